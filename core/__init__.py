@@ -1,0 +1,1 @@
+"""Computation: arrays and frozen records in, records out."""

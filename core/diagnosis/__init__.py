@@ -1,0 +1,1 @@
+"""From gas concentrations to a fault type."""

@@ -1,0 +1,1 @@
+"""Deciding which peak is which gas."""

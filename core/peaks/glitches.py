@@ -1,0 +1,72 @@
+"""Removing electrical spikes and valve glitches, which no column could have produced."""
+
+import numpy as np
+
+from dgamon.core.peaks.jit import kernel, leaf
+from dgamon.core.peaks.seeds import APEX, SIGN, height_of, sigma_of
+from dgamon.core.runs import Floats
+
+MAX_SIGMA = 2.5  # samples; anything wider is left for the naming tree to judge
+
+
+@leaf
+def _is_glitch(signal: Floats, first: int, last: int, sign: float, noise: float, swing: bool) -> bool:
+    """Does the trace jump off the line from first to last and back, or swing to both sides of it?"""
+    slope = (signal[last] - signal[first]) / (last - first)
+    low, high, smallest = np.inf, 0.0, np.inf
+    for i in range(first + 1, last):
+        offset = sign * (signal[i] - signal[first] - slope * (i - first))
+        low, high, smallest = min(low, offset), max(high, offset), min(smallest, abs(offset))
+    front = abs(signal[first] - signal[first - 1] - slope)
+    back = abs(signal[last + 1] - signal[last] - slope)
+    if swing:
+        return bool(-low > max(0.3 * high, 8 * noise) and max(front, back) < 0.15 * min(high, -low))
+    return bool(low > max(0.5 * high, 6 * noise) and max(front, back) < 0.06 * low + min(3 * noise, 0.1 * low))
+
+
+@leaf
+def _expected_sigma(seeds: Floats, index: int, tallest: float) -> float:
+    """The least width that the other peaks suggest for this one; 0 if they suggest none.
+
+    A few samples make a peak on a slow recorder, but not among peaks many times as wide.
+    """
+    tall, nearest, nearest_distance = np.inf, 0.0, np.inf
+    for i in range(max(0, index - 50), min(len(seeds), index + 50)):
+        # A column widens what it holds for longer.
+        sigma = sigma_of(seeds[i]) * min(1.0, max(0.3, seeds[index, APEX] / seeds[i, APEX]))
+        distance = abs(seeds[i, APEX] - seeds[index, APEX])
+        if i != index and height_of(seeds[i]) > 0.1 * tallest:
+            tall = min(tall, sigma)
+        if sigma_of(seeds[i]) > MAX_SIGMA and distance < nearest_distance:
+            nearest, nearest_distance = sigma, distance
+    return min(tall, nearest) if tall < np.inf else 0.0
+
+
+@leaf
+def _extent(signal: Floats, seeds: Floats, index: int, tallest: float, noise: float) -> tuple[int, int]:
+    """The good samples on either side of a glitch; (0, 0) if this seed is none."""
+    sigma, apex = sigma_of(seeds[index]), int(seeds[index, APEX] + 0.5)
+    reach = int(3 * sigma) + 4
+    if sigma > MAX_SIGMA or apex - reach < 1 or apex + reach > len(signal) - 2:
+        return 0, 0
+    for before, after in ((1, 1), (1, 2), (2, 1), (2, 2), (reach, reach)):
+        if _is_glitch(signal, apex - before, apex + after, seeds[index, SIGN], noise, before == reach):
+            return apex - before, apex + after
+    if 5 * sigma < _expected_sigma(seeds, index, tallest):
+        return apex - reach + 2, apex + reach - 2
+    return 0, 0
+
+
+@kernel
+def remove_glitches(signal: Floats, seeds: Floats, noise: float) -> tuple[Floats, bool]:
+    """The trace with its glitches bridged, copied only if it has any."""
+    changed, tallest = False, 0.0
+    for seed in seeds:
+        tallest = max(tallest, height_of(seed))
+    for index in range(len(seeds)):
+        first, last = _extent(signal, seeds, index, tallest, noise)
+        if last and not changed:
+            signal, changed = signal.copy(), True
+        for i in range(first + 1, last):
+            signal[i] = signal[first] + (signal[last] - signal[first]) * (i - first) / (last - first)
+    return signal, changed

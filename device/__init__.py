@@ -1,0 +1,1 @@
+"""The application: settings, store, daemon and command line."""

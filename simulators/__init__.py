@@ -1,0 +1,1 @@
+"""A transformer and a chromatograph with known truth, behind real ports."""
