@@ -20,6 +20,9 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks $(BENCH)
 
+model: $(READY)
+	$(BIN)/dgamon model train $(CASES) --output core/diagnosis/default_model.json
+
 setup: $(READY)
 
 lock: $(READY)

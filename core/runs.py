@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-# A string, so that reading the store does not import numpy.
-Floats: TypeAlias = "NDArray[np.float64]"
+    Floats = NDArray[np.float64]
+else:
+    Floats = object  # so that the commands that only read the store do not import numpy
+
 RunKind = Literal["sample", "standard", "blank"]
 
 MAX_SAMPLES = 4_000_000  # per channel: five and a half hours at 200 Hz

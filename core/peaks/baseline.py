@@ -1,7 +1,5 @@
 """Finding a peak's feet: a chord is lowered from its inflection points until both ends rest."""
 
-import numpy as np
-
 from dgamon.core.peaks.jit import leaf
 from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, SNR, sigma_of
 from dgamon.core.runs import Floats
@@ -56,7 +54,14 @@ def _moved(signal: Floats, chord: Chord, direction: int, position: int, half: in
 
 @leaf
 def _advance(
-    signal: Floats, noises: Floats, seed: Floats, top: float, chord: Chord, direction: int, low: int, high: int
+    signal: Floats,
+    noises: Floats,
+    seed: Floats,
+    top: float,
+    chord: Chord,
+    direction: int,
+    low: int,
+    high: int,
 ) -> Chord:
     """Move one foot a step outwards, unless it should stay."""
     sign, sigma = seed[SIGN], sigma_of(seed)
@@ -139,4 +144,6 @@ def own_chord(signal: Floats, noises: Floats, seeds: Floats, index: int) -> Chor
     first, last = max(0, int(seed[LEFT])), min(length - 1, int(seed[RIGHT]) + 1)
     half = first_step(seed) // 2
     chord = (first, last, mean_at(signal, first, half), mean_at(signal, last, half))
-    return settle(signal, noises, seed, chord, reach(seeds, index, -1, length), reach(seeds, index, 1, length))
+    return settle(
+        signal, noises, seed, chord, reach(seeds, index, -1, length), reach(seeds, index, 1, length)
+    )

@@ -21,7 +21,9 @@ def _is_glitch(signal: Floats, first: int, last: int, sign: float, noise: float,
     back = abs(signal[last + 1] - signal[last] - slope)
     if swing:
         return bool(-low > max(0.3 * high, 8 * noise) and max(front, back) < 0.15 * min(high, -low))
-    return bool(low > max(0.5 * high, 6 * noise) and max(front, back) < 0.06 * low + min(3 * noise, 0.1 * low))
+    return bool(
+        low > max(0.5 * high, 6 * noise) and max(front, back) < 0.06 * low + min(3 * noise, 0.1 * low)
+    )
 
 
 @leaf

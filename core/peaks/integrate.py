@@ -40,7 +40,9 @@ def _groups(
         while groups:
             other_start, end, other_largest, other = groups[-1]
             slack = first_step(seeds[end]) + first_step(seeds[start])
-            slack += int(STEP_GROWTH * (other[1] - seeds[other_largest, APEX] + seeds[largest, APEX] - chord[0]))
+            slack += int(
+                STEP_GROWTH * (other[1] - seeds[other_largest, APEX] + seeds[largest, APEX] - chord[0])
+            )
             if seeds[end, SIGN] != seeds[i, SIGN] or chord[0] - other[1] > slack:
                 break
             leader = largest if sizes[largest] > sizes[other_largest] else other_largest
@@ -48,7 +50,9 @@ def _groups(
             low, high = reach(seeds, other_start, -1, len(signal)), reach(seeds, i, 1, len(signal))
             joint = settle(signal, noises, seeds[leader], (front[0], back[1], front[2], back[3]), low, high)
             meeting = valley(signal, seeds[end], seeds[start], joint)
-            rise = min(rise_at(signal, seeds[end], joint, meeting), rise_at(signal, seeds[start], joint, meeting))
+            rise = min(
+                rise_at(signal, seeds[end], joint, meeting), rise_at(signal, seeds[start], joint, meeting)
+            )
             if rise < 2 * noise_over(noises, first_step(seeds[leader])):
                 break
             groups.pop()
@@ -109,7 +113,9 @@ def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
             majors = [i for i in range(first, last + 1) if sizes[i] >= MINOR_SHARE * sizes[largest]]
             start, rider, previous = chord[0], first, -1
             for n, i in enumerate(majors):
-                end = valley(signal, seeds[i], seeds[majors[n + 1]], chord) if n + 1 < len(majors) else chord[1]
+                end = (
+                    valley(signal, seeds[i], seeds[majors[n + 1]], chord) if n + 1 < len(majors) else chord[1]
+                )
                 end = max(end, start)
                 _measure(signal, noises, seeds[i], chord, start, end, rows[i])
                 area, owner = rows[i, AREA], i

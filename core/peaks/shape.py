@@ -4,7 +4,7 @@ import numpy as np
 
 from dgamon.core.peaks.baseline import FAINT_SNR, Chord, level_at, mean_at
 from dgamon.core.peaks.jit import leaf
-from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, SNR, sigma_of
+from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, SNR
 from dgamon.core.runs import Floats
 
 

@@ -1,0 +1,194 @@
+"""The pipeline: one instrument's runs in, results out. Every command that analyses comes through here."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+from dgamon.core.calibration import oil_factor
+from dgamon.core.errors import InputError
+from dgamon.core.instrument import State, areas_of, detect_run, name_run, standard_areas, start_state
+from dgamon.core.method import Limits, Method
+from dgamon.core.naming import sieve
+from dgamon.core.naming.namer import Naming
+from dgamon.core.peaks import Detection, Peak
+from dgamon.core.quantify import DOUBTS, quantify
+from dgamon.core.results import Model, Quality, Result, Value, version_of
+from dgamon.core.runs import Health, Run
+
+MEMORY_RUNS = 240  # the most recent of a month's runs teach the next tree
+PAUSE = timedelta(days=7)  # after this long without a run, a large drift is no surprise
+MAX_BLANK_SHARE = 0.2  # of the standard's area; more is a leak or carry-over, not a background
+
+
+class NamedPeak(NamedTuple):
+    channel: str
+    name: str | None
+    peak: Peak
+
+
+class Outcome(Struct, frozen=True):
+    result: Result
+    peaks: list[NamedPeak] = []
+    lessons: list[sieve.Lesson] = []
+    models: list[Model] = []  # tried during this run
+
+
+class Analyzer:
+    """`state` and `lessons` are all it remembers: given them back, it carries on identically."""
+
+    def __init__(
+        self, method: Method, state: State | None = None, lessons: Iterable[list[sieve.Lesson]] = ()
+    ) -> None:
+        self.method, self.recipe, self.state = method, method.recipe, state
+        self.lessons = deque(lessons, maxlen=MEMORY_RUNS)
+        self._models: list[Model] = []
+        if state is None and method.standard:
+            self._start(method.standard)
+
+    def analyze(self, run: Run) -> Outcome:
+        try:
+            _check_health(run.health, self.recipe.limits)
+            if self.state is None and run.kind != "standard":
+                raise InputError("no standard run has calibrated the instrument yet")
+            return self._analyze(run, self.state or self._start(run))
+        except InputError as error:
+            return self.failure(str(error))
+
+    def failure(self, reason: str) -> Outcome:
+        unknown = dict.fromkeys(self.recipe.standard_ppm, Value(None))
+        return Outcome(Result("invalid", (reason,), unknown), models=self._take_models())
+
+    def _take_models(self) -> list[Model]:
+        models, self._models = self._models, []
+        return models
+
+    def _start(self, standard: Run) -> State:
+        self.state = start_state(self.method, standard)
+        self._models += [
+            Model("tree", True, "trained on the first standard", self.state.tree),
+            Model("calibration", True, "from the first standard", self.state.calibration),
+        ]
+        return self.state
+
+    def _analyze(self, run: Run, state: State) -> Outcome:
+        self.state = state = self._turn_month(run, state)
+        detections = detect_run(self.recipe, run)
+        paused = not (run.time and state.last_time) or abs(run.time - state.last_time) > PAUSE
+        namings = name_run(state, detections, after_pause=paused)
+        # Oil always holds some gas, so an empty trace is a dead instrument, not a healthy transformer.
+        dead = [channel for channel, naming in namings.items() if not naming.peaks]
+        if run.kind == "sample" and len(dead) == len(namings):
+            raise InputError("none of the method's peaks is in the trace")
+
+        values = self._values(run, state, namings, detections)
+        reasons = [f"{gas} {DOUBTS[flag]}" for gas, v in values.items() for flag in v.flags if flag in DOUBTS]
+        reasons += _oven_doubts(run.health, self.recipe.limits)
+        versions = {"tree": version_of(state.tree), "calibration": version_of(state.calibration)}
+        lessons = [] if run.kind == "blank" else [x for naming in namings.values() for x in naming.lessons]
+        if run.kind == "blank":
+            state, findings = self._take_blank(state, namings, values)
+            reasons += findings
+        else:
+            tracks = {channel: naming.tracks for channel, naming in namings.items()}
+            if run.kind == "standard":
+                state = self._take_standard(state, namings, _oven_doubts(run.health, self.recipe.limits))
+            state = structs.replace(state, tracks=tracks, last_time=run.time)
+            if state.refused_standard:
+                reasons.append(f"the latest standard run was refused: {state.refused_standard}")
+        self.state = state
+        if lessons:
+            self.lessons.append(lessons)
+        known = any(value.ppm is not None for value in values.values())
+        quality: Quality = "invalid" if values and not known else "suspect" if reasons else "good"
+        result = Result(quality, tuple(reasons), values, versions)
+        return Outcome(result, _named_peaks(namings, detections), lessons, self._take_models())
+
+    def _values(
+        self, run: Run, state: State, namings: Mapping[str, Naming], detections: Mapping[str, Detection]
+    ) -> dict[str, Value]:
+        values = {}
+        for gas, response in state.calibration.items():
+            channel = self.recipe.peaks[gas].channel
+            factor = oil_factor(gas, self.recipe.headspace) if run.kind == "sample" else 1.0
+            certificate = self.recipe.limits.standard_uncertainty
+            values[gas] = quantify(gas, namings[channel], detections[channel], response, factor, certificate)
+        return values
+
+    def _turn_month(self, run: Run, state: State) -> State:
+        month = run.time.strftime("%Y-%m") if run.time else state.month
+        if month != state.month and len(self.lessons) >= sieve.MIN_RUNS:
+            trial = sieve.retrain(state.tree, list(self.lessons))
+            self._models.append(Model("tree", trial.adopted, trial.reason, trial.tree, trial.scores))
+            self.lessons.clear()
+            state = structs.replace(state, tree=trial.tree if trial.adopted else state.tree)
+        return structs.replace(state, month=month)
+
+    def _take_standard(self, state: State, namings: Mapping[str, Naming], doubts: list[str]) -> State:
+        ppm = self.recipe.standard_ppm
+        try:
+            areas = standard_areas(self.recipe, namings, ppm)
+        except InputError as error:
+            areas, doubts = {}, [*doubts, str(error)]
+        areas = {gas: area - state.calibration[gas].blank_area for gas, area in areas.items()}
+        changes = {gas: area / state.calibration[gas].area(ppm[gas]) - 1 for gas, area in areas.items()}
+        doubts += [
+            f"the response to {gas} changed by {change:+.0%}"
+            for gas, change in changes.items()
+            if abs(change) > self.recipe.limits.response_change
+        ]
+        if doubts:
+            self._models.append(Model("calibration", False, doubts[0], None, changes))
+            return structs.replace(state, refused_standard=doubts[0])
+        calibration = {gas: old.through(areas[gas], ppm[gas]) for gas, old in state.calibration.items()}
+        if calibration != state.calibration:
+            largest = max(map(abs, changes.values()), default=0.0)
+            reason = f"standard run; the largest change in response was {largest:.1%}"
+            self._models.append(Model("calibration", True, reason, calibration, changes))
+        return structs.replace(state, calibration=calibration, refused_standard=None)
+
+    def _take_blank(
+        self, state: State, namings: Mapping[str, Naming], values: Mapping[str, Value]
+    ) -> tuple[State, list[str]]:
+        findings = [f"the blank holds {v.ppm:.3g} ppm of {gas}" for gas, v in values.items() if v.ppm]
+        areas, ppm = areas_of(namings), self.recipe.standard_ppm
+        slight = all(
+            areas.get(gas, 0) < MAX_BLANK_SHARE * r.area(ppm[gas]) for gas, r in state.calibration.items()
+        )
+        # Off by default: subtracting one blank's carry-over would hide a real trace of the same gas.
+        if not (self.recipe.subtract_blanks and slight):
+            return state, findings
+        calibration = {
+            g: structs.replace(r, blank_area=areas.get(g, 0.0)) for g, r in state.calibration.items()
+        }
+        if calibration != state.calibration:
+            self._models.append(Model("calibration", True, "blank run", calibration))
+        return structs.replace(state, calibration=calibration), findings
+
+
+def _check_health(health: Health, limits: Limits) -> None:
+    if health.failed:
+        raise InputError("the instrument reported that the run failed")
+    if health.carrier_kpa is not None and health.carrier_kpa < limits.carrier_min_kpa:
+        raise InputError(f"carrier gas is at {health.carrier_kpa:.0f} kPa, under {limits.carrier_min_kpa:g}")
+
+
+def _oven_doubts(health: Health, limits: Limits) -> list[str]:
+    if (
+        health.oven_c is None
+        or limits.oven_c is None
+        or abs(health.oven_c - limits.oven_c) <= limits.oven_tolerance_c
+    ):
+        return []
+    return [f"the oven is at {health.oven_c:.1f} C, not {limits.oven_c:g}"]
+
+
+def _named_peaks(namings: Mapping[str, Naming], detections: Mapping[str, Detection]) -> list[NamedPeak]:
+    listed = []
+    for channel, detection in detections.items():
+        names = {peak: gas for gas, peak in namings[channel].peaks.items()}
+        shown = sorted({*detection.clear_peaks, *names}, key=lambda peak: peak.apex_s)
+        listed += [NamedPeak(channel, names.get(peak), peak) for peak in shown]
+    return listed

@@ -1,0 +1,76 @@
+"""A method: which peaks an instrument makes, and what its standard gas holds."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from dgamon.core.runs import Run
+
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Celsius = Annotated[float, Meta(ge=-60, le=450)]
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of a TOML file. An unknown key is an error, so that a typo cannot leave a default."""
+
+
+class MethodPeak(Table, frozen=True):
+    retention_s: Positive
+    ppm: Positive | None = None  # in the standard; None is named and tracked, not measured
+    channel: str = ""
+    response: Literal["curve", "linear", "power"] = "curve"
+    exponent: Annotated[float, Meta(ge=0.1, le=3)] | None = None  # area grows as ppm ** exponent
+
+
+class Headspace(Table, frozen=True):
+    """How gas over the oil relates to gas in it."""
+
+    gas_to_oil_ratio: Annotated[float, Meta(ge=0, le=1000)]
+    ostwald: dict[str, Positive]  # in oil over in gas, at equilibrium_c
+    equilibrium_c: Celsius = 50.0
+    reference_c: Celsius = 20.0
+    pressure_kpa: Positive = 101.325
+
+
+class Limits(Table, frozen=True):
+    """What a sound instrument stays within."""
+
+    carrier_min_kpa: Annotated[float, Meta(ge=0)] = 100.0
+    oven_c: Celsius | None = None
+    oven_tolerance_c: Positive = 3.0
+    response_change: Annotated[float, Meta(gt=0, lt=1)] = 0.25  # between one standard run and the next
+    standard_uncertainty: Positive = 0.02  # of the certificate
+
+
+class Recipe(Table, frozen=True):
+    """The part of a method that is not traces."""
+
+    peaks: Annotated[dict[str, MethodPeak], Meta(min_length=1, max_length=32)]
+    headspace: Headspace | None = None
+    limits: Limits = Limits()
+    subtract_blanks: bool = False
+
+    @property
+    def standard_ppm(self) -> dict[str, float]:
+        return {name: peak.ppm for name, peak in self.peaks.items() if peak.ppm}
+
+    @property
+    def channels(self) -> list[str]:
+        return sorted({peak.channel for peak in self.peaks.values()})
+
+    def on_channel(self, channel: str) -> dict[str, MethodPeak]:
+        return {name: peak for name, peak in self.peaks.items() if peak.channel == channel}
+
+
+class Level(Struct, frozen=True):
+    """A further standard of another strength."""
+
+    run: Run
+    ppm: dict[str, float]
+
+
+class Method(Struct, frozen=True):
+    recipe: Recipe
+    standard: Run | None = None  # None waits for the instrument's first standard run
+    levels: tuple[Level, ...] = ()
+    blank: Run | None = None

@@ -1,0 +1,115 @@
+"""Naming the peaks of one channel: the tree sifts, the alignment names, the tracks follow."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct, structs
+
+from dgamon.core.errors import InputError
+from dgamon.core.naming import c45
+from dgamon.core.naming.align import align
+from dgamon.core.naming.sieve import Lesson, is_valid, looks_of
+from dgamon.core.naming.tracks import SETTLED, Track, expected_width_s, follow, landmarks_of
+from dgamon.core.peaks import CLEAR_SNR, Peak
+
+CONFIDENT = 0.9
+CERTAIN = 0.99
+MAX_CANDIDATES = 500  # the clearest; the NS801B's own detector finds up to 363
+
+
+class Naming(Struct, frozen=True):
+    peaks: dict[str, Peak]  # the gases that were found
+    probability: dict[str, float]  # of each gas's peak, or of its absence
+    tracks: tuple[Track, ...]  # for the next run
+    lessons: list[Lesson]
+
+
+def start_tracks(retention_s: Mapping[str, float], peaks: Sequence[Peak]) -> Naming:
+    """Find the method's peaks in a run of the standard."""
+    clear = _candidates([peak for peak in peaks if peak.snr >= CLEAR_SNR])
+    wanted = [
+        Track(name, retention_s[name], 0.0) for name in sorted(retention_s, key=retention_s.__getitem__)
+    ]
+    matches = align(wanted, clear, after_pause=True)
+    found = {t.name: clear[m.peak] for t, m in zip(wanted, matches, strict=True) if m.peak is not None}
+    if not found:
+        raise InputError("the standard has no peak near any retention time of the method")
+    tracks = [_track(name, peak) for name, peak in found.items()]
+    widths_s = {track.name: expected_width_s(tracks, track.retention_s) for track in wanted}
+    strangers = [
+        peak
+        for peak in clear
+        if peak not in found.values()
+        and peak.snr > 2.5 * CLEAR_SNR
+        and 0.4 < peak.width_s / expected_width_s(tracks, peak.apex_s) < 2.5
+        and any(abs(math.log(peak.apex_s / track.retention_s)) < 0.2 for track in wanted)
+    ]
+    tracks += [
+        Track(t.name, t.retention_s, widths_s[t.name], streak=0, doubt=0.02)
+        for t in wanted
+        if t.name not in found
+    ]
+    tracks += [_track(f"?{n}", peak) for n, peak in enumerate(strangers, 1)]
+    tracks.sort(key=lambda track: track.retention_s)
+    landmarks = landmarks_of(tracks)
+    return Naming(
+        found,
+        {track.name: match.probability for track, match in zip(wanted, matches, strict=True)},
+        tuple(structs.replace(track, landmarks=landmarks) for track in tracks),
+        [Lesson(looks_of(p, tracks), p in found.values()) for p in _candidates(peaks) if p not in strangers],
+    )
+
+
+def name_peaks(
+    tracks: tuple[Track, ...], tree: c45.Node, peaks: Sequence[Peak], *, after_pause: bool = False
+) -> Naming:
+    candidates = _candidates(peaks)
+    looks = [looks_of(peak, tracks) for peak in candidates]
+    # The tree knows last month. A gas that stands where it stood a run ago needs no introduction.
+    valid = [
+        p for p, seen in zip(candidates, looks, strict=True) if is_valid(tree, seen) or _continues(p, tracks)
+    ]
+    matches = align(tracks, valid, after_pause=after_pause)
+    found = {i: valid[match.peak] for i, match in enumerate(matches) if match.peak is not None}
+    moved = follow(tracks, {i: peak for i, peak in found.items() if matches[i].probability > 0.6})
+
+    lessons = []
+    if all(m.probability >= CERTAIN for t, m in zip(tracks, matches, strict=True) if t.is_named):
+        owners = {id(peak): moved[i] for i, peak in found.items()}
+        unsettled = [track for track in moved if track.streak < SETTLED and track.is_named]
+        for peak, seen in zip(candidates, looks, strict=True):
+            if owner := owners.get(id(peak)):
+                if owner.is_named and owner.streak == SETTLED:
+                    lessons.append(Lesson(seen, True))
+            # What lies where a gas is missing may be that gas: the tree must not learn its own veto.
+            elif not any(could_be(peak, track) for track in unsettled):
+                lessons.append(Lesson(seen, False))
+    return Naming(
+        {tracks[i].name: peak for i, peak in found.items() if tracks[i].is_named},
+        {t.name: match.probability for t, match in zip(tracks, matches, strict=True) if t.is_named},
+        moved,
+        lessons,
+    )
+
+
+def could_be(peak: Peak, track: Track) -> bool:
+    """Is the peak within the range where this unseen gas may elute?"""
+    return abs(peak.apex_s - track.retention_s) < 3 * track.doubt * track.retention_s + 0.5 * track.width_s
+
+
+def _continues(peak: Peak, tracks: Sequence[Track]) -> bool:
+    return any(
+        track.streak == SETTLED
+        and abs(peak.apex_s - track.retention_s) < max(0.5 * track.width_s, 0.05 * track.retention_s)
+        and abs(peak.area) > 0.5 * track.area
+        for track in tracks
+    )
+
+
+def _candidates(peaks: Sequence[Peak]) -> list[Peak]:
+    clearest = sorted((peak for peak in peaks if peak.apex_s > 0), key=lambda peak: -peak.snr)
+    return sorted(clearest[:MAX_CANDIDATES], key=lambda peak: peak.apex_s)
+
+
+def _track(name: str, peak: Peak) -> Track:
+    return Track(name, peak.apex_s, peak.width_s, 1 if peak.height > 0 else -1, abs(peak.area))

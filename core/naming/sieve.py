@@ -1,0 +1,140 @@
+"""The C4.5 tree that sorts candidates into valid and invalid, and its monthly rebuilding."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dgamon.core.naming import c45
+from dgamon.core.naming.tracks import Track, expected_width_s
+from dgamon.core.peaks import CLEAR_SNR, Peak
+from dgamon.core.runs import Floats
+
+CLASSES = ("invalid", "valid")
+MIN_RUNS = 8  # a month with fewer carries its runs over to the next
+MAX_CASES = 400  # of each class, before copies; more only costs time
+MISS_COST = 5  # a lost gas against a kept ghost, which naming may still turn down
+SIZES_SNR = (CLEAR_SNR * 0.7, 1e7)
+
+
+class Looks(NamedTuple):
+    """What the tree sees of a candidate, each relative to the instrument's present state."""
+
+    height: float  # over the noise
+    width: float  # over that of a real peak eluting at this time
+    area: float  # over noise x that width
+    position: float  # 0 at the first gas and 1 at the last
+    tailing: float
+
+
+class Lesson(NamedTuple):
+    looks: Looks
+    valid: bool
+
+
+class Trial(NamedTuple):
+    """The outcome of one month's retraining."""
+
+    tree: c45.Node
+    adopted: bool
+    reason: str
+    scores: dict[str, float]
+
+
+def looks_of(peak: Peak, tracks: Sequence[Track]) -> Looks:
+    width_s = expected_width_s(tracks, peak.apex_s)
+    first_s, last_s = tracks[0].retention_s, tracks[-1].retention_s
+    values = (
+        peak.snr,
+        peak.width_s / width_s,
+        peak.snr * peak.area / peak.height / width_s,
+        (peak.apex_s - first_s) / max(last_s - first_s, 0.5 * last_s),
+        peak.tailing,
+    )
+    return Looks(*(float(f"{value:.4g}") for value in values))
+
+
+def is_valid(tree: c45.Node, looks: Looks) -> bool:
+    return bool(tree.predict(looks))
+
+
+def first_tree(standard: Sequence[Lesson]) -> c45.Node:
+    """From one run of the standard. It knows little, so it turns down only the plainly unlike."""
+    return _fit(standard, copies=60, width_spread=2.2)
+
+
+def retrain(old: c45.Node, runs: Sequence[Sequence[Lesson]]) -> Trial:
+    """Fit on the earlier runs; adopt only if the latest quarter shows it to be no worse."""
+    held = max(2, len(runs) // 4)
+    taught = _thinned([lesson for run in runs[:-held] for lesson in run])
+    exam = _thinned([lesson for run in runs[-held:] for lesson in run])
+    if not any(lesson.valid for lesson in taught) or not any(lesson.valid for lesson in exam):
+        return Trial(old, False, "no gas was named beyond doubt", {})
+    new = _fit(taught, copies=4, width_spread=1.3)
+    # Each real peak is also shown at every size, so the first trace and the sudden giant count.
+    exam += [
+        Lesson(looks._replace(height=snr, area=looks.area * snr / looks.height), True)
+        for looks, valid in exam[::4]
+        if valid
+        for snr in (CLEAR_SNR, 30.0, 1e3, 1e6)
+    ]
+    (old_missed, old_kept), (new_missed, new_kept) = _mistakes(old, exam), _mistakes(new, exam)
+    adopted = MISS_COST * new_missed + new_kept <= MISS_COST * old_missed + old_kept
+    reason = (
+        f"on {held} held-out runs it lost {new_missed} real peaks and kept {new_kept} false ones; "
+        f"the tree in use lost {old_missed} and kept {old_kept}"
+    )
+    scores = {"runs": len(runs), "cases": len(exam), "lost": new_missed, "kept": new_kept}
+    return Trial(new, adopted, reason, {**scores, "old_lost": old_missed, "old_kept": old_kept})
+
+
+def _mistakes(tree: c45.Node, exam: Sequence[Lesson]) -> tuple[int, int]:
+    wrong = [lesson.valid for lesson in exam if is_valid(tree, lesson.looks) != lesson.valid]
+    return sum(wrong), len(wrong) - sum(wrong)
+
+
+def _thinned(lessons: Sequence[Lesson]) -> list[Lesson]:
+    kept: list[Lesson] = []
+    for valid in (True, False):
+        kind = [lesson for lesson in lessons if lesson.valid == valid]
+        picks = np.random.default_rng(0).permutation(len(kind))[:MAX_CASES]
+        kept += [kind[i] for i in picks]
+    return kept
+
+
+def _fit(lessons: Sequence[Lesson], copies: int, width_spread: float) -> c45.Node:
+    random = np.random.default_rng(0)
+    real = np.array([lesson.looks for lesson in lessons if lesson.valid])
+    false = np.array([lesson.looks for lesson in lessons if not lesson.valid]).reshape(-1, real.shape[1])
+    rows = max(copies * len(real), 600)
+    valid = np.vstack([real, _varied(real, rows, width_spread, random)])
+    # Shapes that no column makes keep the tree strict through a month without ghosts.
+    impossible = _varied(real, rows // 8, width_spread, random)
+    factors = random.uniform(4, 12, len(impossible)) ** random.choice([-1, 1], len(impossible))
+    impossible[:, 1:3] *= (factors / impossible[:, 1])[:, None]
+    labels = np.arange(len(valid) + len(false) + len(impossible)) < len(valid)
+    return c45.fit(np.vstack([valid, false, impossible]), labels)
+
+
+def _varied(real: Floats, rows: int, width_spread: float, random: np.random.Generator) -> Floats:
+    """The real peaks as they could look next month: any size, anywhere among the gases."""
+    height, width, area, _, tailing = real[random.integers(len(real), size=rows)].T
+    low, high = map(math.log, SIZES_SNR)
+    snr = np.exp(low + (high - low) * random.random(rows) ** 2)  # denser where ghosts are
+
+    def spread(factor: Floats | float) -> Floats:
+        return np.asarray(factor ** random.uniform(-1, 1, rows))
+
+    # Noise blurs the shape of a faint peak; overload stretches a giant.
+    overload = np.where(snr > 3000, 3 ** random.random(rows) ** 3, 1.0)
+    widening = spread(width_spread + 4 / snr) * overload
+    return np.column_stack(
+        [
+            snr,
+            width * widening,
+            area * snr / height * widening * spread(1.2),
+            random.uniform(-0.15, 1.3, rows),
+            tailing * spread(1.6 + 12 / snr) * overload**2,
+        ]
+    )

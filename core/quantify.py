@@ -1,0 +1,87 @@
+"""One gas's value from a named run, with its detection limit, uncertainty and doubts."""
+
+import math
+
+import numpy as np
+
+from dgamon.core.calibration import Response
+from dgamon.core.naming.namer import CONFIDENT, Naming
+from dgamon.core.naming.tracks import Track
+from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
+from dgamon.core.results import Value
+
+AREA_PER_HEIGHT_WIDTH = 1.1  # a Gaussian has 1.064; tailing adds a little
+REPEATABILITY = 0.01
+SPLIT_UNCERTAINTY = 0.04  # of an area that was parted from a neighbour
+
+# The flags that lower a run's quality, in words.
+DOUBTS = {
+    "saturated": "saturated the detector, so the true value is higher",
+    "gap": "has lost samples inside its peak",
+    "cut_off": "runs past the end of the trace",
+    "uncertain": "cannot be named with confidence",
+    "hidden": "may be hidden under another peak",
+    "unrecorded": "elutes where the trace has no samples",
+}
+
+
+def quantify(
+    gas: str, naming: Naming, detection: Detection, response: Response, factor: float, certificate: float
+) -> Value:
+    """`factor` turns the standard's units into the result's; `certificate` is its relative uncertainty."""
+    track = next(track for track in naming.tracks if track.name == gas)
+    peak, probability = naming.peaks.get(gas), naming.probability[gas]
+    doubt = ("uncertain",) if probability < CONFIDENT else ()
+    if probability < 0.5:
+        return Value(None, flags=doubt)
+    noise = detection.noise(track.width_s)
+    area_per_height = AREA_PER_HEIGHT_WIDTH * track.width_s
+
+    def ppm(area: float) -> float:
+        return float(f"{factor * response.ppm(area):.6g}")
+
+    limit_height = CLEAR_SNR * noise
+    if peak is None:
+        if _is_unrecorded(track, detection):
+            return Value(None, flags=("unrecorded",))
+        cover, at_top = _cover(track, detection)
+        if at_top and cover > 2 * limit_height:
+            return Value(None, flags=("hidden",))
+        return Value(0.0, ppm(max(limit_height, 0.2 * cover) * area_per_height), flags=doubt)
+    area, limit_ppm = abs(peak.area) - response.blank_area, ppm(limit_height * area_per_height)
+    if ppm(area) < limit_ppm and not set(peak.flags) & set(DOUBTS):
+        return Value(0.0, limit_ppm)
+    split = SPLIT_UNCERTAINTY if {"fused", "rider"} & set(peak.flags) else 0.0
+    spread = math.hypot(2.5 * noise * area_per_height, area * math.hypot(REPEATABILITY, split))
+    sigma_ppm = math.hypot(
+        ppm(area + spread) - ppm(area), ppm(area) * math.hypot(certificate, response.misfit)
+    )
+    return Value(ppm(area), limit_ppm, float(f"{2 * sigma_ppm:.3g}"), peak.flags + doubt)
+
+
+def _is_unrecorded(track: Track, detection: Detection) -> bool:
+    channel, reach_s = detection.channel, track.width_s + 2 * track.doubt * track.retention_s
+    if not channel.start_s <= track.retention_s - reach_s < track.retention_s + reach_s <= channel.end_s:
+        return True
+    first, last = (
+        round((track.retention_s + side - channel.start_s) * channel.rate_hz) for side in (-reach_s, reach_s)
+    )
+    lost_s = int((~np.isfinite(channel.signal[first : last + 1])).sum()) / channel.rate_hz
+    return lost_s > 0.3 * track.width_s
+
+
+def _cover(track: Track, detection: Detection) -> tuple[float, bool]:
+    """The height of other peaks where this one should be, and whether it would be in their top."""
+
+    def covers(peak: Peak) -> bool:
+        return peak.start_s < track.retention_s < peak.end_s and peak.width_s > 0.5 * track.width_s
+
+    channel, cover, at_top = detection.channel, 0.0, False
+    level = detection.cleaned[round((track.retention_s - channel.start_s) * channel.rate_hz)]
+    for peak in filter(covers, detection.peaks):
+        ground = np.interp(
+            track.retention_s, (peak.start_s, peak.end_s), (peak.baseline_start, peak.baseline_end)
+        )
+        cover = max(cover, abs(float(level - ground)))
+        at_top |= abs(peak.apex_s - track.retention_s) < 0.7 * peak.width_s
+    return cover, at_top

@@ -1,0 +1,52 @@
+"""What analysis makes of a run. Light to import: every reading command needs these."""
+
+import hashlib
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+Quality = Literal["good", "suspect", "invalid"]
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    """One gas. ppm is 0 below the detection limit and None when unknown."""
+
+    ppm: float | None
+    limit_ppm: float | None = None
+    uncertainty_ppm: float | None = None  # at about 95 %
+    flags: tuple[str, ...] = ()
+
+
+class Result(Struct, frozen=True):
+    quality: Quality
+    reasons: tuple[str, ...]
+    values: dict[str, Value]
+    versions: dict[str, str] = {}  # of the method, tree, calibration and diagnosis model
+
+    @property
+    def ppm(self) -> dict[str, float | None]:
+        return {gas: value.ppm for gas, value in self.values.items()}
+
+
+class Diagnosis(Struct, frozen=True):
+    fault: str | None
+    reason: str | None  # why no fault is named, or why the named one is in doubt
+    candidates: list[str] = []
+    probabilities: dict[str, float] = {}
+    methods: dict[str, str | None] = {}
+
+
+class Model(Struct, frozen=True):
+    """A tree or a calibration that was tried, whether or not it was put to use."""
+
+    kind: Literal["tree", "calibration"]
+    adopted: bool
+    reason: str
+    body: Any
+    scores: dict[str, float] = {}
+
+
+def version_of(model: object) -> str:
+    """Models are named by content, so a version means the same in every store and every replay."""
+    return hashlib.sha256(msgspec.json.encode(model, order="deterministic")).hexdigest()[:8]

@@ -1,0 +1,3 @@
+from dgamon.device.cli import main
+
+main(prog_name="dgamon")

@@ -1,0 +1,84 @@
+"""Commands that run the daemon or give it work."""
+
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from dgamon.core.errors import InputError
+from dgamon.device import lock
+from dgamon.device.cli import options
+from dgamon.device.cli.output import print_json, progress_bar
+from dgamon.device.store.database import open_database, transaction
+from dgamon.device.store.events import add_event
+from dgamon.device.store.requests import add_request
+from dgamon.device.store.results import Selection, check_tank
+
+
+@click.command()
+@click.option("--config", type=options.FILE, default="/etc/dgamon/dgamon.toml", help="The settings file.")
+@click.option("--data", type=options.FOLDER, help="The data folder, in place of the one in the settings.")
+def run(config: Path, data: Path | None) -> None:
+    """Run the daemon until it is stopped.
+
+    Example: dgamon run --config dgamon.toml
+    """
+    from dgamon.device.daemon import run_daemon
+    from dgamon.device.logs import log_to_stderr
+    from dgamon.device.settings import read_settings
+
+    settings = read_settings(config)
+    log_to_stderr()
+    run_daemon(data or settings.data or options.DEFAULT_DATA, settings.monitors)
+
+
+@click.command()
+@options.data
+@options.tank
+@options.as_json
+def measure_now(data: Path, tank: str | None, as_json: bool) -> None:
+    """Ask the instrument for an extra run of each tank, or of one."""
+    with closing(open_database(data)) as db, transaction(db):
+        check_tank(db, tank)
+        if not lock.is_held(data):
+            raise InputError(f"no daemon is running on {data}; start it with `dgamon run`")
+        tanks = [
+            name for (name,) in db.execute("SELECT name FROM tanks WHERE configured") if tank in (None, name)
+        ]
+        if not tanks:
+            raise InputError(f"{tank} is no longer in the settings")
+        for name in tanks:
+            add_request(db, name)
+        add_event(db, None, "measure", f"{options.user()} asked for a run of {', '.join(tanks)}")
+    if as_json:
+        print_json({"requested": tanks})
+    else:
+        click.echo(f"Asked for a run of {', '.join(tanks)}. `dgamon status` shows it when it is done.")
+
+
+@click.command()
+@options.data
+@options.tank
+@options.period
+@options.as_json
+def reprocess(
+    data: Path, tank: str | None, since: datetime | None, until: datetime | None, as_json: bool
+) -> None:
+    """Derive results again from the raw traces, with the method that the daemon last started with.
+
+    Earlier results are kept; `dgamon export --superseded` shows them.
+    """
+    from dgamon.device import pipeline
+
+    with closing(open_database(data)) as db, progress_bar("Reprocessing") as progress:
+        check_tank(db, tank)
+        monitors = [name for (name,) in db.execute("SELECT name FROM monitors")]
+        count = sum(
+            pipeline.reprocess(db, name, Selection(tank, since, until), progress) for name in monitors
+        )
+        add_event(db, None, "reprocess", f"{options.user()} derived {count} results again")
+    if as_json:
+        print_json({"reprocessed": count})
+    else:
+        click.echo(f"Derived {count} results again.")

@@ -1,0 +1,94 @@
+"""Commands on the naming trees and calibrations."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+import msgspec
+
+from dgamon.core.errors import InputError
+from dgamon.device.cli import options
+from dgamon.device.cli.output import print_json, print_table, time_text
+from dgamon.device.store.database import Database, open_database, transaction
+from dgamon.device.store.models import StoredModel, list_models, restore_tree
+
+monitor_option = click.option("--monitor", help="Which monitor's, if there are several.")
+
+
+def _list(data: Path, kind: str, as_json: bool) -> None:
+    with closing(open_database(data)) as db:
+        listed = list_models(db, kind)
+    if as_json:
+        print_json(listed)
+        return
+    states = ["in use" if m.in_use else "adopted" if m.model.adopted else "refused" for m in listed]
+    rows = [
+        [time_text(m.time), m.monitor, m.version, s, m.model.reason]
+        for m, s in zip(listed, states, strict=True)
+    ]
+    print_table(["time (UTC)", "monitor", "version", "state", "reason"], rows, "<")
+
+
+def _find_tree(db: Database, version: str | None, monitor: str | None) -> StoredModel:
+    trees = [m for m in list_models(db, "tree") if monitor in (None, m.monitor)]
+    found = {m.monitor: m for m in trees if (m.version == version if version else m.in_use)}
+    if not found:
+        raise InputError("there is no such tree; `dgamon tree list` shows them")
+    if len(found) > 1:
+        raise InputError(f"choose a monitor with --monitor: {', '.join(found)}")
+    return found.popitem()[1]
+
+
+@click.command()
+@options.data
+@options.as_json
+def calibrations(data: Path, as_json: bool) -> None:
+    """List every calibration, and why it was adopted or refused."""
+    _list(data, "calibration", as_json)
+
+
+@click.group()
+def tree() -> None:
+    """The C4.5 trees that sort real peaks from false ones."""
+
+
+@tree.command("list")
+@options.data
+@options.as_json
+def list_trees(data: Path, as_json: bool) -> None:
+    """List every tree, and why it was adopted or refused."""
+    _list(data, "tree", as_json)
+
+
+@tree.command()
+@click.argument("version", required=False)
+@options.data
+@monitor_option
+@options.as_json
+def show(version: str | None, data: Path, monitor: str | None, as_json: bool) -> None:
+    """Print a tree as rules; by default the one in use."""
+    from dgamon.core.naming import c45, sieve
+
+    with closing(open_database(data)) as db:
+        stored = _find_tree(db, version, monitor)
+    rules = c45.rules(msgspec.convert(stored.model.body, c45.Node), sieve.Looks._fields, sieve.CLASSES)
+    if as_json:
+        print_json({"version": stored.version, "rules": rules})
+    else:
+        click.echo("\n".join(rules))
+
+
+@tree.command()
+@click.argument("version")
+@options.data
+@monitor_option
+@options.as_json
+def rollback(version: str, data: Path, monitor: str | None, as_json: bool) -> None:
+    """Put an earlier tree back in use. A running daemon takes it up with its next run."""
+    with closing(open_database(data)) as db, transaction(db):
+        stored = _find_tree(db, version, monitor)
+        restore_tree(db, stored, options.user())
+    if as_json:
+        print_json({"monitor": stored.monitor, "version": version})
+    else:
+        click.echo(f"{stored.monitor} now uses tree {version}.")

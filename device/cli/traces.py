@@ -1,0 +1,138 @@
+"""Commands on trace files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dgamon.core.errors import InputError
+from dgamon.device.cli import options
+from dgamon.device.cli.output import in_gas_order, ppm_text, print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from dgamon.core.analysis import Outcome
+    from dgamon.core.peaks import Peak
+
+files_argument = click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False))
+
+
+def _analyze_files(method_path: Path, files: tuple[str, ...]) -> list["Outcome"]:
+    """An outcome for each file, in the order given. The channels of one run share theirs."""
+    from dgamon.core.analysis import Analyzer
+    from dgamon.drivers.files.method import read_method
+    from dgamon.drivers.files.traces import group_runs, read_run
+
+    method = read_method(method_path)
+    if method.standard is None:
+        raise InputError(f'{method_path}: name a run of the standard gas, as standard = "FILE"')
+    try:
+        analyzer = Analyzer(method)
+    except InputError as error:
+        raise InputError(f"{method_path}: {error}") from error
+    runs, outcomes = group_runs([Path(file) for file in files], method.recipe.channels), {}
+    with progress_bar("Analysing") as progress:
+        for done, paths in enumerate(runs):
+            progress(done, len(runs))
+            outcomes.update(dict.fromkeys(paths, analyzer.analyze(read_run(paths))))
+    return [outcomes[Path(file)] for file in files]
+
+
+@click.command()
+@files_argument
+@click.option("--method", type=options.FILE, required=True, help="Names the standard run and its peaks.")
+@options.as_json
+def analyze(files: tuple[str, ...], method: Path, as_json: bool) -> None:
+    """Turn one instrument's trace files into ppm.
+
+    The files are taken in time order, with tracking and monthly retraining as in the daemon.
+
+    Example: dgamon analyze --method method.toml runs/*.csv
+    """
+    from dgamon.device.store.results import value_columns
+    from dgamon.drivers.files.traces import time_of
+
+    results = [
+        (file, outcome.result) for file, outcome in zip(files, _analyze_files(method, files), strict=True)
+    ]
+    if as_json:
+        print_json(
+            [{"file": file, "time": time_of(Path(file)), **value_columns(result)} for file, result in results]
+        )
+        return
+    gases = in_gas_order(results[0][1].values)
+    rows = [
+        [Path(file).name, r.quality, *(ppm_text(r.values[gas].ppm) for gas in gases)] for file, r in results
+    ]
+    print_table(["file", "quality", *gases], rows, "<<>")
+    for file, result in results:
+        if result.reasons:
+            click.echo(f"{Path(file).name}: {'; '.join(result.reasons)}")
+
+
+@click.command()
+@files_argument
+@click.option("--plot", is_flag=True, help="Draw each trace in the terminal.")
+@click.option("--svg", type=options.FILE, help="Draw one trace, with its baselines, to this file.")
+@click.option("--method", type=options.FILE, help="Name the peaks with this method.")
+@options.as_json
+def peaks(files: tuple[str, ...], plot: bool, svg: Path | None, method: Path | None, as_json: bool) -> None:
+    """Find and integrate the peaks in trace files (CSV or ANDI). Needs no settings.
+
+    Example: dgamon peaks --plot 20260101080000.csv
+    """
+    from msgspec import structs
+
+    from dgamon.core.peaks import detect
+    from dgamon.drivers.files.traces import read_trace
+
+    if svg and len(files) > 1:
+        raise click.UsageError("--svg draws one trace; give one file")
+    outcomes, report = _analyze_files(method, files) if method else None, []
+    with progress_bar("Reading") as progress:
+        for index, file in enumerate(files):
+            progress(index, len(files))
+            channel = read_trace(Path(file))
+            names: dict[Peak, str | None] = dict.fromkeys(detect(channel).clear_peaks)
+            if outcomes:
+                names = {
+                    peak: next((n.name for n in outcomes[index].peaks if n.peak == peak), None)
+                    for peak in names
+                }
+            drawing = ""
+            if plot or svg:
+                from dgamon.device.cli.plots import trace_svg, trace_text
+
+                labels = {peak: name or str(n) for n, (peak, name) in enumerate(names.items(), 1)}
+                drawing = trace_text(channel, labels) if plot else ""
+                if svg:
+                    svg.write_text(trace_svg(Path(file).name, channel, labels), encoding="utf-8")
+            report.append((file, names, drawing))
+    for file, names, drawing in report:
+        if not as_json:
+            click.echo(file)
+            _print_peaks(names)
+        if drawing:
+            click.echo(drawing, err=as_json)
+    if as_json:
+        print_json(
+            [
+                {
+                    "file": file,
+                    "peaks": [structs.asdict(peak) | {"name": name} for peak, name in names.items()],
+                }
+                for file, names, _ in report
+            ]
+        )
+
+
+def _print_peaks(names: dict["Peak", str | None]) -> None:
+    rows = [
+        [
+            name or str(number),
+            *(f"{seconds:.2f}" for seconds in (peak.apex_s, peak.start_s, peak.end_s)),
+            *(f"{size:.6g}" for size in (peak.height, peak.area)),
+            " ".join(peak.flags),
+        ]
+        for number, (peak, name) in enumerate(names.items(), 1)
+    ]
+    print_table(["peak", "apex s", "start s", "end s", "height", "area", "flags"], rows, "<>>>>><")

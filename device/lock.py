@@ -1,0 +1,38 @@
+"""One daemon per data folder. The kernel drops the lock however the daemon ends."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dgamon.core.errors import InputError
+
+FILE_NAME = "daemon.lock"
+
+
+@contextmanager
+def hold(folder: Path) -> Iterator[None]:
+    with (folder / FILE_NAME).open("a") as file:
+        for _ in range(20):  # `status` holds it for an instant to see whether it is free
+            with suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.025)
+        else:
+            raise InputError(f"another daemon is already using {folder}")
+        file.truncate(0)
+        print(os.getpid(), file=file, flush=True)
+        yield
+
+
+def is_held(folder: Path) -> bool:
+    try:
+        with (folder / FILE_NAME).open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

@@ -1,0 +1,1 @@
+"""The SQLite store. Each module holds the queries of one subject."""

@@ -1,0 +1,46 @@
+"""The event log, and the instrument faults that stand now."""
+
+import logging
+from datetime import datetime
+
+from msgspec import Struct
+
+from dgamon.device.store.database import Database, now_ms, to_time
+
+log = logging.getLogger("dgamon")
+
+
+class Event(Struct, frozen=True):
+    time: datetime
+    monitor: str | None
+    kind: str
+    text: str
+
+
+def add_event(db: Database, monitor: str | None, kind: str, text: str) -> None:
+    db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (now_ms(), monitor, kind, text))
+    log.info("%s%s: %s", f"{monitor} " if monitor else "", kind, text)
+
+
+def set_fault(db: Database, monitor: str, kind: str, text: str | None) -> None:
+    """Raise, reword or (with None) clear a fault. Only a change writes to the flash."""
+    key = monitor, kind
+    old = db.execute("SELECT text FROM faults WHERE monitor = ? AND kind = ?", key).fetchone()
+    if old is None and text is not None:
+        db.execute("INSERT INTO faults VALUES (?, ?, ?, ?)", (*key, now_ms(), text))
+        add_event(db, monitor, kind, f"fault: {text}")
+    elif old is not None and text is None:
+        db.execute("DELETE FROM faults WHERE monitor = ? AND kind = ?", key)
+        add_event(db, monitor, kind, "fault cleared")
+    elif old is not None and old[0] != text:
+        db.execute("UPDATE faults SET text = ? WHERE monitor = ? AND kind = ?", (text, *key))
+
+
+def standing_faults(db: Database, monitor: str) -> list[Event]:
+    rows = db.execute("SELECT since_ms, monitor, kind, text FROM faults WHERE monitor = ?", (monitor,))
+    return [Event(to_time(since_ms), *rest) for since_ms, *rest in rows]
+
+
+def latest_events(db: Database, limit: int) -> list[Event]:
+    rows = db.execute("SELECT time_ms, monitor, kind, text FROM events ORDER BY id DESC LIMIT ?", (limit,))
+    return [Event(to_time(time_ms), *rest) for time_ms, *rest in rows][::-1]

@@ -1,0 +1,73 @@
+"""Monitors and their methods. The store keeps both, so that analysis needs no other file."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from dgamon.core.method import Level, Method, Recipe
+from dgamon.core.results import version_of
+from dgamon.device.settings import Monitor
+from dgamon.device.store.database import Database, transaction
+from dgamon.device.store.events import add_event
+from dgamon.drivers.frames import decode_run, encode_run
+
+
+class _StoredMethod(msgspec.Struct, frozen=True):
+    recipe: Recipe
+    standard: bytes | None
+    levels: list[tuple[bytes, dict[str, float]]]
+    blank: bytes | None
+
+
+def save_method(db: Database, method: Method) -> tuple[str, str]:
+    """Its version, and the version of the parts that tracking and calibration start from."""
+    standard, blank = (encode_run(run) if run else None for run in (method.standard, method.blank))
+    stored = _StoredMethod(
+        method.recipe, standard, [(encode_run(x.run), x.ppm) for x in method.levels], blank
+    )
+    # By the samples, not the packed bytes, which another zlib may pack differently.
+    runs = [method.standard, method.blank, *(level.run for level in method.levels)]
+    traces = [
+        run and [(c.name, c.rate_hz, c.start_s, c.signal.tobytes()) for c in run.channels] for run in runs
+    ]
+    basis = version_of((method.recipe.peaks, [level.ppm for level in method.levels], traces))
+    version = version_of((basis, method.recipe))
+    db.execute("INSERT OR IGNORE INTO methods VALUES (?, ?)", (version, msgspec.json.encode(stored)))
+    return version, basis
+
+
+def load_method(db: Database, monitor: str) -> tuple[str, Method]:
+    query = "SELECT version, body FROM methods JOIN monitors ON method = version WHERE name = ?"
+    version, body = db.execute(query, (monitor,)).fetchone()
+    stored = msgspec.json.decode(body, type=_StoredMethod)
+    standard, blank = (decode_run(frame) if frame else None for frame in (stored.standard, stored.blank))
+    levels = tuple(Level(decode_run(frame), ppm) for frame, ppm in stored.levels)
+    return version, Method(stored.recipe, standard, levels, blank)
+
+
+def register(db: Database, monitors: Sequence[Monitor]) -> None:
+    """Make the store match the settings. Nothing that was measured is removed."""
+    with transaction(db):
+        db.execute("UPDATE monitors SET configured = 0")
+        db.execute("UPDATE tanks SET configured = 0")
+        for settings, method, _ in monitors:
+            name, (version, basis) = settings.name, save_method(db, method)
+            old = db.execute("SELECT method, basis, state FROM monitors WHERE name = ?", (name,)).fetchone()
+            state = old[2] if old and old[1] == basis else None
+            if old and old[0] != version:
+                effect = "carry on" if old[1] == basis else "start again from its standard"
+                add_event(
+                    db,
+                    name,
+                    "method",
+                    f"changed from {old[0]} to {version}; tracking and calibration {effect}",
+                )
+            if state is None:
+                db.execute("DELETE FROM lessons WHERE monitor = ?", (name,))
+            row = name, version, basis, round(settings.stale_after_h * 3_600_000), state
+            db.execute("INSERT OR REPLACE INTO monitors VALUES (?, 1, ?, ?, ?, ?)", row)
+            for number, tank in enumerate(settings.tank_names, 1):
+                db.execute("INSERT OR REPLACE INTO tanks VALUES (?, ?, ?, 1)", (tank, name, number))
+            # Tanks that the instrument brought by itself must still go stale after a restart.
+            unlisted = [(settings.tank_name(n), name) for n in range(len(settings.tank_names) + 1, 256)]
+            db.executemany("UPDATE tanks SET configured = 1 WHERE name = ? AND monitor = ?", unlisted)

@@ -1,0 +1,22 @@
+"""Runs that wait for the worker."""
+
+from dgamon.device.store.database import Database
+
+
+def waiting_count(db: Database, *, analysable: bool = False) -> int:
+    """With `analysable`, leaves out the runs that wait for a mended method."""
+    query = "SELECT count(*) FROM runs INDEXED BY runs_waiting WHERE result IS NULL"
+    if analysable:
+        query += " AND monitor NOT IN (SELECT monitor FROM faults WHERE kind = 'method')"
+    return int(db.execute(query).fetchone()[0])
+
+
+def next_waiting(db: Database, monitor: str) -> tuple[int, int] | None:
+    """The id of the monitor's oldest waiting run, and how often it has crashed the worker."""
+    query = "SELECT id, crashes FROM runs INDEXED BY runs_waiting WHERE result IS NULL AND monitor = ? ORDER BY id"
+    waiting: tuple[int, int] | None = db.execute(f"{query} LIMIT 1", (monitor,)).fetchone()
+    return waiting
+
+
+def blame(db: Database, run: int) -> None:
+    db.execute("UPDATE runs SET crashes = crashes + 1 WHERE id = ? AND result IS NULL", (run,))

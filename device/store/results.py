@@ -1,0 +1,119 @@
+"""Reading results. Light to import, for the commands that only look."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from dgamon.core.errors import InputError
+from dgamon.core.results import Diagnosis, Quality, Result
+from dgamon.core.runs import Health
+from dgamon.device.store.database import Database, to_ms, to_time
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """An analysed sample run, as every command shows it."""
+
+    run: int
+    monitor: str
+    tank: str
+    time: datetime
+    quality: Quality
+    reasons: tuple[str, ...]
+    ppm: dict[str, float | None]
+    limit_ppm: dict[str, float | None]
+    uncertainty_ppm: dict[str, float | None]
+    flags: dict[str, tuple[str, ...]]
+    diagnosis: Diagnosis | None
+    health: Health
+    versions: dict[str, str]
+    received: datetime
+    superseded: bool
+
+
+class Selection(NamedTuple):
+    tank: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None  # not included
+
+    def where(self) -> tuple[str, list[Any]]:
+        tests = {
+            "tank = ?": self.tank,
+            "time_ms >= ?": self.since and to_ms(self.since),
+            "time_ms < ?": self.until and to_ms(self.until),
+        }
+        used = {test: value for test, value in tests.items() if value is not None}
+        return " AND ".join(["1", *used]), list(used.values())
+
+
+_COLUMNS = "runs.id, monitor, tank, time_ms, body, diagnosis, health, received_ms, results.id != result"
+_CURRENT = "results.id = result"
+_result, _diagnosis, _health = (msgspec.json.Decoder(kind).decode for kind in (Result, Diagnosis, Health))
+
+
+def value_columns(result: Result) -> dict[str, Any]:
+    values = result.values.items()
+    return {
+        "quality": result.quality,
+        "reasons": result.reasons,
+        "ppm": result.ppm,
+        "limit_ppm": {gas: value.limit_ppm for gas, value in values},
+        "uncertainty_ppm": {gas: value.uncertainty_ppm for gas, value in values},
+        "flags": {gas: value.flags for gas, value in values if value.flags},
+        "versions": result.versions,
+    }
+
+
+def _reading(row: tuple[Any, ...]) -> Reading:
+    run, monitor, tank, time_ms, body, diagnosis, health, received_ms, superseded = row
+    return Reading(
+        run,
+        monitor,
+        tank,
+        to_time(time_ms),
+        **value_columns(_result(body)),
+        diagnosis=_diagnosis(diagnosis) if diagnosis else None,
+        health=_health(health),
+        received=to_time(received_ms),
+        superseded=bool(superseded),
+    )
+
+
+def stored_count(db: Database) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()[0])
+
+
+def check_tank(db: Database, tank: str | None) -> None:
+    names = [name for (name,) in db.execute("SELECT name FROM tanks ORDER BY monitor, number")]
+    if tank is not None and tank not in names:
+        raise InputError(f"there is no tank {tank!r}; the tanks are {', '.join(names)}")
+
+
+def readings(
+    db: Database, selection: Selection, *, last: int | None = None, superseded: bool = False
+) -> Iterator[Reading]:
+    """In time order. `superseded` adds the results that reprocessing has replaced."""
+    check_tank(db, selection.tank)
+    where, values = selection.where()
+    query = (
+        f"SELECT {_COLUMNS} FROM runs INDEXED BY runs_by_time CROSS JOIN results"
+        f" ON {'run = runs.id' if superseded else _CURRENT} WHERE kind = 'sample' AND {where}"
+    )
+    if last is None:
+        return map(_reading, db.execute(f"{query} ORDER BY time_ms, runs.id", values))
+    rows = db.execute(f"{query} ORDER BY time_ms DESC, runs.id DESC LIMIT ?", [*values, last]).fetchall()
+    return map(_reading, reversed(rows))
+
+
+def latest_reading(db: Database, tank: str) -> Reading | None:
+    """By arrival, so that one run with a wild clock cannot stay the latest for ever."""
+    query = f"SELECT {_COLUMNS} FROM runs JOIN results ON {_CURRENT} WHERE kind = 'sample' AND tank = ?"
+    row = db.execute(f"{query} ORDER BY runs.id DESC LIMIT 1", (tank,)).fetchone()
+    return _reading(row) if row else None
+
+
+def measured_gases(db: Database) -> list[str]:
+    """Every gas that any stored method measures."""
+    recipes = (msgspec.json.decode(body)["recipe"] for (body,) in db.execute("SELECT body FROM methods"))
+    return list({gas: None for recipe in recipes for gas, peak in recipe["peaks"].items() if peak["ppm"]})

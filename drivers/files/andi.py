@@ -1,0 +1,35 @@
+"""ANDI/AIA chromatography files (netCDF 3)."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import netcdf_file
+
+from dgamon.core.errors import InputError
+from dgamon.core.runs import Floats
+
+
+def read_andi(path: Path, data: bytes) -> tuple[Floats, Floats]:
+    """Times in seconds, and the signal."""
+    try:
+        file: Any = netcdf_file(io.BytesIO(data), mmap=False)
+        values = {name: np.asarray(variable.data) for name, variable in file.variables.items()}
+        signal = values["ordinate_values"].astype(np.float64)
+        if "raw_data_retention" in values:
+            times = values["raw_data_retention"].astype(np.float64)
+        else:
+            delay, interval = (
+                float(f"{values.get(key, 0.0):.7g}")
+                for key in ("actual_delay_time", "actual_sampling_interval")
+            )
+            times = max(delay, 0.0) + interval * np.arange(len(signal))
+        in_minutes = getattr(file, "retention_unit", b"").lower().startswith(b"min")
+    except KeyError:
+        raise InputError(f"{path}: a netCDF file, but with no chromatogram (ordinate_values)") from None
+    except (ValueError, TypeError, IndexError, OverflowError, MemoryError) as error:
+        raise InputError(f"{path}: a damaged ANDI file") from error
+    if signal.ndim != 1 or times.shape != signal.shape or not np.isfinite(times).all():
+        raise InputError(f"{path}: a damaged ANDI file")
+    return times * (60 if in_minutes else 1), signal

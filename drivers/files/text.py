@@ -1,0 +1,51 @@
+"""Reading a user's file, as bytes, as text or as TOML."""
+
+import tomllib
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from dgamon.core.errors import InputError
+
+MAX_FILE_BYTES = 128 * 2**20
+MAX_TOML_BYTES = 2**20
+# What Windows, spreadsheets and Chinese laboratory software save.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
+
+T = TypeVar("T")
+
+
+def read_bytes(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_large = (
+                path.stat().st_size > limit_bytes or len(data := file.read(limit_bytes + 1)) > limit_bytes
+            )
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if too_large:
+        raise InputError(f"{path}: larger than the limit of {limit_bytes // 2**20} MiB")
+    return data
+
+
+def decode(path: Path, data: bytes) -> str:
+    from charset_normalizer import from_bytes  # slow to import, and a clean trace does without it
+
+    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{path}: not a text file; save it as CSV or plain text")
+    return str(match)
+
+
+def read_toml(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(tomllib.loads(decode(path, read_bytes(path, MAX_TOML_BYTES))), kind)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from error
+    except msgspec.ValidationError as error:
+        message = str(error).replace("Object contains unknown field", "unknown key")
+        message = message.replace("Object missing required field", "missing key").replace("`$.", "`")
+        raise InputError(f"{path}: {message}") from error
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None

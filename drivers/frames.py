@@ -1,0 +1,124 @@
+"""The run frame: one run as bytes. No I/O. docs/protocol.md is the specification."""
+
+import math
+import re
+import struct
+import zlib
+from datetime import UTC, datetime, timedelta
+from typing import get_args
+
+from dgamon.core.errors import InputError
+from dgamon.core.runs import MAX_SAMPLES, Channel, Health, Run, RunKind
+from dgamon.drivers import samples
+
+MAGIC = b"DGAR"
+VERSION = 1
+MAX_FRAME_BYTES = 16 * 2**20
+MAX_CHANNELS = 8
+
+_HEAD = struct.Struct("<4sBI16sBBIqB4fB")
+_CHANNEL = struct.Struct("<8sddIBBBI")
+_CRC = struct.Struct("<I")
+_KINDS: tuple[RunKind, ...] = get_args(RunKind)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_FAILED = 1
+
+
+class FrameError(InputError):
+    """The bytes are not a run that this version can read."""
+
+
+def tag_of(frame: bytes) -> int:
+    """A frame's checksum, which also names it during a transfer."""
+    return int.from_bytes(frame[-_CRC.size :], "little")
+
+
+def is_intact(frame: bytes) -> bool:
+    return len(frame) > _CRC.size and zlib.crc32(frame[: -_CRC.size]) == tag_of(frame)
+
+
+def encode_run(run: Run) -> bytes:
+    _check_size(len(run.channels), sum(len(channel.signal) for channel in run.channels))
+    body = b""
+    for channel in run.channels:
+        coding, decimals, order, data = samples.pack(channel.signal)
+        timing = channel.rate_hz, channel.start_s, len(channel.signal)
+        body += (
+            _CHANNEL.pack(_name_bytes(channel.name, 8), *timing, coding, decimals, order, len(data)) + data
+        )
+    health = run.health
+    readings = health.oven_c, health.carrier_kpa, health.oil_c, health.water_ppm
+    head = _HEAD.pack(
+        MAGIC,
+        VERSION,
+        _HEAD.size + len(body) + _CRC.size,
+        _name_bytes(run.instrument, 16),
+        run.tank,
+        _KINDS.index(run.kind),
+        run.sequence,
+        (run.time - _EPOCH) // _MILLISECOND if run.time else -1,
+        _FAILED * health.failed,
+        *(math.nan if reading is None else reading for reading in readings),
+        len(run.channels),
+    )
+    return head + body + _CRC.pack(zlib.crc32(head + body))
+
+
+def decode_run(frame: bytes) -> Run:
+    if not is_intact(frame):
+        raise FrameError("the frame's checksum is wrong")
+    if frame[:4] != MAGIC:
+        raise FrameError("the frame does not start with DGAR")
+    if frame[4] != VERSION:
+        raise FrameError(f"the frame is of version {frame[4]}; this dgamon reads version {VERSION}")
+    try:
+        return _decode(frame)
+    except (struct.error, ValueError, OverflowError) as error:
+        raise FrameError(f"the frame is malformed: {error}") from error
+
+
+def _decode(frame: bytes) -> Run:
+    _, _, size, instrument, tank, kind, sequence, time_ms, flags, *readings, count = _HEAD.unpack_from(frame)
+    if size != len(frame):
+        raise ValueError(f"it says {size} bytes and has {len(frame)}")
+    if tank < 1 or kind >= len(_KINDS):
+        raise ValueError(f"tank {tank} or kind {kind} is out of range")
+    channels: list[Channel] = []
+    offset, total = _HEAD.size, 0
+    for _ in range(count):
+        name, rate_hz, start_s, length, coding, decimals, order, used = _CHANNEL.unpack_from(frame, offset)
+        offset, total = offset + _CHANNEL.size + used, total + length
+        _check_size(count, total)
+        if not (1e-3 <= rate_hz <= 1e6 and abs(start_s) <= 1e10):
+            raise ValueError(f"a rate of {rate_hz} Hz from {start_s} s is out of range")
+        signal = samples.unpack(
+            samples.Coding(coding), decimals, order, frame[offset - used : offset], length
+        )
+        channels.append(Channel(_name(name), rate_hz, signal, start_s))
+    if not channels or offset + _CRC.size != size or len({channel.name for channel in channels}) < count:
+        raise ValueError("its channels are missing, share a name, or do not fill it")
+    oven, carrier, oil, water = (
+        float(f"{value:.6g}") if math.isfinite(value) else None for value in readings
+    )
+    health = Health(oven, carrier, oil, water, bool(flags & _FAILED))
+    time = None if time_ms < 0 else _EPOCH + time_ms * _MILLISECOND
+    return Run(tuple(channels), time, _KINDS[kind], _name(instrument), tank, sequence, health)
+
+
+def _check_size(channels: int, total_samples: int) -> None:
+    if channels > MAX_CHANNELS or total_samples > MAX_SAMPLES:
+        raise FrameError(f"a run holds at most {MAX_CHANNELS} channels and {MAX_SAMPLES:,} samples")
+
+
+def _name_bytes(name: str, size: int) -> bytes:
+    if len(name) > size or not re.fullmatch(r"[ -~]*", name):
+        raise FrameError(f"{name!r} is not a name of at most {size} ASCII characters")
+    return name.encode()
+
+
+def _name(field: bytes) -> str:
+    name = field.rstrip(b"\0").decode("ascii")
+    if not name.isprintable():
+        raise ValueError(f"the name {name!r} is not printable")
+    return name

@@ -1,0 +1,74 @@
+"""Lossless packing of a channel's samples, for the wire and for the store. See docs/protocol.md."""
+
+import zlib
+from enum import IntEnum
+
+import numpy as np
+
+from dgamon.core.runs import Floats
+
+LOST = -(2**31)  # stands for a lost sample among whole numbers
+MAX_DECIMALS = 9
+MAX_ORDER = 3
+
+
+class Coding(IntEnum):
+    INT32 = 0
+    FLOAT64 = 1
+    PACKED_INT32 = 2
+    PACKED_FLOAT64 = 3
+
+
+def pack(signal: Floats) -> tuple[Coding, int, int, bytes]:
+    """The coding, decimals, order of differences, and bytes."""
+    lost = np.isnan(signal)
+    known = np.where(lost, 0.0, signal)
+    for decimals in range(MAX_DECIMALS + 1):
+        if np.abs(known).max(initial=0) >= (2**31 - 1) / 10**decimals:
+            break
+        whole = np.rint(known * 10.0**decimals)
+        if np.array_equal(whole / 10.0**decimals, known):
+            steps, packings = np.where(lost, LOST, whole).astype("<i4"), []
+            for order in range(1, MAX_ORDER + 1):
+                steps = np.diff(steps, prepend=np.int32(0))
+                folded = ((steps << 1) ^ (steps >> 31)).astype("<i4")  # small of either sign is near 0
+                packings.append((order, _deflate(folded.tobytes(), 4)))
+            return Coding.PACKED_INT32, decimals, *min(packings, key=lambda packing: len(packing[1]))
+    return Coding.PACKED_FLOAT64, 0, 0, _deflate(signal.astype("<f8").tobytes(), 8)
+
+
+def unpack(coding: Coding, decimals: int, order: int, data: bytes, count: int) -> Floats:
+    """Raises ValueError if the bytes are not `count` samples."""
+    if decimals > MAX_DECIMALS or order > MAX_ORDER:
+        raise ValueError(f"{decimals} decimals or differences of order {order} are out of range")
+    size = 4 if coding in (Coding.INT32, Coding.PACKED_INT32) else 8
+    if coding in (Coding.PACKED_INT32, Coding.PACKED_FLOAT64):
+        data = _inflate(data, size, count)
+    if len(data) != size * count:
+        raise ValueError(f"{len(data)} bytes are not {count} samples")
+    if size == 8:
+        return np.frombuffer(data, "<f8").astype(np.float64)
+    whole = np.frombuffer(data, "<i4")
+    if coding == Coding.PACKED_INT32:
+        whole = ((whole >> 1) & 0x7FFF_FFFF) ^ -(whole & 1)
+        for _ in range(order):
+            whole = np.cumsum(whole, dtype=np.int32)
+    return np.where(whole == LOST, np.nan, whole / 10.0**decimals)
+
+
+def _deflate(data: bytes, size: int) -> bytes:
+    # Like bytes together: the high ones are nearly all zero. Noise has no repeats worth a search.
+    deflater = zlib.compressobj(strategy=zlib.Z_RLE)
+    planes = (deflater.compress(data[i::size]) + deflater.flush(zlib.Z_BLOCK) for i in range(size))
+    return b"".join(planes) + deflater.flush()
+
+
+def _inflate(data: bytes, size: int, count: int) -> bytes:
+    inflater = zlib.decompressobj()
+    try:
+        planes = inflater.decompress(data, size * count + 1)
+    except zlib.error as error:
+        raise ValueError(f"the packed samples are damaged: {error}") from error
+    if len(planes) != size * count or not inflater.eof or inflater.unused_data:
+        raise ValueError(f"the packed bytes are not {count} samples")
+    return np.frombuffer(planes, np.uint8).reshape(size, count).T.tobytes()

@@ -1,0 +1,93 @@
+"""The instrument's end of the Modbus links. The only module that uses pymodbus as a server."""
+
+import asyncio
+import logging
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from pymodbus.constants import ExcCodes
+from pymodbus.server import ModbusSerialServer, ModbusTcpServer
+from pymodbus.simulator import DataType, SimData, SimDevice
+
+from dgamon.core.errors import InputError
+from dgamon.drivers.links.settings import OFFER_REGISTERS, SIGNATURE, LinkSettings, Profile, host_and_port
+from dgamon.simulators.instrument import Instrument
+
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+
+
+def serve_modbus(
+    instrument: Instrument,
+    settings: LinkSettings,
+    profile: Profile,
+    ready: Callable[[str], None],
+    done: Callable[[], bool],
+) -> None:
+    async def serve() -> None:
+        device = _device(instrument, settings.unit, profile)
+        server: ModbusTcpServer | ModbusSerialServer
+        if settings.link == "modbus-tcp":
+            server = ModbusTcpServer(device, address=host_and_port(settings.address))
+        else:
+            server = ModbusSerialServer(
+                device,
+                port=settings.address,
+                baudrate=settings.baud,
+                parity=settings.parity,
+                stopbits=settings.stop_bits,
+            )
+        if not await server.listen():
+            raise InputError(f"cannot listen on {settings.address}; is it there, and free?")
+        transport: Any = server.transport
+        if settings.link == "modbus-tcp":
+            ready(
+                f"{settings.address.rpartition(':')[0] or settings.address}:{transport.sockets[0].getsockname()[1]}"
+            )
+        else:
+            ready(settings.address)
+        while not done():
+            await asyncio.sleep(0.05)
+        await server.shutdown()
+
+    asyncio.run(serve())
+
+
+def _device(instrument: Instrument, unit: int, profile: Profile) -> SimDevice:
+    cursor = 0
+
+    async def action(
+        function: int,
+        first: int,
+        address: int,
+        count: int,
+        registers: list[int],
+        written: list[int] | list[bool] | None,
+    ) -> ExcCodes | None:
+        nonlocal cursor
+        if written is not None:
+            if len(written) != 2 or address not in (profile.cursor, profile.acknowledge, profile.measure):
+                return ExcCodes.ILLEGAL_ADDRESS
+            (value,) = profile.values(list(written))
+            if address == profile.cursor:
+                cursor = value
+            else:
+                (instrument.acknowledge if address == profile.acknowledge else instrument.measure_now)(value)
+            return None
+        if function != (3 if profile.read_from == "holding" else 4):
+            return ExcCodes.ILLEGAL_FUNCTION
+        if address == profile.offer:
+            words = profile.words(SIGNATURE, *instrument.offer())
+        elif address == profile.window:
+            tag, offset, data = instrument.read(cursor, profile.chunk_bytes)
+            padded = data.ljust(profile.chunk_bytes, b"\0")
+            words = [*profile.words(tag, offset), *struct.unpack(f">{len(padded) // 2}H", padded)]
+        else:
+            return ExcCodes.ILLEGAL_ADDRESS
+        registers[address - first : address - first + len(words)] = words
+        return None
+
+    blocks = [(profile.offer, OFFER_REGISTERS), (profile.window, profile.window_registers)]
+    blocks += [(address, 2) for address in (profile.cursor, profile.acknowledge, profile.measure)]
+    low, high = min(address for address, _ in blocks), max(address + count for address, count in blocks)
+    return SimDevice(unit, [SimData(low, count=high - low, datatype=DataType.REGISTERS)], action=action)
