@@ -9,13 +9,12 @@ from msgspec import Struct, structs
 
 from dgamon.core.calibration import oil_factor
 from dgamon.core.errors import InputError
-from dgamon.core.instrument import State, areas_of, detect_run, name_run, standard_areas, start_state
+from dgamon.core.instrument import State, Survey, areas_of, standard_areas, start_state, survey_run
 from dgamon.core.method import Limits, Method
 from dgamon.core.naming import sieve
-from dgamon.core.naming.namer import Naming
-from dgamon.core.peaks import Detection, Peak
-from dgamon.core.quantify import DOUBTS, quantify
-from dgamon.core.results import Model, Quality, Result, Value, version_of
+from dgamon.core.peaks import Peak
+from dgamon.core.quantify import quantify
+from dgamon.core.results import DOUBTS, Model, Quality, Result, Value, version_of
 from dgamon.core.runs import Health, Run
 
 MEMORY_RUNS = 240  # the most recent of a month's runs teach the next tree
@@ -75,26 +74,24 @@ class Analyzer:
 
     def _analyze(self, run: Run, state: State) -> Outcome:
         self.state = state = self._turn_month(run, state)
-        detections = detect_run(self.recipe, run)
         paused = not (run.time and state.last_time) or abs(run.time - state.last_time) > PAUSE
-        namings = name_run(state, detections, after_pause=paused)
+        surveys = survey_run(self.recipe, state, run, after_pause=paused)
         # Oil always holds some gas, so an empty trace is a dead instrument, not a healthy transformer.
-        dead = [channel for channel, naming in namings.items() if not naming.peaks]
-        if run.kind == "sample" and len(dead) == len(namings):
+        if run.kind == "sample" and not any(survey.naming.peaks for survey in surveys.values()):
             raise InputError("none of the method's peaks is in the trace")
 
-        values = self._values(run, state, namings, detections)
+        values = self._values(run, state, surveys)
         reasons = [f"{gas} {DOUBTS[flag]}" for gas, v in values.items() for flag in v.flags if flag in DOUBTS]
         reasons += _oven_doubts(run.health, self.recipe.limits)
         versions = {"tree": version_of(state.tree), "calibration": version_of(state.calibration)}
-        lessons = [] if run.kind == "blank" else [x for naming in namings.values() for x in naming.lessons]
+        lessons = [] if run.kind == "blank" else [x for each in surveys.values() for x in each.naming.lessons]
         if run.kind == "blank":
-            state, findings = self._take_blank(state, namings, values)
+            state, findings = self._take_blank(state, surveys, values)
             reasons += findings
         else:
-            tracks = {channel: naming.tracks for channel, naming in namings.items()}
+            tracks = {channel: survey.naming.tracks for channel, survey in surveys.items()}
             if run.kind == "standard":
-                state = self._take_standard(state, namings, _oven_doubts(run.health, self.recipe.limits))
+                state = self._take_standard(state, surveys, _oven_doubts(run.health, self.recipe.limits))
             state = structs.replace(state, tracks=tracks, last_time=run.time)
             if state.refused_standard:
                 reasons.append(f"the latest standard run was refused: {state.refused_standard}")
@@ -104,17 +101,15 @@ class Analyzer:
         known = any(value.ppm is not None for value in values.values())
         quality: Quality = "invalid" if values and not known else "suspect" if reasons else "good"
         result = Result(quality, tuple(reasons), values, versions)
-        return Outcome(result, _named_peaks(namings, detections), lessons, self._take_models())
+        return Outcome(result, _named_peaks(surveys), lessons, self._take_models())
 
-    def _values(
-        self, run: Run, state: State, namings: Mapping[str, Naming], detections: Mapping[str, Detection]
-    ) -> dict[str, Value]:
+    def _values(self, run: Run, state: State, surveys: Mapping[str, Survey]) -> dict[str, Value]:
         values = {}
         for gas, response in state.calibration.items():
             channel = self.recipe.peaks[gas].channel
             factor = oil_factor(gas, self.recipe.headspace) if run.kind == "sample" else 1.0
             certificate = self.recipe.limits.standard_uncertainty
-            values[gas] = quantify(gas, namings[channel], detections[channel], response, factor, certificate)
+            values[gas] = quantify(gas, surveys[channel], response, factor, certificate)
         return values
 
     def _turn_month(self, run: Run, state: State) -> State:
@@ -126,10 +121,10 @@ class Analyzer:
             state = structs.replace(state, tree=trial.tree if trial.adopted else state.tree)
         return structs.replace(state, month=month)
 
-    def _take_standard(self, state: State, namings: Mapping[str, Naming], doubts: list[str]) -> State:
+    def _take_standard(self, state: State, surveys: Mapping[str, Survey], doubts: list[str]) -> State:
         ppm = self.recipe.standard_ppm
         try:
-            areas = standard_areas(self.recipe, namings, ppm)
+            areas = standard_areas(self.recipe, surveys, ppm)
         except InputError as error:
             areas, doubts = {}, [*doubts, str(error)]
         areas = {gas: area - state.calibration[gas].blank_area for gas, area in areas.items()}
@@ -150,10 +145,10 @@ class Analyzer:
         return structs.replace(state, calibration=calibration, refused_standard=None)
 
     def _take_blank(
-        self, state: State, namings: Mapping[str, Naming], values: Mapping[str, Value]
+        self, state: State, surveys: Mapping[str, Survey], values: Mapping[str, Value]
     ) -> tuple[State, list[str]]:
         findings = [f"the blank holds {v.ppm:.3g} ppm of {gas}" for gas, v in values.items() if v.ppm]
-        areas, ppm = areas_of(namings), self.recipe.standard_ppm
+        areas, ppm = areas_of(surveys), self.recipe.standard_ppm
         slight = all(
             areas.get(gas, 0) < MAX_BLANK_SHARE * r.area(ppm[gas]) for gas, r in state.calibration.items()
         )
@@ -185,10 +180,10 @@ def _oven_doubts(health: Health, limits: Limits) -> list[str]:
     return [f"the oven is at {health.oven_c:.1f} C, not {limits.oven_c:g}"]
 
 
-def _named_peaks(namings: Mapping[str, Naming], detections: Mapping[str, Detection]) -> list[NamedPeak]:
+def _named_peaks(surveys: Mapping[str, Survey]) -> list[NamedPeak]:
     listed = []
-    for channel, detection in detections.items():
-        names = {peak: gas for gas, peak in namings[channel].peaks.items()}
+    for channel, (detection, naming, _) in surveys.items():
+        names = {peak: gas for gas, peak in naming.peaks.items()}
         shown = sorted({*detection.clear_peaks, *names}, key=lambda peak: peak.apex_s)
         listed += [NamedPeak(channel, names.get(peak), peak) for peak in shown]
     return listed

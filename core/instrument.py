@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from dgamon.core.areas import Area, measure_areas
 from dgamon.core.calibration import Response, fit_response
 from dgamon.core.errors import InputError
 from dgamon.core.method import Method, Recipe
@@ -13,7 +15,7 @@ from dgamon.core.naming.namer import CONFIDENT, Naming, name_peaks, start_tracks
 from dgamon.core.naming.sieve import first_tree
 from dgamon.core.naming.tracks import Track
 from dgamon.core.peaks import CLEAR_SNR, Detection, detect
-from dgamon.core.quantify import DOUBTS
+from dgamon.core.results import DOUBTS
 from dgamon.core.runs import Run
 
 
@@ -26,7 +28,7 @@ class State(Struct, frozen=True):
     refused_standard: str | None = None  # why the latest standard run was refused
 
 
-def detect_run(recipe: Recipe, run: Run) -> dict[str, Detection]:
+def _detect_run(recipe: Recipe, run: Run) -> dict[str, Detection]:
     """The method's channels. A lone channel needs no name, in the method or in the run."""
     by_name = {channel.name: channel for channel in run.channels}
     if len(recipe.channels) == 1 and (len(run.channels) == 1 or recipe.channels == [""]):
@@ -36,54 +38,64 @@ def detect_run(recipe: Recipe, run: Run) -> dict[str, Detection]:
     return {name: detect(by_name[name]) for name in recipe.channels}
 
 
-def name_run(state: State, detections: Mapping[str, Detection], *, after_pause: bool) -> dict[str, Naming]:
+class Survey(NamedTuple):
+    """One channel of one run: its peaks, their names, and the gases' areas."""
+
+    detection: Detection
+    naming: Naming
+    areas: dict[str, Area]
+
+
+def _survey(detection: Detection, naming: Naming) -> Survey:
+    return Survey(detection, naming, measure_areas(naming, detection))
+
+
+def survey_run(recipe: Recipe, state: State, run: Run, *, after_pause: bool = True) -> dict[str, Survey]:
     return {
-        channel: name_peaks(state.tracks[channel], state.tree, detection.peaks, after_pause=after_pause)
-        for channel, detection in detections.items()
+        channel: _survey(
+            found, name_peaks(state.tracks[channel], state.tree, found.peaks, after_pause=after_pause)
+        )
+        for channel, found in _detect_run(recipe, run).items()
     }
 
 
-def areas_of(namings: Mapping[str, Naming]) -> dict[str, float]:
-    return {gas: abs(peak.area) for naming in namings.values() for gas, peak in naming.peaks.items()}
+def areas_of(surveys: Mapping[str, Survey]) -> dict[str, float]:
+    return {gas: area.value for survey in surveys.values() for gas, area in survey.areas.items()}
 
 
 def standard_areas(
-    recipe: Recipe, namings: Mapping[str, Naming], ppm: Mapping[str, float]
+    recipe: Recipe, surveys: Mapping[str, Survey], ppm: Mapping[str, float]
 ) -> dict[str, float]:
     """The area of each gas in a standard, provided that every one is fit to calibrate with."""
     for gas in ppm:
-        naming = namings[recipe.peaks[gas].channel]
+        naming = surveys[recipe.peaks[gas].channel].naming
         peak = naming.peaks.get(gas)
         if peak is None or peak.snr < CLEAR_SNR:
             raise InputError(f"the standard has no clear {gas} peak near {recipe.peaks[gas].retention_s:g} s")
         flags = peak.flags + (("uncertain",) if naming.probability[gas] < CONFIDENT else ())
         if doubts := [DOUBTS[flag] for flag in flags if flag in DOUBTS]:
             raise InputError(f"the standard's {gas} {doubts[0]}")
-    return {gas: area for gas, area in areas_of(namings).items() if gas in ppm}
+    return {gas: area for gas, area in areas_of(surveys).items() if gas in ppm}
 
 
 def start_state(method: Method, standard: Run) -> State:
     recipe = method.recipe
-    namings = {
-        channel: start_tracks({g: p.retention_s for g, p in recipe.on_channel(channel).items()}, found.peaks)
-        for channel, found in detect_run(recipe, standard).items()
+    surveys = {
+        channel: _survey(found, start_tracks(recipe.retention_s(channel), found.peaks))
+        for channel, found in _detect_run(recipe, standard).items()
     }
-    tree = first_tree([lesson for naming in namings.values() for lesson in naming.lessons])
-    state = State({channel: naming.tracks for channel, naming in namings.items()}, tree, {}, standard.time)
-
-    def named(run: Run) -> dict[str, Naming]:
-        return name_run(state, detect_run(recipe, run), after_pause=True)
-
-    blank = areas_of(named(method.blank)) if method.blank else {}
+    tree = first_tree([lesson for survey in surveys.values() for lesson in survey.naming.lessons])
+    state = State(
+        {channel: survey.naming.tracks for channel, survey in surveys.items()}, tree, {}, standard.time
+    )
+    blank = areas_of(survey_run(recipe, state, method.blank)) if method.blank else {}
+    levels = [(survey_run(recipe, state, level.run), level.ppm) for level in method.levels]
     points: dict[str, list[tuple[float, float]]] = {gas: [] for gas in recipe.standard_ppm}
-    for each, ppm in [
-        (namings, recipe.standard_ppm),
-        *((named(level.run), level.ppm) for level in method.levels),
-    ]:
+    for each, ppm in [(surveys, recipe.standard_ppm), *levels]:
         for gas, area in standard_areas(recipe, each, ppm).items():
             points[gas].append((ppm[gas], area - blank.get(gas, 0.0)))
     calibration = {
-        gas: structs.replace(fit_response(gas, recipe.peaks[gas], levels), blank_area=blank.get(gas, 0.0))
-        for gas, levels in points.items()
+        gas: structs.replace(fit_response(gas, recipe.peaks[gas], measured), blank_area=blank.get(gas, 0.0))
+        for gas, measured in points.items()
     }
     return structs.replace(state, calibration=calibration)

@@ -58,8 +58,8 @@ class Recipe(Table, frozen=True):
     def channels(self) -> list[str]:
         return sorted({peak.channel for peak in self.peaks.values()})
 
-    def on_channel(self, channel: str) -> dict[str, MethodPeak]:
-        return {name: peak for name, peak in self.peaks.items() if peak.channel == channel}
+    def retention_s(self, channel: str) -> dict[str, float]:
+        return {name: peak.retention_s for name, peak in self.peaks.items() if peak.channel == channel}
 
 
 class Level(Struct, frozen=True):

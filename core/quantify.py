@@ -5,32 +5,22 @@ import math
 import numpy as np
 
 from dgamon.core.calibration import Response
-from dgamon.core.naming.namer import CONFIDENT, Naming
-from dgamon.core.naming.tracks import Track
+from dgamon.core.instrument import Survey
+from dgamon.core.naming.namer import CONFIDENT
+from dgamon.core.naming.tracks import SETTLED, Track
 from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
-from dgamon.core.results import Value
+from dgamon.core.results import DOUBTS, Value
 
 AREA_PER_HEIGHT_WIDTH = 1.1  # a Gaussian has 1.064; tailing adds a little
 REPEATABILITY = 0.01
 SPLIT_UNCERTAINTY = 0.04  # of an area that was parted from a neighbour
 
-# The flags that lower a run's quality, in words.
-DOUBTS = {
-    "saturated": "saturated the detector, so the true value is higher",
-    "gap": "has lost samples inside its peak",
-    "cut_off": "runs past the end of the trace",
-    "uncertain": "cannot be named with confidence",
-    "hidden": "may be hidden under another peak",
-    "unrecorded": "elutes where the trace has no samples",
-}
 
-
-def quantify(
-    gas: str, naming: Naming, detection: Detection, response: Response, factor: float, certificate: float
-) -> Value:
+def quantify(gas: str, survey: Survey, response: Response, factor: float, certificate: float) -> Value:
     """`factor` turns the standard's units into the result's; `certificate` is its relative uncertainty."""
+    detection, naming, areas = survey
     track = next(track for track in naming.tracks if track.name == gas)
-    peak, probability = naming.peaks.get(gas), naming.probability[gas]
+    found, probability = areas.get(gas), naming.probability[gas]
     doubt = ("uncertain",) if probability < CONFIDENT else ()
     if probability < 0.5:
         return Value(None, flags=doubt)
@@ -41,22 +31,24 @@ def quantify(
         return float(f"{factor * response.ppm(area):.6g}")
 
     limit_height = CLEAR_SNR * noise
-    if peak is None:
+    if found is None:
         if _is_unrecorded(track, detection):
             return Value(None, flags=("unrecorded",))
+        if track.strays >= SETTLED:
+            return Value(None, flags=("stray",))
         cover, at_top = _cover(track, detection)
         if at_top and cover > 2 * limit_height:
             return Value(None, flags=("hidden",))
-        return Value(0.0, ppm(max(limit_height, 0.2 * cover) * area_per_height), flags=doubt)
-    area, limit_ppm = abs(peak.area) - response.blank_area, ppm(limit_height * area_per_height)
-    if ppm(area) < limit_ppm and not set(peak.flags) & set(DOUBTS):
+        return Value(0.0, ppm(max(limit_height, 0.1 * cover) * area_per_height), flags=doubt)
+    area, limit_ppm = found.value - response.blank_area, ppm(limit_height * area_per_height)
+    if ppm(area) < limit_ppm and not set(found.flags) & set(DOUBTS):
         return Value(0.0, limit_ppm)
-    split = SPLIT_UNCERTAINTY if {"fused", "rider"} & set(peak.flags) else 0.0
+    split = SPLIT_UNCERTAINTY if {"fused", "rider"} & set(found.flags) else 0.0
     spread = math.hypot(2.5 * noise * area_per_height, area * math.hypot(REPEATABILITY, split))
     sigma_ppm = math.hypot(
         ppm(area + spread) - ppm(area), ppm(area) * math.hypot(certificate, response.misfit)
     )
-    return Value(ppm(area), limit_ppm, float(f"{2 * sigma_ppm:.3g}"), peak.flags + doubt)
+    return Value(ppm(area), limit_ppm, float(f"{2 * sigma_ppm:.3g}"), found.flags + doubt)
 
 
 def _is_unrecorded(track: Track, detection: Detection) -> bool:

@@ -8,6 +8,17 @@ from msgspec import Struct
 
 Quality = Literal["good", "suspect", "invalid"]
 
+# The flags that lower a run's quality, in words.
+DOUBTS = {
+    "saturated": "saturated the detector, so the true value is higher",
+    "gap": "has lost samples inside its peak",
+    "cut_off": "runs past the end of the trace",
+    "uncertain": "cannot be named with confidence",
+    "hidden": "may be hidden under another peak",
+    "stray": "is missing, but an unnamed peak stands near its time",
+    "unrecorded": "elutes where the trace has no samples",
+}
+
 
 class Value(Struct, frozen=True, omit_defaults=True):
     """One gas. ppm is 0 below the detection limit and None when unknown."""
@@ -49,4 +60,4 @@ class Model(Struct, frozen=True):
 
 def version_of(model: object) -> str:
     """Models are named by content, so a version means the same in every store and every replay."""
-    return hashlib.sha256(msgspec.json.encode(model, order="deterministic")).hexdigest()[:8]
+    return hashlib.sha256(msgspec.json.encode(model, order="sorted")).hexdigest()[:8]

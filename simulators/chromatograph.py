@@ -117,9 +117,8 @@ class Chromatograph:
         if factor > 0.5 and abs(centre_s - nearest.centre_s) < max(0.08 * centre_s, 6 * nearest.sigma_s):
             return np.zeros(len(times_s))
         sigma_s = factor * nearest.sigma_s
-        return (
-            2.5 * sigma_s * self.noise * random.uniform(5, 60) * peak_shape(times_s, centre_s, sigma_s, 0.5)
-        )
+        area: float = 2.5 * sigma_s * self.noise * random.uniform(5, 60)
+        return area * peak_shape(times_s, centre_s, sigma_s, 0.5)
 
     def method_toml(self, standard: str | None = None) -> str:
         lines = [f'standard = "{standard}"'] if standard else []

@@ -72,6 +72,8 @@ def name_peaks(
     matches = align(tracks, valid, after_pause=after_pause)
     found = {i: valid[match.peak] for i, match in enumerate(matches) if match.peak is not None}
     moved = follow(tracks, {i: peak for i, peak in found.items() if matches[i].probability > 0.6})
+    unnamed = [peak for peak in valid if peak.snr > 2 * CLEAR_SNR and peak not in found.values()]
+    moved = tuple(track if i in found else _count_strays(track, unnamed) for i, track in enumerate(moved))
 
     lessons = []
     if all(m.probability >= CERTAIN for t, m in zip(tracks, matches, strict=True) if t.is_named):
@@ -97,6 +99,15 @@ def could_be(peak: Peak, track: Track) -> bool:
     return abs(peak.apex_s - track.retention_s) < 3 * track.doubt * track.retention_s + 0.5 * track.width_s
 
 
+def _count_strays(track: Track, unnamed: Sequence[Peak]) -> Track:
+    """Ghosts come and go. A peak that keeps standing near a missing gas may be that gas, gone astray."""
+    reach_s = (3 * track.doubt + 0.04) * track.retention_s
+    near = any(
+        abs(p.apex_s - track.retention_s) < reach_s and 0.6 < p.width_s / track.width_s < 1.7 for p in unnamed
+    )
+    return structs.replace(track, strays=track.strays + 1 if near else 0)
+
+
 def _continues(peak: Peak, tracks: Sequence[Track]) -> bool:
     return any(
         track.streak == SETTLED
@@ -112,4 +123,4 @@ def _candidates(peaks: Sequence[Peak]) -> list[Peak]:
 
 
 def _track(name: str, peak: Peak) -> Track:
-    return Track(name, peak.apex_s, peak.width_s, 1 if peak.height > 0 else -1, abs(peak.area))
+    return Track(name, peak.apex_s, peak.width_s, 1 if peak.height > 0 else -1, abs(peak.area), peak.tailing)

@@ -20,8 +20,10 @@ class Track(Struct, frozen=True):
     width_s: float  # 0 until the standard has shown it
     sign: int = 1
     area: float = 0.0  # in the last run; 0 if absent
+    tailing: float = 1.1
     streak: int = SETTLED
     doubt: float = 0.0  # standard deviation of log retention, built up while unseen
+    strays: int = 0  # runs in a row in which it was missing and an unnamed peak stood near
     # Log retention and log width of every track, at this one's last settled sighting.
     landmarks: tuple[tuple[float, float], ...] = ()
 
@@ -64,11 +66,12 @@ def _unseen(track: Track) -> Track:
 def _seen(track: Track, peak: Peak) -> Track:
     streak = min(track.streak + 1, SETTLED)
     if streak < SETTLED:
-        return structs.replace(track, area=abs(peak.area), streak=streak)
+        return structs.replace(track, area=abs(peak.area), streak=streak, strays=0)
     # A faint peak, or one cut from a neighbour, tells little about its true width.
     weight = SHAPE_WEIGHT * min(1.0, peak.snr / 100) * (0.2 if peak.flags else 1.0)
     width_s = track.width_s * (peak.width_s / track.width_s) ** weight
-    return Track(track.name, peak.apex_s, width_s, track.sign, abs(peak.area))
+    tailing = track.tailing + weight * (peak.tailing - track.tailing) * (not peak.flags)
+    return Track(track.name, peak.apex_s, width_s, track.sign, abs(peak.area), tailing)
 
 
 def _carried(track: Track, index: int, now: Sequence[tuple[float, float]], settled: list[int]) -> Track:
@@ -81,8 +84,15 @@ def _carried(track: Track, index: int, now: Sequence[tuple[float, float]], settl
 
     shifts = [now[j][0] - then[j][0] for j in settled]
     shift = mean(shifts)
-    # Drift differs by gas: by as much as it does among the others, and by a share of the whole.
-    doubt = math.sqrt(0.004**2 + mean([(s - shift) ** 2 for s in shifts]) + (0.15 * shift) ** 2)
+    # Drift often grows along the chromatogram. Go half the way with that trend, and doubt the rest.
+    offsets = [then[j][0] - then[index][0] for j in settled]
+    offset = mean(offsets)
+    slope = mean([(x - offset) * (s - shift) for x, s in zip(offsets, shifts, strict=True)])
+    trend = -offset * slope / (mean([(x - offset) ** 2 for x in offsets]) + 0.003)
+    # It also differs by gas: by as much as it does among the others, and by a share of the whole.
+    spread = math.sqrt(mean([(s - shift) ** 2 for s in shifts]))
+    doubt = math.hypot(0.004, spread, 0.15 * shift, 0.5 * trend)
+    shift += 0.5 * trend
     return structs.replace(
         track,
         retention_s=math.exp(then[index][0] + shift),

@@ -68,7 +68,7 @@ def detect_peaks(signal: ArrayLike, rate_hz: float) -> list[Peak]:
 
 def detect(channel: Channel) -> Detection:
     # Always the same array type, or numba would compile everything again.
-    signal: Floats = np.require(channel.signal, np.float64, "CW")
+    signal: Floats = np.require(channel.signal, np.float64, ["C", "W"])
     if signal.ndim != 1:
         raise InputError(f"a trace has one dimension, not {signal.ndim}")
     if not 0 < channel.rate_hz < math.inf:

@@ -18,7 +18,7 @@ from dgamon.core.peaks.baseline import (
     settle,
 )
 from dgamon.core.peaks.jit import kernel, leaf
-from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, sigma_of
+from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, height_of, sigma_of
 from dgamon.core.peaks.shape import area_over, distance_to, is_clipped, rise_at, summit, valley
 from dgamon.core.runs import Floats
 
@@ -27,6 +27,12 @@ TOP, START, END, HEIGHT, AREA, WIDTH, TAILING, BASE_START, BASE_END, CLARITY, FL
 FUSED, RIDER, SATURATED, GAP, CUT_OFF = 1, 2, 4, 8, 16
 
 MINOR_SHARE = 0.04  # of the group's largest area, each above its own tangent
+
+
+@leaf
+def _is_ground(seed: Floats, neighbour: Floats) -> bool:
+    """A low swell far wider than the peak beside it is that peak's baseline."""
+    return sigma_of(seed) > 3 * sigma_of(neighbour) and height_of(seed) < 0.1 * height_of(neighbour)
 
 
 @kernel
@@ -44,6 +50,8 @@ def _groups(
                 STEP_GROWTH * (other[1] - seeds[other_largest, APEX] + seeds[largest, APEX] - chord[0])
             )
             if seeds[end, SIGN] != seeds[i, SIGN] or chord[0] - other[1] > slack:
+                break
+            if _is_ground(seeds[end], seeds[start]) or _is_ground(seeds[start], seeds[end]):
                 break
             leader = largest if sizes[largest] > sizes[other_largest] else other_largest
             front, back = other if other[0] <= chord[0] else chord, chord if chord[1] >= other[1] else other

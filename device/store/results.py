@@ -49,7 +49,9 @@ class Selection(NamedTuple):
 
 _COLUMNS = "runs.id, monitor, tank, time_ms, body, diagnosis, health, received_ms, results.id != result"
 _CURRENT = "results.id = result"
-_result, _diagnosis, _health = (msgspec.json.Decoder(kind).decode for kind in (Result, Diagnosis, Health))
+_result = msgspec.json.Decoder(Result).decode
+_diagnosis = msgspec.json.Decoder(Diagnosis).decode
+_health = msgspec.json.Decoder(Health).decode
 
 
 def value_columns(result: Result) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def _problem(recipe: Recipe, levels: tuple[Level, ...]) -> str | None:
     if odd := [name for name in recipe.peaks if not name or name.startswith("?") or not name.isprintable()]:
         return f"{odd[0]!r} cannot name a peak"
     if len(recipe.channels) > 1 and "" in recipe.channels:
-        return f"with several channels, {next(iter(recipe.on_channel('')))} needs a `channel` too"
+        return f"with several channels, {next(iter(recipe.retention_s('')))} needs a `channel` too"
     if len({(peak.channel, peak.retention_s) for peak in recipe.peaks.values()}) < len(recipe.peaks):
         return "two peaks of one channel have the same retention_s"
     if strays := [gas for level in levels for gas in level.ppm if gas not in measured]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 from pymodbus.exceptions import ConnectionException, ModbusException
-from pymodbus.pdu import ModbusPdu
+from pymodbus.pdu import ExceptionResponse, ModbusPdu
 
 from dgamon.drivers.links.framed import open_port
 from dgamon.drivers.links.mailbox import PORT_ERRORS, BadReplyError, Chunk, LinkError, Offer
@@ -79,7 +79,7 @@ class ModbusMailbox:
         ).registers
         if len(words) != count:  # pymodbus lets this pass
             raise self._bad_reply(f"asked for {count} registers, got {len(words)}")
-        return words
+        return list(words)
 
     def _write(self, address: int, value: int) -> None:
         words, unit = self._profile.words(value), self._settings.unit
@@ -96,7 +96,7 @@ class ModbusMailbox:
             raise self._bad_reply(
                 f"no answer from unit {self._settings.unit} on {self._settings.address}"
             ) from error
-        if reply.isError():
+        if isinstance(reply, ExceptionResponse):
             raise self._bad_reply(
                 f"register {address} was refused with exception {reply.exception_code}; check the unit and profile"
             )

@@ -1,0 +1,157 @@
+"""Measuring a peak by fitting its shape, together with whatever overlaps it.
+
+A tangent or a drop line can be a third out for a small peak beside a large one. A fit is not, but
+it assumes a shape, so it is kept local: a neighbour has to be right only along the flank that
+matters, and each result says how well it matched.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from dgamon.core.peaks import Detection, Peak, emg
+from dgamon.core.runs import Floats
+
+POINTS_PER_SIGMA = 4
+SHAPE_ERROR = 0.004  # of the signal: no real peak is exactly the model
+MAX_NEIGHBOURS = 4
+
+
+class Shape(NamedTuple):
+    """A peak as the model sees it, and how far each guess may be out."""
+
+    area: float
+    centre_s: float
+    sigma_s: float
+    tail: float
+    centre_doubt_s: float
+    width_doubt: float = 0.3  # of log sigma, and half that of log tail
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        return self.centre_s - 4.5 * self.sigma_s, self.centre_s + (4 + 4 * self.tail) * self.sigma_s
+
+    def level(self, time_s: float) -> float:
+        return self.area * emg.shape(time_s - self.centre_s, self.sigma_s, self.tail)[0]
+
+
+class Fit(NamedTuple):
+    shape: Shape
+    misfit: float  # about 1 where the model holds to within the noise
+    gain: float  # how many times worse the fit is without this peak; only for a probe
+
+
+@cache
+def _proportions() -> Floats:
+    """For a range of tails, with sigma 1: tailing, tail, width, apex offset and height per area."""
+    rows, offsets = [], np.linspace(-4, 16, 801)
+    for tail in np.geomspace(0.25, 8, 16):
+        curve = np.array([emg.shape(offset, 1.0, tail)[0] for offset in offsets.tolist()])
+        top = int(curve.argmax())
+        front = np.interp(curve[top] / 2, curve[:top], offsets[:top])
+        back = np.interp(-curve[top] / 2, -curve[top:], offsets[top:])
+        before, at, after = curve[top - 1 : top + 2]
+        apex = offsets[top] + 0.0125 * (before - after) / (before - 2 * at + after)
+        rows.append(((back - apex) / (apex - front), tail, back - front, apex, at))
+    return np.array(rows).T.copy()
+
+
+def guess(apex_s: float, height: float, width_s: float, tailing: float) -> Shape:
+    tailings, *columns = _proportions()
+    tail, width, apex, height_per_area = (float(np.interp(tailing, tailings, column)) for column in columns)
+    sigma_s = width_s / width
+    return Shape(height * sigma_s / height_per_area, apex_s - apex * sigma_s, sigma_s, tail, sigma_s)
+
+
+def guess_of(peak: Peak) -> Shape:
+    return guess(peak.apex_s, peak.height, peak.width_s, peak.tailing)
+
+
+class Window:
+    """The stretch of trace around one expected peak."""
+
+    def __init__(
+        self, detection: Detection, target: Shape, others: Sequence[Shape], reach_s: float = 0.0
+    ) -> None:
+        channel, (start_s, end_s) = detection.channel, target.span_s
+        binning = max(1, int(target.sigma_s * channel.rate_hz / POINTS_PER_SIGMA))
+        first = max(0, round((start_s - reach_s - channel.start_s) * channel.rate_hz))
+        last = min(len(detection.cleaned), round((end_s + reach_s - channel.start_s) * channel.rate_hz) + 1)
+        count = max(0, last - first) // binning
+        self._levels = detection.cleaned[first : first + count * binning].reshape(count, binning).mean(axis=1)
+        self._times_s = (
+            channel.start_s + (first + (binning - 1) / 2 + binning * np.arange(count)) / channel.rate_hz
+        )
+        self._middle_s, self._half_s = (start_s + end_s) / 2, (end_s - start_s) / 2 + reach_s
+        # Neighbouring points share their noise, so each is given the error of its part in a mean.
+        per_sigma = max(1.0, target.sigma_s * channel.rate_hz / binning)
+        self.noise = max(detection.noise(2.355 * target.sigma_s) * math.sqrt(per_sigma), 1e-12)
+        self._target = target
+
+        def reach(other: Shape) -> float:
+            nearest_s = min(max(other.centre_s, start_s - reach_s), end_s + reach_s)
+            return abs(other.level(nearest_s)) / self.noise
+
+        overlapping = sorted(((reach(other), other) for other in others), reverse=True)
+        self._others = [other for size, other in overlapping[:MAX_NEIGHBOURS] if size > 0.3]
+
+    @property
+    def is_usable(self) -> bool:
+        return len(self._levels) >= 4 + emg.GROUND + emg.PER_PEAK * (1 + len(self._others))
+
+    def fit(self) -> Fit:
+        shapes = [self._target, *self._others]
+        solution, misfit = self._solve(shapes)
+        plain = Fit(self._shape(solution), misfit, 1.0)
+        if misfit < 1.5:
+            return plain
+        # A narrow ghost on a peak's flank is no candidate of its own, but it shows in what is left.
+        worst = int(np.abs(solution.residuals).argmax())
+        sigma_s = 0.25 * self._target.sigma_s
+        blemish = Shape(5 * sigma_s * solution.residuals[worst], self._times_s[worst], sigma_s, 0.4, sigma_s)
+        again, better = self._solve([*shapes, blemish])
+        narrow = math.exp(again.parameters[-2]) * self._half_s < 0.5 * self._target.sigma_s
+        return Fit(self._shape(again), better, 1.0) if narrow and better < 0.4 * misfit else plain
+
+    def probe(self) -> Fit:
+        """Is there a peak of the target's shape that the neighbours' flanks hide from the detector?"""
+        without, misfit = self._solve(self._others)
+        if misfit < 1.5:
+            return Fit(self._target._replace(area=0.0), misfit, 1.0)
+        target, fits = self._target, []
+        for shift in (-1.0, 0.0, 1.0):
+            shifted = target._replace(centre_s=target.centre_s + shift * target.centre_doubt_s)
+            solution, better = self._solve([target, *self._others], shifted)
+            fits.append(Fit(self._shape(solution), better, without.cost / max(solution.cost, 1.0)))
+        return max(fits, key=lambda fit: fit.gain)
+
+    def _solve(self, shapes: Sequence[Shape], start: Shape | None = None) -> tuple[emg.Solution, float]:
+        levels, half_s = self._levels, self._half_s
+        ground = float(levels.min() if self._target.area >= 0 else levels.max())
+        size = float(np.ptp(levels)) + self.noise
+        # The ground may bend by a few times the noise; a neighbour's tail must not be mistaken for it.
+        prior, sigma = [ground, 0.0, 0.0], [10 * size, size, 3 * self.noise + 0.002 * size]
+        for shape in shapes:
+            prior += [shape.area / half_s, (shape.centre_s - self._middle_s) / half_s]
+            prior += [math.log(shape.sigma_s / half_s), math.log(shape.tail)]
+            sigma += [(abs(shape.area) + size * shape.sigma_s) / half_s, shape.centre_doubt_s / half_s]
+            sigma += [shape.width_doubt, 2 * shape.width_doubt]
+        errors = np.hypot(self.noise, SHAPE_ERROR * (levels - ground))
+        times = (self._times_s - self._middle_s) / half_s
+        problem = emg.Problem(times, levels, errors, np.array(prior), np.array(sigma))
+        first = problem.prior.copy()
+        if start:
+            first[emg.GROUND + 1] = (start.centre_s - self._middle_s) / half_s
+        solution = emg.solve(problem, first)
+        return solution, float(np.mean((solution.residuals / errors) ** 2))
+
+    def _shape(self, solution: emg.Solution) -> Shape:
+        area, centre, log_sigma, log_tail = solution.parameters[emg.GROUND :][: emg.PER_PEAK].tolist()
+        sigma_s = math.exp(min(max(log_sigma, -12), 4)) * self._half_s
+        tail = min(max(math.exp(min(log_tail, 4)), emg.MIN_TAIL), emg.MAX_TAIL)
+        return Shape(
+            area * self._half_s, self._middle_s + centre * self._half_s, sigma_s, tail, 0.3 * sigma_s, 0.1
+        )
