@@ -13,7 +13,7 @@ from dgamon.core.method import Method, Recipe
 from dgamon.core.naming import c45
 from dgamon.core.naming.namer import CONFIDENT, Naming, name_peaks, start_tracks
 from dgamon.core.naming.sieve import first_tree
-from dgamon.core.naming.tracks import Track
+from dgamon.core.naming.tracks import SETTLED, SHAPE_WEIGHT, Track, reshape
 from dgamon.core.peaks import CLEAR_SNR, Detection, detect
 from dgamon.core.results import DOUBTS
 from dgamon.core.runs import Run
@@ -46,8 +46,14 @@ class Survey(NamedTuple):
     areas: dict[str, Area]
 
 
-def _survey(detection: Detection, naming: Naming) -> Survey:
-    return Survey(detection, naming, measure_areas(naming, detection))
+def _survey(detection: Detection, naming: Naming, shape_weight: float = SHAPE_WEIGHT) -> Survey:
+    areas, tracks = measure_areas(naming, detection), []
+    for track in naming.tracks:
+        peak, area = naming.peaks.get(track.name), areas.get(track.name)
+        if peak and area and area.form and track.streak == SETTLED:
+            track = reshape(track, *area.form, shape_weight * min(1.0, peak.snr / 100))
+        tracks.append(track)
+    return Survey(detection, structs.replace(naming, tracks=tuple(tracks)), areas)
 
 
 def survey_run(recipe: Recipe, state: State, run: Run, *, after_pause: bool = True) -> dict[str, Survey]:
@@ -81,7 +87,7 @@ def standard_areas(
 def start_state(method: Method, standard: Run) -> State:
     recipe = method.recipe
     surveys = {
-        channel: _survey(found, start_tracks(recipe.retention_s(channel), found.peaks))
+        channel: _survey(found, start_tracks(recipe.retention_s(channel), found.peaks), shape_weight=1.0)
         for channel, found in _detect_run(recipe, standard).items()
     }
     tree = first_tree([lesson for survey in surveys.values() for lesson in survey.naming.lessons])

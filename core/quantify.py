@@ -8,7 +8,7 @@ from dgamon.core.calibration import Response
 from dgamon.core.instrument import Survey
 from dgamon.core.naming.namer import CONFIDENT
 from dgamon.core.naming.tracks import SETTLED, Track
-from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
+from dgamon.core.peaks import CLEAR_SNR, Detection
 from dgamon.core.results import DOUBTS, Value
 
 AREA_PER_HEIGHT_WIDTH = 1.1  # a Gaussian has 1.064; tailing adds a little
@@ -20,7 +20,7 @@ def quantify(gas: str, survey: Survey, response: Response, factor: float, certif
     """`factor` turns the standard's units into the result's; `certificate` is its relative uncertainty."""
     detection, naming, areas = survey
     track = next(track for track in naming.tracks if track.name == gas)
-    found, probability = areas.get(gas), naming.probability[gas]
+    found, probability = areas[gas], naming.probability[gas]
     doubt = ("uncertain",) if probability < CONFIDENT else ()
     if probability < 0.5:
         return Value(None, flags=doubt)
@@ -31,19 +31,18 @@ def quantify(gas: str, survey: Survey, response: Response, factor: float, certif
         return float(f"{factor * response.ppm(area):.6g}")
 
     limit_height = CLEAR_SNR * noise
-    if found is None:
+    if not found.value:
         if _is_unrecorded(track, detection):
             return Value(None, flags=("unrecorded",))
         if track.strays >= SETTLED:
             return Value(None, flags=("stray",))
-        cover, at_top = _cover(track, detection)
-        if at_top and cover > 2 * limit_height:
-            return Value(None, flags=("hidden",))
-        return Value(0.0, ppm(max(limit_height, 0.1 * cover) * area_per_height), flags=doubt)
+        if found.flags:
+            return Value(None, flags=found.flags)
+        return Value(0.0, ppm(max(limit_height, found.floor_height) * area_per_height), flags=doubt)
     area, limit_ppm = found.value - response.blank_area, ppm(limit_height * area_per_height)
     if ppm(area) < limit_ppm and not set(found.flags) & set(DOUBTS):
         return Value(0.0, limit_ppm)
-    split = SPLIT_UNCERTAINTY if {"fused", "rider"} & set(found.flags) else 0.0
+    split = SPLIT_UNCERTAINTY if {"fused", "rider", "second_look"} & set(found.flags) else 0.0
     spread = math.hypot(2.5 * noise * area_per_height, area * math.hypot(REPEATABILITY, split))
     sigma_ppm = math.hypot(
         ppm(area + spread) - ppm(area), ppm(area) * math.hypot(certificate, response.misfit)
@@ -60,20 +59,3 @@ def _is_unrecorded(track: Track, detection: Detection) -> bool:
     )
     lost_s = int((~np.isfinite(channel.signal[first : last + 1])).sum()) / channel.rate_hz
     return lost_s > 0.3 * track.width_s
-
-
-def _cover(track: Track, detection: Detection) -> tuple[float, bool]:
-    """The height of other peaks where this one should be, and whether it would be in their top."""
-
-    def covers(peak: Peak) -> bool:
-        return peak.start_s < track.retention_s < peak.end_s and peak.width_s > 0.5 * track.width_s
-
-    channel, cover, at_top = detection.channel, 0.0, False
-    level = detection.cleaned[round((track.retention_s - channel.start_s) * channel.rate_hz)]
-    for peak in filter(covers, detection.peaks):
-        ground = np.interp(
-            track.retention_s, (peak.start_s, peak.end_s), (peak.baseline_start, peak.baseline_end)
-        )
-        cover = max(cover, abs(float(level - ground)))
-        at_top |= abs(peak.apex_s - track.retention_s) < 0.7 * peak.width_s
-    return cover, at_top

@@ -31,7 +31,8 @@ REGIMES = (
     Regime(0.05, 0.02, 0.012, 0.01, 0.35),  # a new bottle, a service visit, months of silence
 )
 GHOSTS_PER_LOG_TIME = 1.0  # peaks that look like a gas and are not one
-GATE_SIGMAS = 4.5
+STRAY_SIGMA, LOG_STRAY = 0.02, math.log(0.01)
+GATE_SIGMAS = 4.0
 BEAM_PATHS = 40
 BEAM_SCORE = 22.0
 
@@ -75,6 +76,10 @@ def _density(value: float, sigma: float) -> float:
     return math.exp(-0.5 * (value / sigma) ** 2) / sigma
 
 
+def _log_density(value: float, variance: float) -> float:
+    return -0.5 * (value * value / variance + math.log(math.tau * variance))
+
+
 def _chance_present(track: Track) -> float:
     if not track.is_named:
         return 0.9 if track.area else 0.05
@@ -89,7 +94,7 @@ def _options(track: Track, peaks: Sequence[Peak]) -> list[tuple[int, float, floa
         move = math.log(peak.apex_s / track.retention_s)
         if abs(move) > 0.3 or (track.width_s and peak.height * track.sign < 0):
             continue
-        odds = _chance_present(track) / GHOSTS_PER_LOG_TIME * (min(peak.snr, 1e4) / 30) ** 0.3
+        odds = _chance_present(track) / GHOSTS_PER_LOG_TIME * (min(peak.snr, 1e4) / 40) ** 0.5
         if track.width_s:
             widening = math.log(peak.width_s / track.width_s)
             sigma = 0.1 + 2 / peak.snr + 0.15 * bool(peak.flags)
@@ -114,9 +119,16 @@ def _extend(
         pull_shared, pull_tilt = var_shared + x * covariance, covariance + x * var_tilt
         for index, move, jitter, looks in options:
             miss = move - shared - x * tilt
-            variance = pull_shared + x * pull_tilt + own * own + jitter
-            if index <= last or miss * miss > GATE_SIGMAS**2 * variance:
+            if index <= last:
                 continue
+            variance = pull_shared + x * pull_tilt + own * own + jitter
+            # Now and then one gas alone is out of step, if only because a ghost has bent its top.
+            astray = variance + STRAY_SIGMA**2 + 3 * track.doubt**2
+            if miss * miss > GATE_SIGMAS**2 * astray:
+                continue
+            fit, variance = max(
+                (_log_density(miss, variance), variance), (_log_density(miss, astray) + LOG_STRAY, astray)
+            )
             gain_shared, gain_tilt = pull_shared / variance, pull_tilt / variance
             updated = (
                 shared + gain_shared * miss,
@@ -125,7 +137,6 @@ def _extend(
                 covariance - gain_shared * pull_tilt,
                 var_tilt - gain_tilt * pull_tilt,
             )
-            fit = -0.5 * (miss * miss / variance + math.log(math.tau * variance))
             longer.append(_Path(score + looks + fit, (*chosen, index), index, updated))
     longer.sort(key=lambda path: -path.score)
     return [path for path in longer[:BEAM_PATHS] if path.score > longer[0].score - BEAM_SCORE]

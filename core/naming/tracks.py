@@ -67,11 +67,13 @@ def _seen(track: Track, peak: Peak) -> Track:
     streak = min(track.streak + 1, SETTLED)
     if streak < SETTLED:
         return structs.replace(track, area=abs(peak.area), streak=streak, strays=0)
-    # A faint peak, or one cut from a neighbour, tells little about its true width.
-    weight = SHAPE_WEIGHT * min(1.0, peak.snr / 100) * (0.2 if peak.flags else 1.0)
-    width_s = track.width_s * (peak.width_s / track.width_s) ** weight
-    tailing = track.tailing + weight * (peak.tailing - track.tailing) * (not peak.flags)
-    return Track(track.name, peak.apex_s, width_s, track.sign, abs(peak.area), tailing)
+    return Track(track.name, peak.apex_s, track.width_s, track.sign, abs(peak.area), track.tailing)
+
+
+def reshape(track: Track, width_s: float, tailing: float, weight: float) -> Track:
+    """Let the expected shape follow a well-measured one."""
+    width_s = track.width_s * (width_s / track.width_s) ** weight
+    return structs.replace(track, width_s=width_s, tailing=track.tailing + weight * (tailing - track.tailing))
 
 
 def _carried(track: Track, index: int, now: Sequence[tuple[float, float]], settled: list[int]) -> Track:
@@ -91,7 +93,7 @@ def _carried(track: Track, index: int, now: Sequence[tuple[float, float]], settl
     trend = -offset * slope / (mean([(x - offset) ** 2 for x in offsets]) + 0.003)
     # It also differs by gas: by as much as it does among the others, and by a share of the whole.
     spread = math.sqrt(mean([(s - shift) ** 2 for s in shifts]))
-    doubt = math.hypot(0.004, spread, 0.15 * shift, 0.5 * trend)
+    doubt = math.hypot(0.005, spread, 0.15 * shift, 0.5 * trend)
     shift += 0.5 * trend
     return structs.replace(
         track,

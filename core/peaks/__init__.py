@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 from dgamon.core.errors import InputError
 from dgamon.core.peaks import integrate as columns
 from dgamon.core.peaks.baseline import noise_over
+from dgamon.core.peaks.conflicts import resolve_conflicts
 from dgamon.core.peaks.glitches import remove_glitches
-from dgamon.core.peaks.seeds import MIN_POINTS, find_seeds, without_nested
+from dgamon.core.peaks.seeds import MIN_POINTS, find_seeds
 from dgamon.core.runs import Channel, Floats
 
 SEED_SNR = 5.0  # second derivative over its noise, at the scale that suits the peak
 CLEAR_SNR = 12.0  # height over the noise at the peak's own width
-GLITCH_PASSES = 3  # one glitch can hide another
+GLITCH_PASSES = 4  # one glitch can hide another
 
 _NAMES = {
     columns.FUSED: "fused",
@@ -86,10 +87,11 @@ def detect(channel: Channel) -> Detection:
         if not changed:
             break
         seeds, noises = find_seeds(signal, SEED_SNR)
+    seeds = resolve_conflicts(signal, seeds)
     if not len(seeds):
         return Detection(channel, [], signal, noises)
 
-    rows = columns.integrate(signal, noises, without_nested(seeds))
+    rows = columns.integrate(signal, noises, seeds)
     if lost is not None:
         for row in rows:
             if lost[int(row[columns.START]) : int(row[columns.END]) + 1].any():

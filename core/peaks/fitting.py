@@ -34,6 +34,14 @@ class Shape(NamedTuple):
     def span_s(self) -> tuple[float, float]:
         return self.centre_s - 4.5 * self.sigma_s, self.centre_s + (4 + 4 * self.tail) * self.sigma_s
 
+    @property
+    def width_and_tailing(self) -> tuple[float, float]:
+        """As the detector would measure them if this peak stood alone."""
+        tailings, tails, widths, *_ = _proportions()
+        return self.sigma_s * float(np.interp(self.tail, tails, widths)), float(
+            np.interp(self.tail, tails, tailings)
+        )
+
     def level(self, time_s: float) -> float:
         return self.area * emg.shape(time_s - self.centre_s, self.sigma_s, self.tail)[0]
 
@@ -119,7 +127,7 @@ class Window:
     def probe(self) -> Fit:
         """Is there a peak of the target's shape that the neighbours' flanks hide from the detector?"""
         without, misfit = self._solve(self._others)
-        if misfit < 1.5:
+        if without.cost < len(self._levels):
             return Fit(self._target._replace(area=0.0), misfit, 1.0)
         target, fits = self._target, []
         for shift in (-1.0, 0.0, 1.0):
@@ -146,7 +154,8 @@ class Window:
         if start:
             first[emg.GROUND + 1] = (start.centre_s - self._middle_s) / half_s
         solution = emg.solve(problem, first)
-        return solution, float(np.mean((solution.residuals / errors) ** 2))
+        squares = (solution.residuals / errors) ** 2
+        return solution, emg.OUTLIER * float(np.log1p(squares / emg.OUTLIER).mean())
 
     def _shape(self, solution: emg.Solution) -> Shape:
         area, centre, log_sigma, log_tail = solution.parameters[emg.GROUND :][: emg.PER_PEAK].tolist()

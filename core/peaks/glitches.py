@@ -59,10 +59,70 @@ def _extent(signal: Floats, seeds: Floats, index: int, tallest: float, noise: fl
     return 0, 0
 
 
+@leaf
+def _cubic(signal: Floats, first: int, last: int, position: int) -> float:
+    """The curve through two samples up to `first` and two from `last`."""
+    total = 0.0
+    for node in (first - 1, first, last, last + 1):
+        term = signal[node]
+        for other in (first - 1, first, last, last + 1):
+            term *= 1.0 if other == node else (position - other) / (node - other)
+        total += term
+    return total
+
+
+@leaf
+def _spike_length(signal: Floats, start: int, noise: float) -> int:
+    """How many samples from `start` jump off a trace that is smooth on both sides of them."""
+    for length in range(1, 4):
+        first, last, jump = start - 1, start + length, np.inf
+        for i in range(start, last):
+            jump = min(jump, abs(signal[i] - _cubic(signal, first, last, i)))
+        front = abs(signal[first - 2] - _cubic(signal, first, last, first - 2))
+        back = abs(signal[last + 2] - _cubic(signal, first, last, last + 2))
+        if jump > 10 * noise and max(front, back) < 0.2 * jump:
+            return length
+    return 0
+
+
+@kernel
+def _remove_spikes(signal: Floats, noise: float) -> tuple[Floats, bool]:
+    """Spikes on the curve of a peak make no seed of their own, so they are sought sample by sample."""
+    changed, limit = False, 20 * noise
+    # The ends have no far side to judge by, and a downward spike there would anchor a baseline.
+    for inner, outwards in ((7, -1), (len(signal) - 8, 1)):
+        slope = (signal[inner] - signal[inner - 6 * outwards]) / 6
+        bend = abs(signal[inner] - 2 * signal[inner - 3 * outwards] + signal[inner - 6 * outwards])
+        for steps in range(1, 8):
+            i, level = inner + steps * outwards, signal[inner] + steps * slope
+            lone = abs(signal[i] - signal[i - outwards]) > limit + 8 * abs(slope)
+            if lone and level - signal[i] > limit + steps * abs(slope) + 4 * bend:
+                if not changed:
+                    signal, changed = signal.copy(), True
+                signal[i] = level
+    for start in range(3, len(signal) - 6, 64):
+        block = signal[start - 3 : min(start + 64, len(signal) - 6) + 1]
+        jolts = 0
+        for i in range(len(block) - 4):  # third differences, counted first because counting vectorises
+            jolts += abs(block[i] - 3 * (block[i + 1] - block[i + 2]) - block[i + 3]) > limit
+        for i in range(start, min(start + 64, len(signal) - 6) if jolts else start):
+            jolt = signal[i] - 3 * (signal[i - 1] - signal[i - 2]) - signal[i - 3]
+            further = signal[i - 1] - 3 * (signal[i - 2] - signal[i - 3]) - signal[max(i - 4, 0)]
+            length = _spike_length(signal, i, noise) if abs(jolt) > max(limit, 2 * abs(further)) else 0
+            if length and not changed:
+                signal, changed = signal.copy(), True
+            for j in range(i, i + length):
+                signal[j] = _cubic(signal, i - 1, i + length, j)
+    return signal, changed
+
+
 @kernel
 def remove_glitches(signal: Floats, seeds: Floats, noise: float) -> tuple[Floats, bool]:
     """The trace with its glitches bridged, copied only if it has any."""
-    changed, tallest = False, 0.0
+    signal, changed = _remove_spikes(signal, noise)
+    if changed:  # the seeds are out of date
+        return signal, True
+    tallest = 0.0
     for seed in seeds:
         tallest = max(tallest, height_of(seed))
     for index in range(len(seeds)):

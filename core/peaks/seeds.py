@@ -16,7 +16,8 @@ APEX, LEFT, RIGHT, SIGN, MASS, SNR = range(6)
 
 KERNEL_SIGMA = 1.38  # how much the derivative filter widens a peak, in samples of its level
 NOISE_POINTS = 384  # per level; more only costs time
-MIN_POINTS = 12
+MIN_POINTS, FEW_POINTS = 12, 100
+GROWTH = 1.25  # of the noise from one level to the next, where it cannot be measured well
 
 
 @leaf
@@ -73,10 +74,11 @@ def _noise_floor(signal: Floats) -> float:
 
 
 @leaf
-def _noise(curve: Floats, scale: int, seeds: Floats, scratch: Floats) -> float:
+def _noise(curve: Floats, scale: int, seeds: Floats, scratch: Floats, expected: float) -> float:
     """Standard deviation of the curve away from known peaks; NaN if too little of it is free."""
+    stride = 1 + len(curve) // NOISE_POINTS
     count, seed = 0, 0
-    for i in range(4, len(curve) - 4, 1 + len(curve) // NOISE_POINTS):
+    for i in range(4, len(curve) - 4, stride):
         position, free = (i + 0.5) * scale, True
         while seed < len(seeds):
             reach = 1.5 * (seeds[seed, RIGHT] - seeds[seed, LEFT]) + 3 * scale
@@ -100,7 +102,10 @@ def _noise(curve: Floats, scale: int, seeds: Floats, scratch: Floats) -> float:
         if abs(kept - kept_before) <= 0.01 * kept:
             break
     # 0.75 is the clipped mean of a unit Gaussian. Few points give an unsure figure: lean high.
-    return float(mean / 0.75 * (1 + 8 / count))
+    noise = mean / 0.75 * (1 + 8 / count)
+    # But in a crowded trace, peaks not yet found would pass for noise and so hide themselves.
+    crowded = count < FEW_POINTS or count * stride < 0.6 * len(curve)
+    return float(min(noise, expected) if crowded else noise)
 
 
 @leaf
@@ -160,7 +165,7 @@ def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floa
         if count + len(known) - taken >= len(seeds):
             seeds = _grown(seeds)
         while taken < len(known) and known[taken, APEX] < apex:
-            count, taken = _copy(known, taken, seeds, count), taken + 1
+            count, taken = copy_seed(known, taken, seeds, count), taken + 1
         # Finer levels may have seen this already: as itself, or as the flank of its opposite.
         same, opposite, matches = 0.0, 0.0, 0
         match = seeds[0]
@@ -188,12 +193,12 @@ def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floa
         match[APEX], match[LEFT], match[RIGHT] = apex, apex - sigma, apex + sigma
         match[SIGN], match[SNR] = sign, extreme / noise
     for j in range(taken, len(known)):
-        count = _copy(known, j, seeds, count)
+        count = copy_seed(known, j, seeds, count)
     return seeds[:count]
 
 
 @leaf
-def _copy(source: Floats, row: int, target: Floats, count: int) -> int:
+def copy_seed(source: Floats, row: int, target: Floats, count: int) -> int:
     for column in range(6):
         target[count, column] = source[row, column]
     return count + 1
@@ -203,27 +208,8 @@ def _copy(source: Floats, row: int, target: Floats, count: int) -> int:
 def _grown(seeds: Floats) -> Floats:
     larger = np.empty((2 * len(seeds), 6))
     for row in range(len(seeds)):
-        _copy(seeds, row, larger, row)
+        copy_seed(seeds, row, larger, row)
     return larger
-
-
-@kernel
-def without_nested(seeds: Floats) -> Floats:
-    """Where one seed lies in the top of another, keep one: a wrinkle goes, and so does a hump."""
-    dropped = np.zeros(len(seeds))
-    for i, host in enumerate(seeds):
-        for direction in range(-1, 2, 2):
-            j = i + direction
-            while 0 <= j < len(seeds) and abs(seeds[j, APEX] - host[APEX]) < 1.2 * sigma_of(host):
-                if sigma_of(seeds[j]) < 0.5 * sigma_of(host):
-                    wrinkle = seeds[j, SIGN] < 0 or height_of(seeds[j]) < 0.25 * height_of(host)
-                    dropped[j if wrinkle else i] = 1
-                j += direction
-    kept, count = np.empty((len(seeds), 6)), 0
-    for i in range(len(seeds)):
-        if not dropped[i]:
-            count = _copy(seeds, i, kept, count)
-    return kept[:count]
 
 
 @kernel
@@ -236,9 +222,11 @@ def find_seeds(signal: Floats, threshold: float) -> tuple[Floats, Floats]:
     while len(signal) >= MIN_POINTS + 8 and guessed < 2:
         curve = buffer[: len(signal)]
         concavity(signal, curve)
-        measured = _noise(curve, 1 << level, seeds, scratch)
+        # Smooth noise grows from level to level, but ever more slowly.
+        growth = max(GROWTH, noises[level - 1] / noises[level - 2]) if level > 1 else 4.0
+        measured = _noise(curve, 1 << level, seeds, scratch, growth * noise if level else np.inf)
         if np.isnan(measured):
-            noise, guessed = 2 * noise, guessed + 1
+            noise, guessed = 2 * GROWTH * noise if guessed else GROWTH * noise, guessed + 1
         else:
             noise = max(measured, floor)
         noises[level] = 0.5 * noise

@@ -1,0 +1,46 @@
+"""Seeds that cannot both be peaks."""
+
+import numpy as np
+
+from dgamon.core.peaks.baseline import mean_at
+from dgamon.core.peaks.jit import kernel, leaf
+from dgamon.core.peaks.seeds import APEX, SIGN, copy_seed, height_of, sigma_of
+from dgamon.core.runs import Floats
+
+
+@leaf
+def _is_valley(signal: Floats, seeds: Floats, index: int) -> bool:
+    """Beside a peak, a dip is a negative peak only if it goes below the ground on both sides."""
+    dip, crowded = seeds[index], False
+    for other in seeds[max(0, index - 3) : index + 4]:
+        near = abs(other[APEX] - dip[APEX]) < 4 * (sigma_of(other) + sigma_of(dip))
+        crowded |= near and other[SIGN] > 0 and height_of(other) > 0.5 * height_of(dip)
+    half = int(0.5 * sigma_of(dip))
+    bottom = mean_at(signal, int(dip[APEX] + 0.5), half)
+    for sigmas in range(-8, 9):
+        position = min(max(int(dip[APEX] + sigmas * sigma_of(dip)), 0), len(signal) - 1)
+        if crowded and abs(sigmas) >= 3 and mean_at(signal, position, half) < bottom + 0.05 * height_of(dip):
+            return True
+    return False
+
+
+@kernel
+def resolve_conflicts(signal: Floats, seeds: Floats) -> Floats:
+    """Drop valleys. Where one seed lies in the top of another, keep one: a wrinkle goes, and so does a hump."""
+    dropped = np.zeros(len(seeds))
+    for i, host in enumerate(seeds):
+        if host[SIGN] < 0 and _is_valley(signal, seeds, i):
+            dropped[i] = 1
+            continue
+        for direction in range(-1, 2, 2):
+            j = i + direction
+            while 0 <= j < len(seeds) and abs(seeds[j, APEX] - host[APEX]) < 1.2 * sigma_of(host):
+                if sigma_of(seeds[j]) < 0.5 * sigma_of(host):
+                    wrinkle = seeds[j, SIGN] < 0 or height_of(seeds[j]) < 0.4 * height_of(host)
+                    dropped[j if wrinkle else i] = 1
+                j += direction
+    kept, count = np.empty((len(seeds), 6)), 0
+    for i in range(len(seeds)):
+        if not dropped[i]:
+            count = copy_seed(seeds, i, kept, count)
+    return kept[:count]
