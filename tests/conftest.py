@@ -1,0 +1,47 @@
+import os
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.helpers import SHARED, Processes
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("quick")
+
+
+def need(what, present):
+    """Skip by name; in CI, where nothing may be missing, fail."""
+    if not present:
+        (pytest.fail if os.environ.get("DGAMON_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def data():
+    need("the shared data (../shared, or DGAMON_SHARED)", (SHARED / "data").is_dir())
+    return SHARED / "data"
+
+
+@pytest.fixture
+def mbpoll():
+    need("Debian's mbpoll", shutil.which("mbpoll"))
+
+
+@pytest.fixture
+def weka():
+    jar = Path("/usr/share/java/weka.jar")
+    need("Debian's weka", jar.exists() and shutil.which("java"))
+    return jar
+
+
+@pytest.fixture
+def git():
+    need("git, and a checkout", shutil.which("git") and (Path(__file__).parents[1] / ".git").exists())
+
+
+@pytest.fixture
+def processes(tmp_path):
+    with ExitStack() as stack:
+        yield Processes(stack, tmp_path)
