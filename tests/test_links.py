@@ -4,7 +4,6 @@ import re
 import subprocess
 import time
 from contextlib import closing
-from itertools import count
 
 import numpy as np
 import pytest
@@ -35,7 +34,7 @@ def frames_of(instrument):
 def drain(settings, profile=None, tries=1):
     """Every frame fetched, as the daemon would: a lost link is opened again."""
     frames = []
-    for attempt in count(1):
+    while True:
         try:
             with closing(connect(settings, profile or Profile())) as mailbox:
                 while frame := fetch(mailbox):
@@ -43,7 +42,8 @@ def drain(settings, profile=None, tries=1):
                     persist(lambda: mailbox.acknowledge(tag_of(frames[-1])))
                 return frames
         except LinkError:
-            if attempt == tries:
+            tries -= 1
+            if not tries:
                 raise
 
 

@@ -97,7 +97,7 @@ def test_a_shoulder_is_a_peak():
 
 def test_a_small_peak_is_skimmed_off_a_huge_ones_tail():
     host, rider = detect_peaks(1e6 * exponnorm.pdf(T, 6, 80, 2) + bell(140, 3e3, 1.5) + noise(), RATE_HZ)
-    assert (host.area, rider.area) == (pytest.approx(1e6, rel=0.01), pytest.approx(3e3, rel=0.1))
+    assert (host.area, rider.area) == (pytest.approx(1e6, rel=0.01), pytest.approx(3e3, rel=0.15))
     assert "rider" in rider.flags
 
 

@@ -12,6 +12,7 @@ from dgamon.core.peaks.baseline import (
     Chord,
     first_step,
     level_at,
+    mean_at,
     noise_over,
     own_chord,
     reach,
@@ -45,7 +46,7 @@ def _groups(
         start, largest, chord = i, i, own[i]
         while groups:
             other_start, end, other_largest, other = groups[-1]
-            slack = first_step(seeds[end]) + first_step(seeds[start])
+            slack = 2 * min(first_step(seeds[end]), first_step(seeds[start]))
             slack += int(
                 STEP_GROWTH * (other[1] - seeds[other_largest, APEX] + seeds[largest, APEX] - chord[0])
             )
@@ -107,6 +108,26 @@ def _is_notched(signal: Floats, seed: Floats, chord: Chord, one: Floats, two: Fl
     return bool(two[TOP] - one[TOP] < 0.7 * (front + back))
 
 
+@leaf
+def _is_major(seeds: Floats, sizes: Floats, index: int, largest: int) -> bool:
+    """A shoulder has next to nothing above its tangent, but only a large peak shows so close in."""
+    sigma = sigma_of(seeds[largest])
+    shoulder = (
+        abs(seeds[index, APEX] - seeds[largest, APEX]) < 3.5 * sigma and sigma_of(seeds[index]) > 0.4 * sigma
+    )
+    return bool(shoulder or sizes[index] >= MINOR_SHARE * sizes[largest])
+
+
+@leaf
+def _is_step(signal: Floats, row: Floats) -> bool:
+    """The corner of a step: its chord climbs further than it stands, with level ground on both sides."""
+    first, last, climb = int(row[START]), int(row[END]), row[BASE_END] - row[BASE_START]
+    span = (last - first) // 2
+    before = row[BASE_START] - mean_at(signal, max(first - span, 0), span // 4)
+    after = mean_at(signal, min(last + span, len(signal) - 1), span // 4) - row[BASE_END]
+    return bool(abs(climb) > abs(row[HEIGHT]) and max(abs(before), abs(after)) < 0.2 * abs(climb))
+
+
 @kernel
 def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
     """One row per seed. A row with no area is not a peak."""
@@ -118,7 +139,7 @@ def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
     while work:
         low, high, carrier = work.pop()
         for first, last, largest, chord in _groups(signal, noises, seeds, own, sizes, low, high):
-            majors = [i for i in range(first, last + 1) if sizes[i] >= MINOR_SHARE * sizes[largest]]
+            majors = [i for i in range(first, last + 1) if _is_major(seeds, sizes, i, largest)]
             start, rider, previous = chord[0], first, -1
             for n, i in enumerate(majors):
                 end = (
@@ -132,6 +153,8 @@ def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
                     _measure(signal, noises, seeds[owner], chord, int(rows[owner, START]), end, rows[owner])
                     rows[owner, TOP] = 0.5 * (rows[owner, TOP] + rows[i, TOP])
                     rows[owner, FLAGS] = int(rows[owner, FLAGS]) | FUSED
+                if first == last and carrier < 0 and _is_step(signal, rows[i]):
+                    rows[i, AREA] = 0.0
                 if carrier >= 0:
                     rows[owner, FLAGS] = int(rows[owner, FLAGS]) | RIDER
                     rise = abs(rows[owner, HEIGHT])

@@ -130,7 +130,8 @@ def _even(path: Path, times_s: Floats, signal: Floats) -> Channel:
         raise InputError(f"{path}: {span_s:g} s at steps of {step_s:g} s is over {MAX_SAMPLES:,} samples")
     slots = np.concatenate([[0], np.cumsum(np.maximum(1, np.rint(steps_s / step_s)))]).astype(np.intp)
     step_s = span_s / slots[-1]
-    if np.abs(times_s - times_s[0] - slots * step_s).max() < 0.2 * step_s:
+    few_holes = (steps_s > 1.7 * typical_s).sum() <= max(2, 0.1 * len(steps_s))  # more is a change of rate
+    if few_holes and np.abs(times_s - times_s[0] - slots * step_s).max() < 0.2 * step_s:
         even = np.full(slots[-1] + 1, np.nan)
         even[slots] = signal
     else:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 from pymodbus.exceptions import ConnectionException, ModbusException
-from pymodbus.pdu import ExceptionResponse, ModbusPdu
+from pymodbus.pdu import ModbusPdu
 
 from dgamon.drivers.links.framed import open_port
 from dgamon.drivers.links.mailbox import PORT_ERRORS, BadReplyError, Chunk, LinkError, Offer
@@ -96,9 +96,10 @@ class ModbusMailbox:
             raise self._bad_reply(
                 f"no answer from unit {self._settings.unit} on {self._settings.address}"
             ) from error
-        if isinstance(reply, ExceptionResponse):
+        if reply.isError():
+            code = getattr(reply, "exception_code", "?")
             raise self._bad_reply(
-                f"register {address} was refused with exception {reply.exception_code}; check the unit and profile"
+                f"register {address} was refused with exception {code}; check the unit and profile"
             )
         return reply
 
