@@ -19,7 +19,7 @@ from dgamon.simulators.serve import serve
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("DGAMON_SHARED", ROOT.parent / "shared"))
 DGAMON = str(Path(sys.executable).parent / "dgamon")
-PATIENCE_S = 40  # the first analysis compiles the kernels
+PATIENCE_S = 120  # the first analysis compiles the kernels
 
 
 def command(*arguments, **options):

@@ -61,7 +61,7 @@ def is_valid(tree: c45.Node, looks: Looks) -> bool:
 
 def first_tree(standard: Sequence[Lesson]) -> c45.Node:
     """From one run of the standard. It knows little, so it turns down only the plainly unlike."""
-    return _fit(standard, copies=60, width_spread=2.2)
+    return _fit(standard, copies=60, width_spread=1.8)
 
 
 def retrain(old: c45.Node, runs: Sequence[Sequence[Lesson]]) -> Trial:
@@ -110,8 +110,9 @@ def _fit(lessons: Sequence[Lesson], copies: int, width_spread: float) -> c45.Nod
     rows = max(copies * len(real), 600)
     valid = np.vstack([real, _varied(real, rows, width_spread, random)])
     # Shapes that no column makes keep the tree strict through a month without ghosts.
-    impossible = _varied(real, rows // 8, width_spread, random)
-    factors = random.uniform(4, 12, len(impossible)) ** random.choice([-1, 1], len(impossible))
+    impossible = _varied(real, rows // 5, width_spread, random)
+    narrow, wide = random.uniform(0.05, 0.42, len(impossible)), random.uniform(4, 12, len(impossible))
+    factors = np.where(random.random(len(impossible)) < 0.6, narrow, wide)
     impossible[:, 1:3] *= (factors / impossible[:, 1])[:, None]
     labels = np.arange(len(valid) + len(false) + len(impossible)) < len(valid)
     return c45.fit(np.vstack([valid, false, impossible]), labels)

@@ -1,4 +1,4 @@
-"""Seeds that cannot both be peaks."""
+"""Seeds that their surroundings show not to be peaks."""
 
 import numpy as np
 
@@ -24,12 +24,29 @@ def _is_valley(signal: Floats, seeds: Floats, index: int) -> bool:
     return False
 
 
+@leaf
+def _is_step(signal: Floats, seed: Floats) -> bool:
+    """The corner of a step climbs on one side and stays level on the other."""
+    sigma, apex = sigma_of(seed), int(seed[APEX] + 0.5)
+    near, half = int(sigma) + 1, int(0.25 * sigma)
+    if not 2.5 * near <= apex < len(signal) - 2.5 * near:
+        return False
+    top, far = mean_at(signal, apex, half), int(2.5 * near)
+    for side in range(-1, 2, 2):
+        climb = seed[SIGN] * (top - mean_at(signal, apex - side * far, half))
+        level = mean_at(signal, apex + side * near, half)
+        flat = abs(mean_at(signal, apex + side * far, half) - level) < 0.03 * climb
+        if flat and seed[SIGN] * (top - level) < 0.03 * climb:
+            return True
+    return False
+
+
 @kernel
 def resolve_conflicts(signal: Floats, seeds: Floats) -> Floats:
-    """Drop valleys. Where one seed lies in the top of another, keep one: a wrinkle goes, and so does a hump."""
+    """Drop steps and valleys. Of a seed in the top of another, a wrinkle goes, or else the hump under it."""
     dropped = np.zeros(len(seeds))
     for i, host in enumerate(seeds):
-        if host[SIGN] < 0 and _is_valley(signal, seeds, i):
+        if _is_step(signal, host) or (host[SIGN] < 0 and _is_valley(signal, seeds, i)):
             dropped[i] = 1
             continue
         for direction in range(-1, 2, 2):

@@ -12,7 +12,6 @@ from dgamon.core.peaks.baseline import (
     Chord,
     first_step,
     level_at,
-    mean_at,
     noise_over,
     own_chord,
     reach,
@@ -89,8 +88,8 @@ def _measure(
     if is_clipped(signal, seed[SIGN], apex, width, rise, noises[0]):
         flags |= SATURATED
     elif row[CLARITY] > 100 and width > 8:  # an amplifier's ceiling is flat but still noisy
-        shoulders = distance_to(signal, seed, chord, apex, 0.985 * rise, first)
-        shoulders += distance_to(signal, seed, chord, apex, 0.985 * rise, last)
+        shoulders = distance_to(signal, seed, chord, apex, 0.995 * rise, first)
+        shoulders += distance_to(signal, seed, chord, apex, 0.995 * rise, last)
         flags |= SATURATED if shoulders > 0.55 * width else 0
     if (first == 0 and apex < 1.5 * front) or (last == len(signal) - 1 and last - apex < 3 * back):
         flags |= CUT_OFF
@@ -118,16 +117,6 @@ def _is_major(seeds: Floats, sizes: Floats, index: int, largest: int) -> bool:
     return bool(shoulder or sizes[index] >= MINOR_SHARE * sizes[largest])
 
 
-@leaf
-def _is_step(signal: Floats, row: Floats) -> bool:
-    """The corner of a step: its chord climbs further than it stands, with level ground on both sides."""
-    first, last, climb = int(row[START]), int(row[END]), row[BASE_END] - row[BASE_START]
-    span = (last - first) // 2
-    before = row[BASE_START] - mean_at(signal, max(first - span, 0), span // 4)
-    after = mean_at(signal, min(last + span, len(signal) - 1), span // 4) - row[BASE_END]
-    return bool(abs(climb) > abs(row[HEIGHT]) and max(abs(before), abs(after)) < 0.2 * abs(climb))
-
-
 @kernel
 def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
     """One row per seed. A row with no area is not a peak."""
@@ -153,8 +142,6 @@ def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
                     _measure(signal, noises, seeds[owner], chord, int(rows[owner, START]), end, rows[owner])
                     rows[owner, TOP] = 0.5 * (rows[owner, TOP] + rows[i, TOP])
                     rows[owner, FLAGS] = int(rows[owner, FLAGS]) | FUSED
-                if first == last and carrier < 0 and _is_step(signal, rows[i]):
-                    rows[i, AREA] = 0.0
                 if carrier >= 0:
                     rows[owner, FLAGS] = int(rows[owner, FLAGS]) | RIDER
                     rise = abs(rows[owner, HEIGHT])
