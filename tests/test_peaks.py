@@ -35,7 +35,8 @@ def test_kernels_match_plain_numpy(values):
     smoothed_twice = np.convolve([1, 4, 6, 4, 1], [-1, 0, 2, 0, -1]) / 10
     np.testing.assert_allclose(curve, np.pad(np.convolve(signal, smoothed_twice, "valid"), 4), atol=1e-6)
     halved = np.convolve(signal, np.array([1, 3, 3, 1]) / 8, "valid")[1::2]
-    np.testing.assert_allclose(seeds.halve(signal)[1:-1], halved[: len(signal) // 2 - 2], atol=1e-6)
+    seeds.halve(signal, half := np.empty(len(signal) // 2))
+    np.testing.assert_allclose(half[1:-1], halved[: len(signal) // 2 - 2], atol=1e-6)
     line = np.interp(np.arange(len(signal)), (1, 18), (5.0, -7.0))
     assert shape.area_over(signal, (1, 18, 5.0, -7.0), 3, 15) == pytest.approx(
         np.trapezoid((signal - line)[3:16]), abs=1e-5

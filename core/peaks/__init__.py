@@ -1,11 +1,10 @@
 """Peak detection and integration. It has no settings: noise and widths come from the trace."""
 
 import math
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dgamon.core.errors import InputError
 from dgamon.core.peaks import integrate as columns
@@ -26,7 +25,9 @@ _NAMES = {
     columns.GAP: "gap",
     columns.CUT_OFF: "cut_off",
 }
-_FLAGS = [tuple(name for bit, name in _NAMES.items() if bits & bit) for bits in range(2 ** len(_NAMES))]
+_FLAGS = {
+    float(bits): tuple(name for bit, name in _NAMES.items() if bits & bit) for bits in range(2 ** len(_NAMES))
+}
 
 
 class Peak(Struct, frozen=True, gc=False):
@@ -64,10 +65,10 @@ class Detection(Struct, frozen=True, eq=False):
 
 def detect_peaks(signal: ArrayLike, rate_hz: float) -> list[Peak]:
     """The peaks that stand clear of the noise, in order of time. NaN marks a lost sample."""
-    return detect(Channel("", rate_hz, np.asarray(signal, dtype=np.float64))).clear_peaks
+    return detect(Channel("", rate_hz, np.asarray(signal, dtype=np.float64)), CLEAR_SNR).peaks
 
 
-def detect(channel: Channel) -> Detection:
+def detect(channel: Channel, min_snr: float = 0.0) -> Detection:
     # Always the same array type, or numba would compile everything again.
     signal: Floats = np.require(channel.signal, np.float64, ["C", "W"])
     if signal.ndim != 1:
@@ -96,28 +97,11 @@ def detect(channel: Channel) -> Detection:
         for row in rows:
             if lost[int(row[columns.START]) : int(row[columns.END]) + 1].any():
                 row[columns.FLAGS] += columns.GAP
-    step_s, zero_s = 1 / channel.rate_hz, channel.start_s
-    peaks = [
-        Peak(
-            zero_s + apex * step_s,
-            zero_s + start * step_s,
-            zero_s + end * step_s,
-            height,
-            area * step_s,
-            width * step_s,
-            tailing,
-            base_start,
-            base_end,
-            snr,
-            _FLAGS[int(flags)],
-        )
-        for apex, start, end, height, area, width, tailing, base_start, base_end, snr, flags in rows.tolist()
-        if area
-    ]
-    return Detection(channel, peaks, signal, noises)
+    *fields, flags = columns.in_seconds(rows, 1 / channel.rate_hz, float(channel.start_s), min_snr).tolist()
+    return Detection(channel, list(map(Peak, *fields, map(_FLAGS.get, flags))), signal, noises)
 
 
-def _bridged(signal: Floats, lost: Any) -> Floats:
+def _bridged(signal: Floats, lost: NDArray[np.bool_]) -> Floats:
     known = np.flatnonzero(~lost)
     if not len(known):
         return np.zeros(len(signal))

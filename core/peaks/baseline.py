@@ -104,8 +104,9 @@ def _polish(signal: Floats, noises: Floats, seed: Floats, chord: Chord, directio
                 depth = _sink(signal, seed[SIGN], chord, position, step // 2)
                 if depth > deepest:
                     best, deepest = position, depth
-        if best >= 0:
-            foot, chord = best, _moved(signal, chord, direction, best, step // 2)
+        if best < 0:
+            break
+        foot, chord = best, _moved(signal, chord, direction, best, step // 2)
         step //= 2
     return chord
 
@@ -114,11 +115,11 @@ def _polish(signal: Floats, noises: Floats, seed: Floats, chord: Chord, directio
 def settle(signal: Floats, noises: Floats, seed: Floats, chord: Chord, low: int, high: int) -> Chord:
     """Lower the chord under `seed` until it is a tangent, keeping its ends within low and high."""
     top = mean_at(signal, int(seed[APEX] + 0.5), first_step(seed) // 2)
-    span = 0
-    while chord[1] - chord[0] > span:
-        span = chord[1] - chord[0]
-        for direction in range(-1, 2, 2):
-            chord = _advance(signal, noises, seed, top, chord, direction, low, high)
+    direction, resting = -1, 0
+    while resting < 2:
+        moved = _advance(signal, noises, seed, top, chord, direction, low, high)
+        resting = resting + 1 if moved[1] - moved[0] == chord[1] - chord[0] else 0
+        chord, direction = moved, -direction
     for direction in range(-1, 2, 2):
         chord = _polish(signal, noises, seed, chord, direction, high if direction > 0 else low)
     return chord

@@ -85,6 +85,26 @@ def _spike_length(signal: Floats, start: int, noise: float) -> int:
     return 0
 
 
+@leaf
+def _jolt(signal: Floats, first: int) -> float:
+    """The third difference of four samples."""
+    return float(abs(signal[first] - signal[first + 3] + 3 * (signal[first + 2] - signal[first + 1])))
+
+
+@leaf
+def _next_jolt(signal: Floats, start: int, limit: float) -> int:
+    """The next sample that breaks abruptly from the three before it; 0 if there is none."""
+    while start < len(signal) - 6:
+        block, hits = signal[start - 4 : min(start + 128, len(signal) - 6)], 0
+        for i in range(len(block) - 4):  # counting vectorises; searching does not
+            hits += (_jolt(block, i + 1) > limit) & (_jolt(block, i + 1) > 4 * _jolt(block, i))
+        for i in range(len(block) - 4 if hits else 0):
+            if _jolt(block, i + 1) > max(limit, 4 * _jolt(block, i)):
+                return start + i
+        start += 128
+    return 0
+
+
 @kernel
 def _remove_spikes(signal: Floats, noise: float) -> tuple[Floats, bool]:
     """Spikes on the curve of a peak make no seed of their own, so they are sought sample by sample."""
@@ -100,19 +120,14 @@ def _remove_spikes(signal: Floats, noise: float) -> tuple[Floats, bool]:
                 if not changed:
                     signal, changed = signal.copy(), True
                 signal[i] = level
-    for start in range(3, len(signal) - 6, 64):
-        block = signal[start - 3 : min(start + 64, len(signal) - 6) + 1]
-        jolts = 0
-        for i in range(len(block) - 4):  # third differences, counted first because counting vectorises
-            jolts += abs(block[i] - 3 * (block[i + 1] - block[i + 2]) - block[i + 3]) > limit
-        for i in range(start, min(start + 64, len(signal) - 6) if jolts else start):
-            jolt = signal[i] - 3 * (signal[i - 1] - signal[i - 2]) - signal[i - 3]
-            further = signal[i - 1] - 3 * (signal[i - 2] - signal[i - 3]) - signal[max(i - 4, 0)]
-            length = _spike_length(signal, i, noise) if abs(jolt) > max(limit, 2 * abs(further)) else 0
-            if length and not changed:
-                signal, changed = signal.copy(), True
-            for j in range(i, i + length):
-                signal[j] = _cubic(signal, i - 1, i + length, j)
+    i = _next_jolt(signal, 4, limit)
+    while i:
+        length = _spike_length(signal, i, noise)
+        if length and not changed:
+            signal, changed = signal.copy(), True
+        for j in range(i, i + length):
+            signal[j] = _cubic(signal, i - 1, i + length, j)
+        i = _next_jolt(signal, i + 1, limit)
     return signal, changed
 
 

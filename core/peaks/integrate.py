@@ -26,7 +26,7 @@ from dgamon.core.runs import Floats
 TOP, START, END, HEIGHT, AREA, WIDTH, TAILING, BASE_START, BASE_END, CLARITY, FLAGS = range(11)
 FUSED, RIDER, SATURATED, GAP, CUT_OFF = 1, 2, 4, 8, 16
 
-MINOR_SHARE = 0.04  # of the group's largest area, each above its own tangent
+MINOR_SHARE, SHOULDER_SHARE = 0.04, 0.01  # of the group's largest area, each above its own tangent
 
 
 @leaf
@@ -88,9 +88,11 @@ def _measure(
     if is_clipped(signal, seed[SIGN], apex, width, rise, noises[0]):
         flags |= SATURATED
     elif row[CLARITY] > 100 and width > 8:  # an amplifier's ceiling is flat but still noisy
-        shoulders = distance_to(signal, seed, chord, apex, 0.995 * rise, first)
-        shoulders += distance_to(signal, seed, chord, apex, 0.995 * rise, last)
-        flags |= SATURATED if shoulders > 0.55 * width else 0
+        flat = True
+        for quarter in range(-2, 3):
+            position = min(max(int(apex + 0.5 * (back - front) + 0.13 * quarter * width), first), last)
+            flat = flat and abs(rise_at(signal, seed, chord, position) - rise) < 0.005 * rise
+        flags |= SATURATED if flat else 0
     if (first == 0 and apex < 1.5 * front) or (last == len(signal) - 1 and last - apex < 3 * back):
         flags |= CUT_OFF
     row[FLAGS] = flags
@@ -114,12 +116,12 @@ def _is_major(seeds: Floats, sizes: Floats, index: int, largest: int) -> bool:
     shoulder = (
         abs(seeds[index, APEX] - seeds[largest, APEX]) < 3.5 * sigma and sigma_of(seeds[index]) > 0.4 * sigma
     )
-    return bool(shoulder or sizes[index] >= MINOR_SHARE * sizes[largest])
+    return bool(sizes[index] >= (SHOULDER_SHARE if shoulder else MINOR_SHARE) * sizes[largest])
 
 
 @kernel
 def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
-    """One row per seed. A row with no area is not a peak."""
+    """One row per seed, in samples. A row with no area is not a peak."""
     rows, sizes = np.zeros((len(seeds), 11)), np.empty(len(seeds))
     own = [own_chord(signal, noises, seeds, i) for i in range(len(seeds))]
     for i, chord in enumerate(own):
@@ -163,3 +165,16 @@ def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
         if seeds[i, SIGN] * rows[i, AREA] <= 0 or seeds[i, SIGN] * rows[i, HEIGHT] <= 0:
             rows[i, AREA] = 0.0
     return rows
+
+
+@kernel
+def in_seconds(rows: Floats, step_s: float, start_s: float, min_snr: float) -> Floats:
+    """The peaks among the rows, a column each."""
+    columns, count = np.empty((rows.shape[1], len(rows))), 0
+    for row in rows:
+        if row[AREA] != 0 and row[CLARITY] >= min_snr:
+            for field in range(len(row)):
+                scale = step_s if field in (TOP, START, END, AREA, WIDTH) else 1.0
+                columns[field, count] = row[field] * scale + (start_s if field <= END else 0.0)
+            count += 1
+    return columns[:, :count]

@@ -31,16 +31,14 @@ def height_of(seed: Floats) -> float:
     return float(seed[MASS] / sigma_of(seed))
 
 
-@kernel
-def halve(signal: Floats) -> Floats:
-    half = np.empty(len(signal) // 2)
+@leaf
+def halve(signal: Floats, half: Floats) -> None:
     last = len(half) - 1
     for i in range(last - 1):
         outer = signal[2 * i + 1] + signal[2 * i + 4]
         half[i + 1] = 0.125 * outer + 0.375 * (signal[2 * i + 2] + signal[2 * i + 3])
     half[0] = 0.5 * (signal[0] + signal[1])
     half[last] = 0.5 * (signal[2 * last] + signal[2 * last + 1])
-    return half
 
 
 @leaf
@@ -139,14 +137,20 @@ def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floa
     """The known seeds merged with those that this level adds, in order."""
     seeds = np.empty((len(known) + 64, 6))
     count, taken, limit = 0, 0, threshold * noise
+    before = after = last = -1
+    total = extreme = back = back_extreme = 0.0
     i = _next_above(curve, 0, limit)
     while i < len(curve):
         sign = 1.0 if curve[i] > 0 else -1.0
-        before, _, _ = _lobe(curve, i, -1, sign)
-        after, total, extreme = _lobe(curve, before + 1, 1, sign)
-        first, front, front_extreme = _lobe(curve, before, -1, -sign)
+        if i < last:  # the last lobe's back flank: most of this is known
+            first, front, front_extreme = before, total, extreme
+            before, after, total, extreme = after - 1, last, back, back_extreme
+        else:
+            before, _, _ = _lobe(curve, i, -1, sign)
+            after, total, extreme = _lobe(curve, before + 1, 1, sign)
+            first, front, front_extreme = _lobe(curve, before, -1, -sign)
         last, back, back_extreme = _lobe(curve, after, 1, -sign)
-        i = _next_above(curve, after, limit)
+        i = after if back_extreme > limit else _next_above(curve, last, limit)
         flank = min(front, back) / total
         if sign > 0:  # the corner of a step has one flank only
             if flank < 0.15 and (flank < 0.02 or min(front_extreme, back_extreme) < limit):
@@ -216,7 +220,9 @@ def _grown(seeds: Floats) -> Floats:
 def find_seeds(signal: Floats, threshold: float) -> tuple[Floats, Floats]:
     """Seeds in order of time, and for each level the noise of a mean over 2 ** (level + 1) samples."""
     seeds, noises = np.empty((0, 6)), np.empty(32)
-    buffer, scratch = np.empty(len(signal)), np.empty(NOISE_POINTS + 1)
+    # One block: several would be handed back to the system after each call, and faulted in again.
+    block = np.empty(2 * len(signal) + NOISE_POINTS + 1)
+    buffer, spare, scratch = block[: len(signal)], block[len(signal) :], block[2 * len(signal) :]
     floor = noise = _noise_floor(signal)
     level, guessed = 0, 0
     while len(signal) >= MIN_POINTS + 8 and guessed < 2:
@@ -231,7 +237,9 @@ def find_seeds(signal: Floats, threshold: float) -> tuple[Floats, Floats]:
             noise = max(measured, floor)
         noises[level] = 0.5 * noise
         seeds = _scan(curve, 1 << level, noise, threshold, seeds)
-        signal, level = halve(signal), level + 1
+        half, spare = spare[: len(signal) // 2], spare[len(signal) // 2 :]
+        halve(signal, half)
+        signal, level = half, level + 1
     for rest in range(level, len(noises)):
         noises[rest] = 0.5 * noise
     return seeds, noises

@@ -80,6 +80,9 @@ def valley(signal: Floats, before: Floats, after: Floats, chord: Chord) -> int:
 @leaf
 def is_clipped(signal: Floats, sign: float, apex: float, width: float, rise: float, noise: float) -> bool:
     """Does the top repeat one value for longer than a peak of this size could?"""
+    centre, aside = int(apex + 0.5), max(1, int(0.05 * width))
+    if signal[centre] not in (signal[max(centre - aside, 0)], signal[min(centre + aside, len(signal) - 1)]):
+        return False
     window = signal[max(0, int(apex - 0.5 * width)) : int(apex + 0.5 * width) + 2]
     top, repeats = -np.inf, 0
     for i in range(len(window)):
