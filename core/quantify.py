@@ -8,7 +8,7 @@ from dgamon.core.calibration import Response
 from dgamon.core.instrument import Survey
 from dgamon.core.naming.namer import CONFIDENT
 from dgamon.core.naming.tracks import SETTLED, Track
-from dgamon.core.peaks import CLEAR_SNR, Detection
+from dgamon.core.peaks import CLEAR_SNR, MAX_LEVEL, Detection
 from dgamon.core.results import DOUBTS, Value
 
 AREA_PER_HEIGHT_WIDTH = 1.1  # a Gaussian has 1.064; tailing adds a little
@@ -57,5 +57,5 @@ def _is_unrecorded(track: Track, detection: Detection) -> bool:
     first, last = (
         round((track.retention_s + side - channel.start_s) * channel.rate_hz) for side in (-reach_s, reach_s)
     )
-    lost_s = int((~np.isfinite(channel.signal[first : last + 1])).sum()) / channel.rate_hz
+    lost_s = int((~(np.abs(channel.signal[first : last + 1]) < MAX_LEVEL)).sum()) / channel.rate_hz
     return lost_s > 0.3 * track.width_s

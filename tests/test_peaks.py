@@ -145,7 +145,7 @@ def test_a_very_long_trace():
     assert areas == pytest.approx([5e3, 2e4] * 500, rel=0.03)
 
 
-@given(st.lists(st.floats(-1e12, 1e12) | st.sampled_from([0.0, 1.0, np.nan, np.inf]), max_size=200))
+@given(st.lists(st.floats() | st.sampled_from([0.0, 1.0, np.nan, np.inf]), max_size=200))
 def test_any_signal_gives_finite_ordered_peaks(values):
     for peak in detect_peaks(values, 1.0):
         assert 0 <= peak.start_s <= peak.apex_s <= peak.end_s < len(values)

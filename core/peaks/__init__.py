@@ -16,6 +16,7 @@ from dgamon.core.runs import Channel, Floats
 
 SEED_SNR = 5.0  # second derivative over its noise, at the scale that suits the peak
 CLEAR_SNR = 12.0  # height over the noise at the peak's own width
+MAX_LEVEL = 1e30  # instruments mark an overflow with 9.9e37, which is no more a sample than NaN
 GLITCH_PASSES = 4  # one glitch can hide another
 
 _NAMES = {
@@ -76,8 +77,8 @@ def detect(channel: Channel, min_snr: float = 0.0) -> Detection:
     if not 0 < channel.rate_hz < math.inf:
         raise InputError(f"the sample rate must be above 0 Hz, not {channel.rate_hz}")
     lost = None
-    if not np.isfinite(signal).all():
-        lost = ~np.isfinite(signal)
+    if len(signal) and not -MAX_LEVEL < signal.min() <= signal.max() < MAX_LEVEL:
+        lost = ~(np.abs(signal) < MAX_LEVEL)
         signal = _bridged(signal, lost)
     if len(signal) < MIN_POINTS + 8:
         return Detection(channel, [], signal, np.zeros(32))

@@ -1,6 +1,6 @@
 """Finding a peak's feet: a chord is lowered from its inflection points until both ends rest."""
 
-from dgamon.core.peaks.jit import leaf
+from dgamon.core.peaks.jit import inline, leaf
 from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, SNR, sigma_of
 from dgamon.core.runs import Floats
 
@@ -11,7 +11,7 @@ STEP_GROWTH = 0.12  # steps lengthen with distance, so that a slow tail stays ab
 FAINT_SNR = 30.0
 
 
-@leaf
+@inline
 def mean_at(signal: Floats, centre: int, half: int) -> float:
     half = min(half, centre, len(signal) - 1 - centre)
     window = signal[centre - half : centre + half + 1]
@@ -21,7 +21,7 @@ def mean_at(signal: Floats, centre: int, half: int) -> float:
     return total / len(window)
 
 
-@leaf
+@inline
 def noise_over(noises: Floats, samples: float) -> float:
     """The noise of a mean over so many samples."""
     level = 0
@@ -30,23 +30,23 @@ def noise_over(noises: Floats, samples: float) -> float:
     return float(noises[level])
 
 
-@leaf
+@inline
 def level_at(chord: Chord, position: float) -> float:
     return chord[2] + (chord[3] - chord[2]) * (position - chord[0]) / (chord[1] - chord[0])
 
 
-@leaf
+@inline
 def first_step(seed: Floats) -> int:
     return max(1, int((seed[RIGHT] - seed[LEFT]) * (0.5 if seed[SNR] < FAINT_SNR else 0.25)))
 
 
-@leaf
+@inline
 def _sink(signal: Floats, sign: float, chord: Chord, position: int, half: int) -> float:
     """How far the trace lies under the chord's line."""
     return sign * (level_at(chord, position) - mean_at(signal, position, half))
 
 
-@leaf
+@inline
 def _moved(signal: Floats, chord: Chord, direction: int, position: int, half: int) -> Chord:
     level = mean_at(signal, position, half)
     return (chord[0], position, chord[2], level) if direction > 0 else (position, chord[1], level, chord[3])
@@ -77,7 +77,7 @@ def _advance(
     if distance < 2.5 * sigma:
         return moved if drop > 0 else chord
     height = sign * (top - level_at(chord, seed[APEX]))
-    if drop <= max(0.5 * noise_over(noises, step), 2e-5 * height):
+    if drop <= max(0.3 * noise_over(noises, step), 2e-5 * height):
         return chord
     # A tail flattens. Ground that keeps falling away just as fast is a domed baseline if the fall
     # is slight, or if the other foot stands on it too.
@@ -89,7 +89,7 @@ def _advance(
         return moved
     span = min(span, other_room)
     domed = span > 0 and _sink(signal, sign, chord, other - direction * span, half) > 0.3 * fall * span
-    return chord if domed or steepness < 0.03 else moved
+    return chord if domed or steepness < 0.01 else moved
 
 
 @leaf

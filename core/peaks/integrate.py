@@ -8,17 +8,14 @@ taken out of the area of the peak that carries them.
 import numpy as np
 
 from dgamon.core.peaks.baseline import (
-    STEP_GROWTH,
     Chord,
-    first_step,
     level_at,
     noise_over,
     own_chord,
-    reach,
-    settle,
 )
+from dgamon.core.peaks.groups import FIRST, GROUP_COLUMNS, LARGEST, LAST, SIZE, chord_of, find_groups, put
 from dgamon.core.peaks.jit import kernel, leaf
-from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, height_of, sigma_of
+from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, sigma_of
 from dgamon.core.peaks.shape import area_over, distance_to, is_clipped, rise_at, summit, valley
 from dgamon.core.runs import Floats
 
@@ -26,47 +23,10 @@ from dgamon.core.runs import Floats
 TOP, START, END, HEIGHT, AREA, WIDTH, TAILING, BASE_START, BASE_END, CLARITY, FLAGS = range(11)
 FUSED, RIDER, SATURATED, GAP, CUT_OFF = 1, 2, 4, 8, 16
 
+# What carries a seed is another seed's index, or one of these.
+ON_THE_GROUND, MEASURED = -1.0, -2.0
+
 MINOR_SHARE, SHOULDER_SHARE = 0.04, 0.01  # of the group's largest area, each above its own tangent
-
-
-@leaf
-def _is_ground(seed: Floats, neighbour: Floats) -> bool:
-    """A low swell far wider than the peak beside it is that peak's baseline."""
-    return sigma_of(seed) > 3 * sigma_of(neighbour) and height_of(seed) < 0.1 * height_of(neighbour)
-
-
-@kernel
-def _groups(
-    signal: Floats, noises: Floats, seeds: Floats, own: list[Chord], sizes: Floats, first: int, last: int
-) -> list[tuple[int, int, int, Chord]]:
-    """Join neighbours that meet above their common baseline: (first, last, largest seed, chord)."""
-    groups = [(first, first, first, own[first])]
-    for i in range(first + 1, last + 1):
-        start, largest, chord = i, i, own[i]
-        while groups:
-            other_start, end, other_largest, other = groups[-1]
-            slack = 2 * min(first_step(seeds[end]), first_step(seeds[start]))
-            slack += int(
-                STEP_GROWTH * (other[1] - seeds[other_largest, APEX] + seeds[largest, APEX] - chord[0])
-            )
-            if seeds[end, SIGN] != seeds[i, SIGN] or chord[0] - other[1] > slack:
-                break
-            if _is_ground(seeds[end], seeds[start]) or _is_ground(seeds[start], seeds[end]):
-                break
-            leader = largest if sizes[largest] > sizes[other_largest] else other_largest
-            front, back = other if other[0] <= chord[0] else chord, chord if chord[1] >= other[1] else other
-            low, high = reach(seeds, other_start, -1, len(signal)), reach(seeds, i, 1, len(signal))
-            joint = settle(signal, noises, seeds[leader], (front[0], back[1], front[2], back[3]), low, high)
-            meeting = valley(signal, seeds[end], seeds[start], joint)
-            rise = min(
-                rise_at(signal, seeds[end], joint, meeting), rise_at(signal, seeds[start], joint, meeting)
-            )
-            if rise < 2 * noise_over(noises, first_step(seeds[leader])):
-                break
-            groups.pop()
-            start, largest, chord = other_start, leader, joint
-        groups.append((start, i, largest, chord))
-    return groups
 
 
 @leaf
@@ -110,60 +70,87 @@ def _is_notched(signal: Floats, seed: Floats, chord: Chord, one: Floats, two: Fl
 
 
 @leaf
-def _is_major(seeds: Floats, sizes: Floats, index: int, largest: int) -> bool:
-    """A shoulder has next to nothing above its tangent, but only a large peak shows so close in."""
-    sigma = sigma_of(seeds[largest])
-    shoulder = (
-        abs(seeds[index, APEX] - seeds[largest, APEX]) < 3.5 * sigma and sigma_of(seeds[index]) > 0.4 * sigma
-    )
-    return bool(sizes[index] >= (SHOULDER_SHARE if shoulder else MINOR_SHARE) * sizes[largest])
+def _next_major(seeds: Floats, lone: Floats, group: Floats, start: int) -> int:
+    """The group's first major peak from `start` on, or one past its last seed."""
+    largest = seeds[int(group[LARGEST])]
+    for i in range(start, int(group[LAST]) + 1):
+        # A shoulder has little above its tangent, but only a large peak shows so close in.
+        close = abs(seeds[i, APEX] - largest[APEX]) < 3.5 * sigma_of(largest)
+        shoulder = close and sigma_of(seeds[i]) > 0.4 * sigma_of(largest)
+        if lone[i, SIZE] >= (SHOULDER_SHARE if shoulder else MINOR_SHARE) * group[SIZE]:
+            return i
+    return int(group[LAST]) + 1
+
+
+@leaf
+def _divide(
+    signal: Floats, noises: Floats, seeds: Floats, lone: Floats, group: Floats, rows: Floats, carriers: Floats
+) -> None:
+    """Measure the group's major peaks, and give each minor one its carrier."""
+    chord, last = chord_of(group), int(group[LAST])
+    minor, start, previous = int(group[FIRST]), chord[0], -1
+    carrier, major = int(carriers[minor]), _next_major(seeds, lone, group, minor)
+    while major <= last:
+        following = _next_major(seeds, lone, group, major + 1)
+        end = max(
+            start, valley(signal, seeds[major], seeds[following], chord) if following <= last else chord[1]
+        )
+        _measure(signal, noises, seeds[major], chord, start, end, rows[major])
+        area, owner = rows[major, AREA], major
+        if previous >= 0 and _is_notched(signal, seeds[major], chord, rows[previous], rows[major]):
+            owner, rows[major, AREA] = previous, 0.0
+            _measure(signal, noises, seeds[owner], chord, int(rows[owner, START]), end, rows[owner])
+            rows[owner, TOP] = 0.5 * (rows[owner, TOP] + rows[major, TOP])
+            rows[owner, FLAGS] = int(rows[owner, FLAGS]) | FUSED
+        if carrier >= 0:
+            rows[owner, FLAGS] = int(rows[owner, FLAGS]) | RIDER
+            ground = abs(level_at(chord, rows[owner, TOP]) - rows[carrier, BASE_START])
+            if abs(rows[owner, HEIGHT]) < 0.01 * ground:  # the noise that large signals carry with them
+                rows[owner, AREA] = 0.0
+            else:
+                rows[carrier, AREA] -= area
+        while minor < following and (minor <= major or seeds[minor, APEX] <= end or following > last):
+            carriers[minor] = owner
+            minor += 1
+        carriers[major] = MEASURED
+        start, previous, major = end, owner, following
+
+
+@leaf
+def _integrate(
+    signal: Floats,
+    noises: Floats,
+    seeds: Floats,
+    lone: Floats,
+    groups: Floats,
+    rows: Floats,
+    carriers: Floats,
+) -> None:
+    for i in range(len(seeds)):
+        chord = own_chord(signal, noises, seeds, i)
+        put(lone[i], chord, i, i, i, max(0.0, seeds[i, SIGN] * area_over(signal, chord, chord[0], chord[1])))
+    first = 0
+    while first < len(seeds):
+        last = first
+        while last + 1 < len(seeds) and carriers[last + 1] == carriers[first]:
+            last += 1
+        if carriers[first] == MEASURED:
+            first = last + 1
+            continue
+        # Each pass measures at least the largest of these, and leaves the rest for the next.
+        for i in range(find_groups(signal, noises, seeds, lone[first : last + 1], groups)):
+            _divide(signal, noises, seeds, lone, groups[i], rows, carriers)
+    for i in range(len(seeds)):
+        if not (seeds[i, SIGN] * rows[i, AREA] > 0 and seeds[i, SIGN] * rows[i, HEIGHT] > 0):
+            rows[i, AREA] = 0.0
 
 
 @kernel
 def integrate(signal: Floats, noises: Floats, seeds: Floats) -> Floats:
     """One row per seed, in samples. A row with no area is not a peak."""
-    rows, sizes = np.zeros((len(seeds), 11)), np.empty(len(seeds))
-    own = [own_chord(signal, noises, seeds, i) for i in range(len(seeds))]
-    for i, chord in enumerate(own):
-        sizes[i] = max(0.0, seeds[i, SIGN] * area_over(signal, chord, chord[0], chord[1]))
-    work = [(0, len(seeds) - 1, -1)]  # first seed, last seed, and the peak that carries them
-    while work:
-        low, high, carrier = work.pop()
-        for first, last, largest, chord in _groups(signal, noises, seeds, own, sizes, low, high):
-            majors = [i for i in range(first, last + 1) if _is_major(seeds, sizes, i, largest)]
-            start, rider, previous = chord[0], first, -1
-            for n, i in enumerate(majors):
-                end = (
-                    valley(signal, seeds[i], seeds[majors[n + 1]], chord) if n + 1 < len(majors) else chord[1]
-                )
-                end = max(end, start)
-                _measure(signal, noises, seeds[i], chord, start, end, rows[i])
-                area, owner = rows[i, AREA], i
-                if previous >= 0 and _is_notched(signal, seeds[i], chord, rows[previous], rows[i]):
-                    owner, rows[i, AREA] = previous, 0.0
-                    _measure(signal, noises, seeds[owner], chord, int(rows[owner, START]), end, rows[owner])
-                    rows[owner, TOP] = 0.5 * (rows[owner, TOP] + rows[i, TOP])
-                    rows[owner, FLAGS] = int(rows[owner, FLAGS]) | FUSED
-                if carrier >= 0:
-                    rows[owner, FLAGS] = int(rows[owner, FLAGS]) | RIDER
-                    rise = abs(rows[owner, HEIGHT])
-                    ground = abs(level_at(chord, rows[owner, TOP]) - rows[carrier, BASE_START])
-                    if rise < 0.01 * ground:  # the noise that large signals carry with them
-                        rows[owner, AREA] = 0.0
-                    else:
-                        rows[carrier, AREA] -= area
-                if rider < i:
-                    work.append((rider, i - 1, owner))
-                rider = i + 1
-                stop = majors[n + 1] if n + 1 < len(majors) else last + 1
-                while rider < stop and (seeds[rider, APEX] <= end or stop > last):
-                    rider += 1
-                if rider > i + 1:
-                    work.append((i + 1, rider - 1, owner))
-                start, previous = end, owner
-    for i in range(len(seeds)):
-        if seeds[i, SIGN] * rows[i, AREA] <= 0 or seeds[i, SIGN] * rows[i, HEIGHT] <= 0:
-            rows[i, AREA] = 0.0
+    rows, carriers = np.zeros((len(seeds), 11)), np.full(len(seeds), ON_THE_GROUND)
+    lone, groups = np.empty((len(seeds), GROUP_COLUMNS)), np.empty((len(seeds), GROUP_COLUMNS))
+    _integrate(signal, noises, seeds, lone, groups, rows, carriers)
     return rows
 
 

@@ -1,4 +1,4 @@
-"""The two ways this package compiles a function."""
+"""The ways this package compiles a function."""
 
 from collections.abc import Callable
 from typing import TypeVar, cast
@@ -18,3 +18,8 @@ def kernel(function: Function) -> Function:
 def leaf(function: Function) -> Function:
     """A kernel that makes no array. Counting references to its arguments would halve its speed."""
     return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def inline(function: Function) -> Function:
+    """A leaf so small that passing it arrays would cost more than its work."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))

@@ -35,8 +35,9 @@ def height_of(seed: Floats) -> float:
 def halve(signal: Floats, half: Floats) -> None:
     last = len(half) - 1
     for i in range(last - 1):
-        outer = signal[2 * i + 1] + signal[2 * i + 4]
-        half[i + 1] = 0.125 * outer + 0.375 * (signal[2 * i + 2] + signal[2 * i + 3])
+        a = np.uintp(2 * i)  # unsigned, or the check for negative indices stops vectorising
+        outer = signal[a + np.uintp(1)] + signal[a + np.uintp(4)]
+        half[i + 1] = 0.125 * outer + 0.375 * (signal[a + np.uintp(2)] + signal[a + np.uintp(3)])
     half[0] = 0.5 * (signal[0] + signal[1])
     half[last] = 0.5 * (signal[2 * last] + signal[2 * last + 1])
 
@@ -132,10 +133,9 @@ def _next_above(curve: Floats, start: int, limit: float) -> int:
     return len(curve)
 
 
-@kernel
-def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floats) -> Floats:
-    """The known seeds merged with those that this level adds, in order."""
-    seeds = np.empty((len(known) + 64, 6))
+@leaf
+def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floats, seeds: Floats) -> int:
+    """Fill `seeds` with the known ones and those that this level adds, in order. Returns how many."""
     count, taken, limit = 0, 0, threshold * noise
     before = after = last = -1
     total = extreme = back = back_extreme = 0.0
@@ -167,7 +167,7 @@ def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floa
         low, high = (left + 0.5) * scale - 0.5, (right + 0.5) * scale - 0.5
 
         if count + len(known) - taken >= len(seeds):
-            seeds = _grown(seeds)
+            break  # a seed every four samples: this is no chromatogram
         while taken < len(known) and known[taken, APEX] < apex:
             count, taken = copy_seed(known, taken, seeds, count), taken + 1
         # Finer levels may have seen this already: as itself, or as the flank of its opposite.
@@ -198,7 +198,7 @@ def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floa
         match[SIGN], match[SNR] = sign, extreme / noise
     for j in range(taken, len(known)):
         count = copy_seed(known, j, seeds, count)
-    return seeds[:count]
+    return count
 
 
 @leaf
@@ -209,20 +209,14 @@ def copy_seed(source: Floats, row: int, target: Floats, count: int) -> int:
 
 
 @kernel
-def _grown(seeds: Floats) -> Floats:
-    larger = np.empty((2 * len(seeds), 6))
-    for row in range(len(seeds)):
-        copy_seed(seeds, row, larger, row)
-    return larger
-
-
-@kernel
 def find_seeds(signal: Floats, threshold: float) -> tuple[Floats, Floats]:
     """Seeds in order of time, and for each level the noise of a mean over 2 ** (level + 1) samples."""
-    seeds, noises = np.empty((0, 6)), np.empty(32)
+    noises, rows = np.empty(32), len(signal) // 4 + 2
     # One block: several would be handed back to the system after each call, and faulted in again.
-    block = np.empty(2 * len(signal) + NOISE_POINTS + 1)
+    block = np.empty(2 * len(signal) + NOISE_POINTS + 1 + 12 * rows)
+    tables, block = block[: 12 * rows].reshape((2, rows, 6)), block[12 * rows :]
     buffer, spare, scratch = block[: len(signal)], block[len(signal) :], block[2 * len(signal) :]
+    seeds = tables[1, :0]
     floor = noise = _noise_floor(signal)
     level, guessed = 0, 0
     while len(signal) >= MIN_POINTS + 8 and guessed < 2:
@@ -236,10 +230,11 @@ def find_seeds(signal: Floats, threshold: float) -> tuple[Floats, Floats]:
         else:
             noise = max(measured, floor)
         noises[level] = 0.5 * noise
-        seeds = _scan(curve, 1 << level, noise, threshold, seeds)
+        table = tables[level % 2]
+        seeds = table[: _scan(curve, 1 << level, noise, threshold, seeds, table)]
         half, spare = spare[: len(signal) // 2], spare[len(signal) // 2 :]
         halve(signal, half)
         signal, level = half, level + 1
     for rest in range(level, len(noises)):
         noises[rest] = 0.5 * noise
-    return seeds, noises
+    return seeds.copy(), noises

@@ -3,17 +3,17 @@
 import numpy as np
 
 from dgamon.core.peaks.baseline import FAINT_SNR, Chord, level_at, mean_at
-from dgamon.core.peaks.jit import leaf
+from dgamon.core.peaks.jit import inline, leaf
 from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, SNR
 from dgamon.core.runs import Floats
 
 
-@leaf
+@inline
 def stride_of(seed: Floats) -> int:
     return max(1, int((seed[RIGHT] - seed[LEFT]) * (0.4 if seed[SNR] < FAINT_SNR else 0.12)))
 
 
-@leaf
+@inline
 def rise_at(signal: Floats, seed: Floats, chord: Chord, position: int) -> float:
     """Smoothed distance from the baseline, positive on the seed's side of it."""
     return float(seed[SIGN] * (mean_at(signal, position, stride_of(seed) // 2) - level_at(chord, position)))
@@ -65,12 +65,16 @@ def valley(signal: Floats, before: Floats, after: Floats, chord: Chord) -> int:
     """Where the drop line between two fused peaks stands."""
     first, last = int(before[RIGHT]), int(after[LEFT]) + 1
     narrow = before if before[RIGHT] - before[LEFT] < after[RIGHT] - after[LEFT] else after
-    stride = max(stride_of(narrow), (last - first) // 64)
-    best, lowest = first, np.inf
-    for position in range(first, last + 1, stride):
-        rise = rise_at(signal, narrow, chord, position)
-        if rise < lowest:
-            best, lowest = position, rise
+    low, high, best = first, last, first
+    while True:  # a coarse look, then finer ones around the lowest point
+        stride, lowest = max(stride_of(narrow), (high - low) // 10), np.inf
+        for position in range(low, high + 1, stride):
+            rise = rise_at(signal, narrow, chord, position)
+            if rise < lowest:
+                best, lowest = position, rise
+        if stride == stride_of(narrow):
+            break
+        low, high = max(first, best - stride), min(last, best + stride)
     if first < best <= last - stride:
         return best
     middle = 0.5 * (first + last)  # a shoulder has no valley: cut where the bend is
