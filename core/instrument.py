@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from dgamon.core.areas import Area, measure_areas
+from dgamon.core.areas import Area, learn_profiles, measure_areas
 from dgamon.core.calibration import Response, fit_response
 from dgamon.core.errors import InputError
 from dgamon.core.method import Method, Recipe
@@ -87,7 +87,11 @@ def standard_areas(
 def start_state(method: Method, standard: Run) -> State:
     recipe = method.recipe
     surveys = {
-        channel: _survey(found, start_tracks(recipe.retention_s(channel), found.peaks), shape_weight=1.0)
+        channel: _survey(
+            found,
+            learn_profiles(start_tracks(recipe.retention_s(channel), found.peaks), found),
+            shape_weight=1.0,
+        )
         for channel, found in _detect_run(recipe, standard).items()
     }
     tree = first_tree([lesson for survey in surveys.values() for lesson in survey.naming.lessons])

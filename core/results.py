@@ -15,6 +15,7 @@ DOUBTS = {
     "cut_off": "runs past the end of the trace",
     "uncertain": "cannot be named with confidence",
     "hidden": "may be hidden under another peak",
+    "second_look": "shows only in a fit of its shape, not as a peak of its own",
     "stray": "is missing, but an unnamed peak stands near its time",
     "unrecorded": "elutes where the trace has no samples",
 }

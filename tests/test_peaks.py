@@ -44,12 +44,18 @@ def test_kernels_match_plain_numpy(values):
 
 
 def test_the_peak_model_and_its_slopes_match_scipy():
-    times, parameters = np.linspace(-1, 1, 60), np.array([1, 2, 3, 5, -0.2, np.log(0.15), np.log(0.8)])
+    times, parameters = np.linspace(-1, 1, 60), np.array([1, 2, 3, 5, -0.21, np.log(0.15), np.log(0.8)])
+
+    knots = emg.PROFILE_FIRST + emg.PROFILE_STEP * np.arange(emg.PROFILE_POINTS)
+    profile = 0.01 * np.sin(knots)
 
     def model(p):
-        return np.polyval(p[2::-1], times) + p[3] * exponnorm.pdf(times, np.exp(p[6]), p[4], np.exp(p[5]))
+        extra = np.interp((times - p[4]) / np.exp(p[5]), knots, profile, left=0) / np.exp(p[5])
+        return np.polyval(p[2::-1], times) + p[3] * (
+            exponnorm.pdf(times, np.exp(p[6]), p[4], np.exp(p[5])) + extra
+        )
 
-    residuals, slopes = emg._linearise(times, np.zeros(60), parameters)
+    residuals, slopes = emg._linearise(times, np.zeros(60), parameters, profile[None])
     np.testing.assert_allclose(-residuals, model(parameters), rtol=1e-9)
     numeric = [(model(parameters + step) - model(parameters - step)) / 2e-6 for step in 1e-6 * np.eye(7)]
     np.testing.assert_allclose(slopes.T, numeric, atol=1e-5)

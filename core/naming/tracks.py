@@ -21,6 +21,7 @@ class Track(Struct, frozen=True):
     sign: int = 1
     area: float = 0.0  # in the last run; 0 if absent
     tailing: float = 1.1
+    profile: tuple[float, ...] = ()  # how the standard's peak differed from the fitted model
     streak: int = SETTLED
     doubt: float = 0.0  # standard deviation of log retention, built up while unseen
     strays: int = 0  # runs in a row in which it was missing and an unnamed peak stood near
@@ -67,7 +68,9 @@ def _seen(track: Track, peak: Peak) -> Track:
     streak = min(track.streak + 1, SETTLED)
     if streak < SETTLED:
         return structs.replace(track, area=abs(peak.area), streak=streak, strays=0)
-    return Track(track.name, peak.apex_s, track.width_s, track.sign, abs(peak.area), track.tailing)
+    return Track(
+        track.name, peak.apex_s, track.width_s, track.sign, abs(peak.area), track.tailing, track.profile
+    )
 
 
 def reshape(track: Track, width_s: float, tailing: float, weight: float) -> Track:

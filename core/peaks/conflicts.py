@@ -41,6 +41,13 @@ def _is_step(signal: Floats, seed: Floats) -> bool:
     return False
 
 
+@leaf
+def _is_swell(seed: Floats, neighbour: Floats) -> bool:
+    """A coarse level can smear a faint seed into the taller peak beside it."""
+    wide = sigma_of(seed) > 2.5 * sigma_of(neighbour) and height_of(seed) < height_of(neighbour)
+    return wide and abs(seed[APEX] - neighbour[APEX]) < sigma_of(seed) + 2 * sigma_of(neighbour)
+
+
 @kernel
 def resolve_conflicts(signal: Floats, seeds: Floats) -> Floats:
     """Drop steps and valleys. Of a seed in the top of another, a wrinkle goes, or else the hump under it."""
@@ -51,6 +58,8 @@ def resolve_conflicts(signal: Floats, seeds: Floats) -> Floats:
             continue
         for direction in range(-1, 2, 2):
             j = i + direction
+            if 0 <= j < len(seeds) and _is_swell(host, seeds[j]):
+                dropped[i] = 1
             while 0 <= j < len(seeds) and abs(seeds[j, APEX] - host[APEX]) < 1.2 * sigma_of(host):
                 if sigma_of(seeds[j]) < 0.5 * sigma_of(host):
                     wrinkle = seeds[j, SIGN] < 0 or height_of(seeds[j]) < 0.4 * height_of(host)

@@ -1,7 +1,8 @@
 """Least squares for exponentially modified Gaussians on a gently curved ground.
 
 Parameters are a flat array: three for the ground, then area, centre, log sigma and log of the
-tail's time constant over sigma for each peak.
+tail's time constant over sigma for each peak. No real peak is exactly this model, so each may
+bring a profile: what the standard's peak had over the model, to be scaled and moved with it.
 """
 
 import math
@@ -13,7 +14,8 @@ from dgamon.core.peaks.jit import kernel, leaf
 from dgamon.core.runs import Floats
 
 GROUND, PER_PEAK = 3, 4
-MIN_TAIL, MAX_TAIL = 0.12, 12.0
+MIN_TAIL, MAX_TAIL = 0.25, 12.0
+PROFILE_FIRST, PROFILE_STEP, PROFILE_POINTS = -5.0, 1 / 3, 49  # in sigmas from the centre
 MAX_STEPS = 30
 OUTLIER = 9.0  # squared residual, in units of the error, at which a point's weight is halved
 
@@ -24,6 +26,7 @@ class Problem(NamedTuple):
     errors: Floats
     prior: Floats  # also the starting point
     prior_sigma: Floats
+    profiles: Floats  # a row for each peak
 
 
 class Solution(NamedTuple):
@@ -43,7 +46,7 @@ def shape(offset: float, sigma: float, tail: float) -> tuple[float, float]:
 
 
 @kernel
-def _linearise(times: Floats, levels: Floats, parameters: Floats) -> tuple[Floats, Floats]:
+def _linearise(times: Floats, levels: Floats, parameters: Floats, profiles: Floats) -> tuple[Floats, Floats]:
     residuals, slopes = np.empty(len(times)), np.empty((len(times), len(parameters)))
     for i, time in enumerate(times):
         slopes[i, 0], slopes[i, 1], slopes[i, 2] = 1.0, time, time * time
@@ -58,6 +61,16 @@ def _linearise(times: Floats, levels: Floats, parameters: Floats) -> tuple[Float
             rise = (gauss - peak) / tau
             by_log_tau = (gauss - peak) / tail**2 + peak * (offset / tau - 1)
             by_log_sigma = -(offset * gauss + sigma**2 * rise) / tau
+            place = (offset / sigma - PROFILE_FIRST) / PROFILE_STEP
+            if 0 <= place < PROFILE_POINTS - 1:
+                profile, knot = profiles[(p - GROUND) // PER_PEAK], int(place)
+                step = (profile[knot + 1] - profile[knot]) / sigma
+                extra, extra_rise = (
+                    profile[knot] / sigma + (place - knot) * step,
+                    step / (PROFILE_STEP * sigma),
+                )
+                peak, rise = peak + extra, rise + extra_rise
+                by_log_sigma -= extra + offset * extra_rise
             residuals[i] -= area * peak
             slopes[i, p], slopes[i, p + 1] = peak, -area * rise
             slopes[i, p + 2], slopes[i, p + 3] = area * (by_log_sigma + by_log_tau), area * by_log_tau
@@ -69,7 +82,7 @@ def _normal_equations(
     problem: Problem, parameters: Floats, outlier: float
 ) -> tuple[float, Floats, Floats, Floats]:
     """The cost, its curvature and downhill direction in units of the priors, and the residuals."""
-    residuals, slopes = _linearise(problem.times, problem.levels, parameters)
+    residuals, slopes = _linearise(problem.times, problem.levels, parameters, problem.profiles)
     count, cost = len(parameters), 0.0
     curvature, downhill = np.zeros((count, count)), np.empty(count)
     for p in range(count):

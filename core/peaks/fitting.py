@@ -18,6 +18,7 @@ from dgamon.core.runs import Floats
 POINTS_PER_SIGMA = 4
 SHAPE_ERROR = 0.004  # of the signal: no real peak is exactly the model
 MAX_NEIGHBOURS = 4
+_NO_PROFILE = (0.0,) * emg.PROFILE_POINTS
 
 
 class Shape(NamedTuple):
@@ -29,6 +30,11 @@ class Shape(NamedTuple):
     tail: float
     centre_doubt_s: float
     width_doubt: float = 0.3  # of log sigma, and half that of log tail
+    profile: tuple[float, ...] = ()
+
+    @property
+    def whole_area(self) -> float:
+        return self.area * (1 + sum(self.profile) * emg.PROFILE_STEP)
 
     @property
     def span_s(self) -> tuple[float, float]:
@@ -41,6 +47,12 @@ class Shape(NamedTuple):
         return self.sigma_s * float(np.interp(self.tail, tails, widths)), float(
             np.interp(self.tail, tails, tailings)
         )
+
+    def unexplained(self, time_s: float) -> float:
+        """How far this peak may be from its model around this time."""
+        knot = round(((time_s - self.centre_s) / self.sigma_s - emg.PROFILE_FIRST) / emg.PROFILE_STEP)
+        near = self.profile[max(0, knot - 4) : max(0, knot + 5)]
+        return 0.5 * abs(self.area) / self.sigma_s * max(map(abs, near), default=0.0)
 
     def level(self, time_s: float) -> float:
         return self.area * emg.shape(time_s - self.centre_s, self.sigma_s, self.tail)[0]
@@ -71,7 +83,7 @@ def guess(apex_s: float, height: float, width_s: float, tailing: float) -> Shape
     tailings, *columns = _proportions()
     tail, width, apex, height_per_area = (float(np.interp(tailing, tailings, column)) for column in columns)
     sigma_s = width_s / width
-    return Shape(height * sigma_s / height_per_area, apex_s - apex * sigma_s, sigma_s, tail, sigma_s)
+    return Shape(height * sigma_s / height_per_area, apex_s - apex * sigma_s, sigma_s, tail, 0.5 * sigma_s)
 
 
 def guess_of(peak: Peak) -> Shape:
@@ -124,6 +136,29 @@ class Window:
         narrow = math.exp(again.parameters[-2]) * self._half_s < 0.5 * self._target.sigma_s
         return Fit(self._shape(again), better, 1.0) if narrow and better < 0.4 * misfit else plain
 
+    def learn(self) -> Shape:
+        """The target with what it has over the plain model, provided that is small and smooth."""
+        solution, misfit = self._solve([self._target, *self._others])
+        shape, knots = (
+            self._shape(solution),
+            emg.PROFILE_FIRST + emg.PROFILE_STEP * np.arange(emg.PROFILE_POINTS),
+        )
+        sigmas = (self._times_s - shape.centre_s) / shape.sigma_s
+        # The ground bends to make up for the model; only its straight part is really ground.
+        extra = (
+            solution.residuals
+            + solution.parameters[2] * ((self._times_s - self._middle_s) / self._half_s) ** 2
+        )
+        extra -= np.interp(sigmas, sigmas[[1, -2]], (extra[:3].mean(), extra[-3:].mean()))
+        # Far from the top, what is left is the baseline's, and a large sample would magnify it.
+        near = np.array([shape.level(time_s) for time_s in self._times_s.tolist()]) / shape.level(shape.centre_s)
+        extra = np.sign(extra) * np.maximum(np.abs(extra) - self.noise * np.where(near > 0.01, 1, 4), 0)
+        profile = np.interp(knots, sigmas, extra * shape.sigma_s / shape.area, left=0, right=0)
+        ragged = np.abs(profile).max() > 0.04 or np.abs(np.diff(profile, 2)).max() > 0.012  # the top is 0.35
+        if misfit < 1.5 or ragged:
+            return shape
+        return shape._replace(profile=tuple(profile.round(5).tolist()))
+
     def probe(self) -> Fit:
         """Is there a peak of the target's shape that the neighbours' flanks hide from the detector?"""
         without, misfit = self._solve(self._others)
@@ -145,11 +180,19 @@ class Window:
         for shape in shapes:
             prior += [shape.area / half_s, (shape.centre_s - self._middle_s) / half_s]
             prior += [math.log(shape.sigma_s / half_s), math.log(shape.tail)]
-            sigma += [(abs(shape.area) + size * shape.sigma_s) / half_s, shape.centre_doubt_s / half_s]
+            # A neighbour is held near its size, or it would bend to take up the target's misfit.
+            leeway = size if shape is self._target else 3 * self.noise
+            sigma += [
+                (0.5 * abs(shape.area) + 2.5 * leeway * shape.sigma_s) / half_s,
+                shape.centre_doubt_s / half_s,
+            ]
             sigma += [shape.width_doubt, 2 * shape.width_doubt]
         errors = np.hypot(self.noise, SHAPE_ERROR * (levels - ground))
         times = (self._times_s - self._middle_s) / half_s
-        problem = emg.Problem(times, levels, errors, np.array(prior), np.array(sigma))
+        profiles = np.array([shape.profile or _NO_PROFILE for shape in shapes]).reshape(
+            -1, emg.PROFILE_POINTS
+        )
+        problem = emg.Problem(times, levels, errors, np.array(prior), np.array(sigma), profiles)
         first = problem.prior.copy()
         if start:
             first[emg.GROUND + 1] = (start.centre_s - self._middle_s) / half_s
@@ -162,5 +205,11 @@ class Window:
         sigma_s = math.exp(min(max(log_sigma, -12), 4)) * self._half_s
         tail = min(max(math.exp(min(log_tail, 4)), emg.MIN_TAIL), emg.MAX_TAIL)
         return Shape(
-            area * self._half_s, self._middle_s + centre * self._half_s, sigma_s, tail, 0.3 * sigma_s, 0.1
+            area * self._half_s,
+            self._middle_s + centre * self._half_s,
+            sigma_s,
+            tail,
+            0.3 * sigma_s,
+            0.1,
+            self._target.profile,
         )
