@@ -113,11 +113,12 @@ def _second_look(track: Track, detection: Detection, others: list[Shape]) -> Are
         return Area(0.0, ())
     fit = window.probe()
     height = track.sign * fit.shape.level(fit.shape.centre_s + 0.5 * fit.shape.sigma_s)
-    cover = sum(abs(other.level(fit.shape.centre_s)) for other in others)
     in_place = abs(fit.shape.centre_s - least.centre_s) < 2.5 * doubt_s
+    centre_s = fit.shape.centre_s if in_place and height > limit else least.centre_s
+    cover = sum(abs(other.level(centre_s)) for other in others)
     alike = 0.8 < fit.shape.sigma_s / least.sigma_s < 1.25
     # Real tails are not quite the model's, so a small share of one proves nothing.
-    floor = max(limit, TAIL_SHARE * cover, *(other.unexplained(fit.shape.centre_s) for other in others))
+    floor = max(limit, TAIL_SHARE * cover, *(other.unexplained(centre_s) for other in others))
     if in_place and height > floor and fit.gain > PROBE_GAIN:
         sure = alike and fit.misfit < GOOD_MISFIT
         return Area(abs(fit.shape.whole_area), ("second_look",)) if sure else Area(0.0, ("hidden",))

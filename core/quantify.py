@@ -7,11 +7,12 @@ import numpy as np
 from dgamon.core.calibration import Response
 from dgamon.core.instrument import Survey
 from dgamon.core.naming.namer import CONFIDENT
-from dgamon.core.naming.tracks import SETTLED, Track
+from dgamon.core.naming.tracks import Track
 from dgamon.core.peaks import CLEAR_SNR, MAX_LEVEL, Detection
 from dgamon.core.results import DOUBTS, Value
 
 AREA_PER_HEIGHT_WIDTH = 1.1  # a Gaussian has 1.064; tailing adds a little
+NEWCOMER_PROBABILITY = 0.75
 REPEATABILITY = 0.01
 SPLIT_UNCERTAINTY = 0.04  # of an area that was parted from a neighbour
 
@@ -22,7 +23,8 @@ def quantify(gas: str, survey: Survey, response: Response, factor: float, certif
     track = next(track for track in naming.tracks if track.name == gas)
     found, probability = areas[gas], naming.probability[gas]
     doubt = ("uncertain",) if probability < CONFIDENT else ()
-    if probability < 0.5:
+    # A newcomer in doubt is more often a ghost than a gas; the next run will tell.
+    if probability < (NEWCOMER_PROBABILITY if track.streak == 1 else 0.5):
         return Value(None, flags=doubt)
     noise = detection.noise(track.width_s)
     area_per_height = AREA_PER_HEIGHT_WIDTH * track.width_s
@@ -34,7 +36,7 @@ def quantify(gas: str, survey: Survey, response: Response, factor: float, certif
     if not found.value:
         if _is_unrecorded(track, detection):
             return Value(None, flags=("unrecorded",))
-        if track.strays >= SETTLED:
+        if track.strays > 1:
             return Value(None, flags=("stray",))
         if found.flags:
             return Value(None, flags=found.flags)

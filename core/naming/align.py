@@ -99,6 +99,9 @@ def _options(track: Track, peaks: Sequence[Peak]) -> list[tuple[int, float, floa
             widening = math.log(peak.width_s / track.width_s)
             sigma = 0.1 + 2 / peak.snr + 0.15 * bool(peak.flags)
             odds *= 0.1 + 0.9 * _density(widening, sigma) / _density(widening, 0.7)
+        if track.width_s and not peak.flags:
+            skew = math.log(peak.tailing / track.tailing)
+            odds *= 0.3 + 0.7 * _density(skew, 0.07 + 4 / peak.snr) / _density(skew, 0.3 + 4 / peak.snr)
         if track.area:
             growth = math.log(abs(peak.area) / track.area)
             odds *= 0.3 + 0.7 * _density(growth, 0.25 + 3 / peak.snr) * 3

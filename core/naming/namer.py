@@ -73,7 +73,7 @@ def name_peaks(
     found = {i: valid[match.peak] for i, match in enumerate(matches) if match.peak is not None}
     moved = follow(tracks, {i: peak for i, peak in found.items() if matches[i].probability > 0.6})
     unnamed = [peak for peak in valid if peak.snr > 2 * CLEAR_SNR and peak not in found.values()]
-    moved = tuple(track if i in found else _count_strays(track, unnamed) for i, track in enumerate(moved))
+    moved = tuple(track if i in found else _watch_strays(moved, i, unnamed) for i, track in enumerate(moved))
 
     lessons = []
     if all(m.probability >= CERTAIN for t, m in zip(tracks, matches, strict=True) if t.is_named):
@@ -99,13 +99,28 @@ def could_be(peak: Peak, track: Track) -> bool:
     return abs(peak.apex_s - track.retention_s) < 3 * track.doubt * track.retention_s + 0.5 * track.width_s
 
 
-def _count_strays(track: Track, unnamed: Sequence[Peak]) -> Track:
-    """Ghosts come and go. A peak that keeps standing near a missing gas may be that gas, gone astray."""
+def _watch_strays(tracks: Sequence[Track], index: int, unnamed: Sequence[Peak]) -> Track:
+    """Ghosts come and go. A peak that keeps standing near a missing gas is that gas, gone astray."""
+    track = tracks[index]
     reach_s = (3 * track.doubt + 0.04) * track.retention_s
-    near = any(
-        abs(p.apex_s - track.retention_s) < reach_s and 0.6 < p.width_s / track.width_s < 1.7 for p in unnamed
+    near = [
+        peak
+        for peak in unnamed
+        if abs(peak.apex_s - track.retention_s) < reach_s
+        and 0.6 < peak.width_s / track.width_s < 1.7
+        and min(tracks, key=lambda other: abs(other.retention_s - peak.apex_s)) is track
+    ]
+    if not (track.is_named and near):
+        return structs.replace(track, strays=0)
+    peak = min(
+        near, key=lambda peak: abs(peak.apex_s - (track.stray_s if track.strays else track.retention_s))
     )
-    return structs.replace(track, strays=track.strays + 1 if near else 0)
+    strays = track.strays + 1 if abs(peak.apex_s - track.stray_s) < 0.3 * track.width_s else 1
+    if strays < SETTLED:
+        return structs.replace(track, strays=strays, stray_s=peak.apex_s)
+    found = structs.replace(track, retention_s=peak.apex_s, area=abs(peak.area), streak=SETTLED, doubt=0.0)
+    landmarks = landmarks_of([*tracks[:index], found, *tracks[index + 1 :]])
+    return structs.replace(found, strays=strays, landmarks=landmarks)
 
 
 def _continues(peak: Peak, tracks: Sequence[Track]) -> bool:

@@ -77,7 +77,7 @@ def retrain(old: c45.Node, runs: Sequence[Sequence[Lesson]]) -> Trial:
         Lesson(looks._replace(height=snr, area=looks.area * snr / looks.height), True)
         for looks, valid in exam[::4]
         if valid
-        for snr in (CLEAR_SNR, 30.0, 1e3, 1e6)
+        for snr in (CLEAR_SNR, 30.0, 100.0, 300.0, 1e3, 1e6)
     ]
     (old_missed, old_kept), (new_missed, new_kept) = _mistakes(old, exam), _mistakes(new, exam)
     adopted = MISS_COST * new_missed + new_kept <= MISS_COST * old_missed + old_kept
@@ -109,6 +109,10 @@ def _fit(lessons: Sequence[Lesson], copies: int, width_spread: float) -> c45.Nod
     false = np.array([lesson.looks for lesson in lessons if not lesson.valid]).reshape(-1, real.shape[1])
     rows = max(copies * len(real), 600)
     valid = np.vstack([real, _varied(real, rows, width_spread, random)])
+    # Ghosts are small, but so is a first trace: show them at every size too, and never as the majority.
+    false = false[random.permutation(len(false))[: rows // 4]]
+    resized = np.where(false[:, 0] > CLEAR_SNR, _sizes(len(false), random), false[:, 0])
+    false[:, [0, 2]] *= (resized / false[:, 0])[:, None]
     # Shapes that no column makes keep the tree strict through a month without ghosts.
     impossible = _varied(real, rows // 5, width_spread, random)
     narrow, wide = random.uniform(0.05, 0.42, len(impossible)), random.uniform(4, 12, len(impossible))
@@ -118,11 +122,15 @@ def _fit(lessons: Sequence[Lesson], copies: int, width_spread: float) -> c45.Nod
     return c45.fit(np.vstack([valid, false, impossible]), labels)
 
 
+def _sizes(count: int, random: np.random.Generator) -> Floats:
+    low, high = map(math.log, SIZES_SNR)
+    return np.exp(low + (high - low) * random.random(count) ** 2)  # denser at the faint end
+
+
 def _varied(real: Floats, rows: int, width_spread: float, random: np.random.Generator) -> Floats:
     """The real peaks as they could look next month: any size, anywhere among the gases."""
     height, width, area, _, tailing = real[random.integers(len(real), size=rows)].T
-    low, high = map(math.log, SIZES_SNR)
-    snr = np.exp(low + (high - low) * random.random(rows) ** 2)  # denser where ghosts are
+    snr = _sizes(rows, random)
 
     def spread(factor: Floats | float) -> Floats:
         return np.asarray(factor ** random.uniform(-1, 1, rows))

@@ -24,7 +24,8 @@ class Track(Struct, frozen=True):
     profile: tuple[float, ...] = ()  # how the standard's peak differed from the fitted model
     streak: int = SETTLED
     doubt: float = 0.0  # standard deviation of log retention, built up while unseen
-    strays: int = 0  # runs in a row in which it was missing and an unnamed peak stood near
+    strays: int = 0  # runs in a row in which it was missing and one unnamed peak stood near
+    stray_s: float = 0.0  # where that was
     # Log retention and log width of every track, at this one's last settled sighting.
     landmarks: tuple[tuple[float, float], ...] = ()
 
@@ -95,7 +96,8 @@ def _carried(track: Track, index: int, now: Sequence[tuple[float, float]], settl
     slope = mean([(x - offset) * (s - shift) for x, s in zip(offsets, shifts, strict=True)])
     trend = -offset * slope / (mean([(x - offset) ** 2 for x in offsets]) + 0.003)
     # It also differs by gas: by as much as it does among the others, and by a share of the whole.
-    spread = math.sqrt(mean([(s - shift) ** 2 for s in shifts]))
+    squares = [(s - shift) ** 2 for s in shifts]
+    spread = math.sqrt(0.6 * mean(squares) + 0.4 * sum(squares) / len(squares))
     doubt = math.hypot(0.005, spread, 0.15 * shift, 0.5 * trend)
     shift += 0.5 * trend
     return structs.replace(

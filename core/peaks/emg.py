@@ -115,6 +115,9 @@ def solve(problem: Problem, start: Floats) -> Solution:
             if damping <= 1e-4 and step @ downhill < 0.2 + 1e-3 * cost:
                 break
             tried = parameters + step * problem.prior_sigma
+            # A peak may shrink but not turn over: a dip beside a neighbour is a false way to fit it.
+            areas, before = tried[GROUND::PER_PEAK], parameters[GROUND::PER_PEAK]
+            areas[:] = np.where(areas * before > 0, areas, 0.3 * before)
             result = _normal_equations(problem, tried, outlier)
             if result[0] < cost:
                 parameters, (cost, curvature, downhill, residuals) = tried, result

@@ -129,12 +129,12 @@ class Window:
         if misfit < 1.5:
             return plain
         # A narrow ghost on a peak's flank is no candidate of its own, but it shows in what is left.
-        worst = int(np.abs(solution.residuals).argmax())
+        worst = int(solution.residuals.argmax())
         sigma_s = 0.25 * self._target.sigma_s
         blemish = Shape(5 * sigma_s * solution.residuals[worst], self._times_s[worst], sigma_s, 0.4, sigma_s)
         again, better = self._solve([*shapes, blemish])
         narrow = math.exp(again.parameters[-2]) * self._half_s < 0.5 * self._target.sigma_s
-        return Fit(self._shape(again), better, 1.0) if narrow and better < 0.4 * misfit else plain
+        return Fit(self._shape(again), better, 1.0) if narrow and better < min(0.4 * misfit, 2) else plain
 
     def learn(self) -> Shape:
         """The target with what it has over the plain model, provided that is small and smooth."""
@@ -151,11 +151,13 @@ class Window:
         )
         extra -= np.interp(sigmas, sigmas[[1, -2]], (extra[:3].mean(), extra[-3:].mean()))
         # Far from the top, what is left is the baseline's, and a large sample would magnify it.
-        near = np.array([shape.level(time_s) for time_s in self._times_s.tolist()]) / shape.level(shape.centre_s)
+        near = np.array([shape.level(time_s) for time_s in self._times_s.tolist()]) / shape.level(
+            shape.centre_s
+        )
         extra = np.sign(extra) * np.maximum(np.abs(extra) - self.noise * np.where(near > 0.01, 1, 4), 0)
         profile = np.interp(knots, sigmas, extra * shape.sigma_s / shape.area, left=0, right=0)
         ragged = np.abs(profile).max() > 0.04 or np.abs(np.diff(profile, 2)).max() > 0.012  # the top is 0.35
-        if misfit < 1.5 or ragged:
+        if misfit < 2 or ragged:
             return shape
         return shape._replace(profile=tuple(profile.round(5).tolist()))
 
@@ -165,8 +167,11 @@ class Window:
         if without.cost < len(self._levels):
             return Fit(self._target._replace(area=0.0), misfit, 1.0)
         target, fits = self._target, []
+        # Start as large as the flank that could hide it; from nothing, the neighbour takes the bump.
+        cover = sum(abs(other.level(target.centre_s)) for other in self._others)
+        area = math.copysign(max(abs(target.area), 1.5 * cover * target.sigma_s), target.area)
         for shift in (-1.0, 0.0, 1.0):
-            shifted = target._replace(centre_s=target.centre_s + shift * target.centre_doubt_s)
+            shifted = target._replace(area=area, centre_s=target.centre_s + shift * target.centre_doubt_s)
             solution, better = self._solve([target, *self._others], shifted)
             fits.append(Fit(self._shape(solution), better, without.cost / max(solution.cost, 1.0)))
         return max(fits, key=lambda fit: fit.gain)
@@ -195,6 +200,7 @@ class Window:
         problem = emg.Problem(times, levels, errors, np.array(prior), np.array(sigma), profiles)
         first = problem.prior.copy()
         if start:
+            first[emg.GROUND] = start.area / half_s
             first[emg.GROUND + 1] = (start.centre_s - self._middle_s) / half_s
         solution = emg.solve(problem, first)
         squares = (solution.residuals / errors) ** 2
