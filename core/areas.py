@@ -28,9 +28,10 @@ def measure_areas(naming: Naming, detection: Detection) -> dict[str, Area]:
     """An absent gas has an area of 0."""
     tracks = {track.name: track for track in naming.tracks if track.is_named}
     shapes = {peak: guess_of(peak) for peak in detection.peaks}
+    clear = {gas: peak for gas, peak in naming.peaks.items() if peak.snr >= CLEAR_SNR}
     areas = {}
     # Largest first: its fitted shape is then known when its small neighbours need its tail.
-    for gas, peak in sorted(naming.peaks.items(), key=lambda item: -abs(item[1].area)):
+    for gas, peak in sorted(clear.items(), key=lambda item: -abs(item[1].area)):
         others = [shape for other, shape in shapes.items() if other is not peak]
         fit = _fit(peak, tracks[gas], detection, others)
         form = fit.shape.width_and_tailing if fit else None if peak.flags else (peak.width_s, peak.tailing)
@@ -40,8 +41,8 @@ def measure_areas(naming: Naming, detection: Detection) -> dict[str, Area]:
         shapes[peak] = fit.shape if fit else shapes[peak]
     for gas, track in tracks.items():
         if gas not in areas:
-            # An unnamed candidate in its place may be the gas itself, bent by a neighbour.
-            others = [shapes[p] for p in shapes if p in naming.peaks.values() or not _in_place_of(p, track)]
+            # An unnamed or faint candidate in its place may be the gas itself, bent by a neighbour.
+            others = [shapes[p] for p in shapes if p in clear.values() or not _in_place_of(p, track)]
             areas[gas] = _second_look(track, detection, others)
     return areas
 
@@ -71,7 +72,7 @@ def _usual(track: Track, apex_s: float, height: float, width_doubt: float) -> Sh
 
 
 def _in_place_of(peak: Peak, track: Track) -> bool:
-    return peak.width_s > 0.5 * track.width_s and could_be(peak, track)
+    return (peak.width_s > 0.5 * track.width_s or peak.snr < CLEAR_SNR) and could_be(peak, track)
 
 
 def _fit(peak: Peak, track: Track, detection: Detection, others: list[Shape]) -> Fit | None:

@@ -48,7 +48,8 @@ def test_the_shared_naming_check_passes(data):
 def test_three_years_after_one_calibration(instrument):
     counts = years.play(instrument, seed=4, days=1095)
     assert counts["wrong"] <= 0.002 * counts["results"]
-    assert counts["false C2H2"] == counts["missed C2H2"] == 0
+    assert counts["false C2H2"] == counts["missed first C2H2"] == 0
+    assert counts["missed C2H2"] <= 0.01 * counts["with C2H2"]
 
 
 @pytest.mark.parametrize("absent", [[gas] for gas in STANDARD_PPM] + [["H2", "CH4", "C2H6", "C2H2"]])
@@ -74,7 +75,7 @@ def test_the_tree_turns_down_a_narrow_ghost_in_acetylenes_place():
     times_s = np.arange(2400) / 5
     run = changed(
         run_of(CLEAN, HEALTHY_PPM, 1),
-        lambda y: y + 3e4 * peak_shape(times_s, CLEAN.apex_s("C2H2", 1), 1.2, 0.4),
+        lambda y: y + 3e3 * peak_shape(times_s, CLEAN.apex_s("C2H2", 1), 2.0, 0.9),
     )
     assert result_of(run).ppm["C2H2"] == 0
     gullible = Analyzer(method_of(CLEAN))

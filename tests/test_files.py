@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import netcdf_file
 
 from dgamon.core.errors import InputError
 from dgamon.core.peaks import detect
@@ -44,6 +45,7 @@ def as_saved(text):
         TRACE.removeprefix("time_s,signal\n"),
         TRACE.replace("1200.25", '"1,200.25"'),
         "Signal (mV),Time (ms)\n4,1500\n1200.25,1000\n-2,500\n1.5,0\n1.5,0\n",
+        "time,signal\n(ms),uV\n0,1.5\n500,-2\n1000,1200.25\n1500,4\n",
         "RT [min],FID\n0,1.5\n0.0083333,-2\n0.0166667,1200.25\n0.025,4\n",
     ],
 )
@@ -96,13 +98,17 @@ def test_bad_traces_are_named(tmp_path, content, cause):
         read_trace(saved(tmp_path, content))
 
 
-def test_an_andi_file_gives_its_makers_retention_times(data):
-    from scipy.io import netcdf_file
-
+def test_an_andi_file_gives_its_makers_peaks(data):
     path = data / "files/VARIAN1.CDF"
-    listed_s = netcdf_file(path, mmap=False).variables["peak_retention_time"].data
-    apexes_s = np.array([peak.apex_s for peak in detect(read_trace(path)).clear_peaks])
-    assert np.abs(apexes_s[:, None] - listed_s).min(axis=0).max() < 1.5
+    table = netcdf_file(path, mmap=False).variables
+    peaks = detect(read_trace(path)).clear_peaks
+    ours = [
+        min(peaks, key=lambda peak: abs(peak.apex_s - seconds))
+        for seconds in table["peak_retention_time"].data
+    ]
+    assert [peak.apex_s for peak in ours] == pytest.approx(table["peak_retention_time"].data, abs=1)
+    ratios = np.array([peak.area for peak in ours]) / table["peak_area"].data  # its areas are in another unit
+    assert ratios / np.median(ratios) == pytest.approx(1, abs=0.15)
 
 
 def test_channels_of_one_run_are_grouped():
@@ -120,6 +126,7 @@ def test_channels_of_one_run_are_grouped():
         *as_saved(TABLE),
         "Hydrogen (ppm),Methane (CH4),c₂h₆ µL/L,Ethylene,C2H2_ppm,CH4/H2\n120.5,1500,<0.5,33 ppm,n/a,12\n",
         "氢气,甲烷,乙烷,乙烯,乙炔\n120.5,1500,ND,33,-\n".encode("gb18030"),
+        "```\ntank,H2,CH4,C2H6,C2H4,C2H2\n,-,-,-,-,-\nRed,120.5,1500,0,33\nTotal,120.5,1500,0,33,0\n```\n",
         "H2;CH4;C2H6;C2H4;C2H2\nppm;ppm;ppm;ppm;ppm\n120,5;1.500;0;33\n",
     ],
 )

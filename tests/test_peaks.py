@@ -96,6 +96,12 @@ def test_fused_peaks_share_a_baseline():
     assert all("fused" in peak.flags for peak in peaks)
 
 
+@pytest.mark.parametrize("apart_s", [5.5, 6, 8, 10, 14, 20])
+def test_equal_peaks_keep_their_areas_at_any_distance(apart_s):
+    signal = bell(100, 1e4) + bell(100 + apart_s, 1e4) + noise()
+    assert found(signal) == near((100, 1e4), (100 + apart_s, 1e4), rel=0.03)
+
+
 def test_a_shoulder_is_a_peak():
     signal = bell(100, 3e4) + bell(105.2, 1e4)
     assert (np.diff(signal[1005:1200]) < 0).all()
@@ -131,6 +137,11 @@ def test_spikes_and_valve_glitches_are_not_peaks():
     signal[[2, 500, 1010, 1060, 2000, 2001, -3]] += [-900, 800, 900, -700, 500, 500, -900]
     signal[2500:2506] += [100, 300, 100, -200, -300, -80]
     assert found(signal) == near((100, 5e3))
+
+
+def test_an_injection_dip_does_not_drag_the_baseline_down():
+    signal = bell(92, -400, 0.7) + bell(95, 900, 1) + bell(103, 5e3) + bell(140, 5e3) + noise()
+    assert found(signal)[-2:] == near((103, 5e3), (140, 5e3), rel=0.05)
 
 
 def test_lost_samples_are_bridged_and_marked():

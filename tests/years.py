@@ -71,7 +71,10 @@ def play(instrument, seed, days, analyzer=Analyzer, on_wrong=None):
             counts["unknown"] += value.ppm is None
             if gas == "C2H2":
                 counts["false C2H2"] += bool(value.ppm) and not true[gas]
-                counts["missed C2H2"] += not value.ppm and bool(true[gas])
+                missed = not value.ppm and bool(true[gas])
+                counts["with C2H2"] += bool(true[gas])
+                counts["missed C2H2"] += missed
+                counts["missed first C2H2"] += missed and not truth(day - 1, days)[gas]
             if on_wrong and (wrong or bool(value.ppm) != bool(true[gas])):
                 on_wrong(day, gas, true[gas], value, outcome, chromatograph)
     return counts

@@ -8,6 +8,7 @@ from dgamon.core.runs import Floats
 Chord = tuple[int, int, float, float]
 
 STEP_GROWTH = 0.12  # steps lengthen with distance, so that a slow tail stays above the noise
+PIT_PLACES = 20
 FAINT_SNR = 30.0
 
 
@@ -112,6 +113,29 @@ def _polish(signal: Floats, noises: Floats, seed: Floats, chord: Chord, directio
 
 
 @leaf
+def _out_of_pit(signal: Floats, noises: Floats, seed: Floats, chord: Chord, direction: int) -> Chord:
+    """A valve or an injection leaves a dip. A foot in it, lower than all ground around, is lifted out."""
+    foot, level, other = (chord[1], chord[3], chord[2]) if direction > 0 else (chord[0], chord[2], chord[3])
+    sign, stride = seed[SIGN], max(2, int(sigma_of(seed)))
+    depth, low_places = sign * (other - level), 0
+    if depth < 8 * noise_over(noises, stride) or not 0 <= foot + direction * PIT_PLACES * stride < len(
+        signal
+    ):
+        return chord
+    lift = depth
+    for place in range(1, PIT_PLACES + 1):
+        above = sign * (mean_at(signal, foot + direction * place * stride, stride // 4) - level)
+        low_places += above < 0.5 * depth
+        if low_places > 2 or (place > 2 and above < 0):
+            return chord
+        lift = lift if above < 0.5 * depth else min(lift, above)
+    level += sign * lift
+    while sign * (signal[foot] - level) < 0 and direction * (foot - seed[APEX]) > 2:
+        foot -= direction
+    return (chord[0], foot, chord[2], level) if direction > 0 else (foot, chord[1], level, chord[3])
+
+
+@leaf
 def settle(signal: Floats, noises: Floats, seed: Floats, chord: Chord, low: int, high: int) -> Chord:
     """Lower the chord under `seed` until it is a tangent, keeping its ends within low and high."""
     top = mean_at(signal, int(seed[APEX] + 0.5), first_step(seed) // 2)
@@ -122,6 +146,8 @@ def settle(signal: Floats, noises: Floats, seed: Floats, chord: Chord, low: int,
         chord, direction = moved, -direction
     for direction in range(-1, 2, 2):
         chord = _polish(signal, noises, seed, chord, direction, high if direction > 0 else low)
+    for direction in range(-1, 2, 2):
+        chord = _out_of_pit(signal, noises, seed, chord, direction)
     return chord
 
 

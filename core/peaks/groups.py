@@ -52,7 +52,8 @@ def _join(signal: Floats, noises: Floats, seeds: Floats, early: Floats, late: Fl
     aside = int(max(1.5 * min(sigma_of(before), sigma_of(after)), 0.25 * abs(meeting - seeds[largest, APEX])))
     left = rise_at(signal, before, joint, max(meeting - aside, joint[0]))
     right = rise_at(signal, after, joint, min(meeting + aside, joint[1]))
-    if max(abs(left - rise), abs(right - rise)) < 0.2 * rise:
+    apart = after[APEX] - before[APEX] > 3.5 * (sigma_of(before) + sigma_of(after))
+    if apart and max(abs(left - rise), abs(right - rise)) < 0.2 * rise:
         return False
     put(early, joint, first, last, largest, max(early[SIZE], late[SIZE]))
     return True

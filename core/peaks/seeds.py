@@ -11,7 +11,8 @@ import numpy as np
 from dgamon.core.peaks.jit import kernel, leaf
 from dgamon.core.runs import Floats
 
-# Columns of a seed. LEFT and RIGHT are the inflection points; MASS is a rough area.
+# Columns of a seed. LEFT and RIGHT are the inflection points; MASS is a rough area, and SNR
+# is that of the level which saw it best.
 APEX, LEFT, RIGHT, SIGN, MASS, SNR = range(6)
 
 KERNEL_SIGMA = 1.38  # how much the derivative filter widens a peak, in samples of its level
@@ -188,6 +189,7 @@ def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floa
         if same >= 0.25 * mass:
             match[MASS] += max(0.0, mass - same)
             if matches > 1 or not match[SNR] < min(extreme / noise, 4 * threshold):
+                match[SNR] = max(match[SNR], extreme / noise) if matches == 1 else match[SNR]
                 continue  # otherwise this level sees a faint peak's shape better
         elif opposite >= 0.25 * mass:
             continue
@@ -228,7 +230,7 @@ def find_seeds(signal: Floats, threshold: float) -> tuple[Floats, Floats]:
         if np.isnan(measured):
             noise, guessed = 2 * GROWTH * noise if guessed else GROWTH * noise, guessed + 1
         else:
-            noise = max(measured, floor)
+            noise = max(measured, floor, 0.55 * noise if level else 0.0)  # white noise falls fastest, by 0.7
         noises[level] = 0.5 * noise
         table = tables[level % 2]
         seeds = table[: _scan(curve, 1 << level, noise, threshold, seeds, table)]

@@ -76,7 +76,12 @@ def valley(signal: Floats, before: Floats, after: Floats, chord: Chord) -> int:
             break
         low, high = max(first, best - stride), min(last, best + stride)
     if first < best <= last - stride:
-        return best
+        left, right = (
+            rise_at(signal, narrow, chord, max(best - stride, 0)),
+            rise_at(signal, narrow, chord, best + stride),
+        )
+        bend = left + right - 2 * lowest
+        return best + (round(stride * min(max(0.5 * (left - right) / bend, -1), 1)) if bend > 0 else 0)
     middle = 0.5 * (first + last)  # a shoulder has no valley: cut where the bend is
     return int(min(max(middle, before[APEX]), after[APEX]))
 

@@ -15,6 +15,8 @@ from dgamon.core.errors import InputError
 HEADER_WITHIN_ROWS = 100
 MISSING = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "/"}
 
+_UNIT = re.compile(r"[(\[]?(ms|s|sec|min|ppmv?|[uμ]l/l|%)[)\]]?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(total|sum|average|mean|合计|平均)s?:?", re.IGNORECASE)
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?"
 _PLAIN = r"[+-]?(\d+({1}\d*)?|{1}\d+)([eE][+-]?\d+)?"
 _NUMBER = {
@@ -32,7 +34,11 @@ class Grid(NamedTuple):
     path: Path
     delimiter: str
     header: list[str]
-    rows: list[Row]  # below the header, blank ones left out
+    rows: list[Row]  # below the header, blank ones and totals left out
+    units: tuple[str, ...] = ()  # from a row of their own under the header
+
+    def unit(self, index: int) -> str:
+        return self.units[index] if index < len(self.units) else ""
 
     def column(self, index: int) -> list[str]:
         return [cells[index] if index < len(cells) else "" for _, cells in self.rows]
@@ -88,7 +94,11 @@ def find_grid(
             if is_header(first.cells):
                 if headerless:
                     return Grid(path, delimiter, [], [first, *rows])
-                grid = Grid(path, delimiter, first.cells, [row for row in rows if row.cells != first.cells])
+                below = [
+                    row for row in rows if row.cells != first.cells and not _SUMMARY.fullmatch(row.cells[0])
+                ]
+                units = below.pop(0).cells if below and _is_units(below[0].cells) else ()
+                grid = Grid(path, delimiter, first.cells, below, tuple(units))
                 for index, row in enumerate(grid.rows):
                     if len(row.cells) > len(grid.header):
                         raise grid.error(
@@ -98,6 +108,12 @@ def find_grid(
     return None
 
 
+def _is_units(cells: list[str]) -> bool:
+    if any(map(is_number, cells)):
+        return False
+    return any(map(_UNIT.fullmatch, cells)) or not "".join(cells).strip("-")
+
+
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
@@ -105,7 +121,7 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
             cells = [cell.strip() for cell in raw]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("# "):
+            if cells and not cells[0].startswith(("# ", "```")):
                 yield Row(reader.line_num, cells)
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error

@@ -41,12 +41,14 @@ def read_samples(path: Path) -> list[Sample]:
     if twice := [gas for gas in gases.values() if list(gases.values()).count(gas) > 1]:
         raise InputError(f"{path}: two columns hold {twice[0]}")
     cells = [["0" if _BELOW_LIMIT.fullmatch(cell) else cell for cell in grid.column(i)] for i in gases]
-    # A row of units under the header is no sample.
-    skip = int(
-        bool(grid.rows) and all(_UNIT.search(re.sub(r"\W", " ", column[0].lower())) for column in cells)
+    if percent := [gas for index, gas in gases.items() if "%" in grid.unit(index)]:
+        raise InputError(f"{path}: {percent[0]} is in percent; give it in ppm")
+    columns = grid.numbers(
+        [
+            [cell.lower().removesuffix("ppm").rstrip() if cell[-1:] in "mM" else cell for cell in column]
+            for column in cells
+        ]
     )
-    grid = grid._replace(rows=grid.rows[skip:])
-    columns = grid.numbers([[re.sub(r"(?i)\s*ppm$", "", cell) for cell in column[skip:]] for column in cells])
     samples = []
     for index, (row, *values) in enumerate(zip(grid.rows, *columns, strict=True)):
         ppm: dict[str, float | None] = dict.fromkeys(FAULT_GASES)

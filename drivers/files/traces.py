@@ -105,6 +105,7 @@ def _columns(path: Path, text: str) -> tuple[Floats, Floats]:
         time_column, scale = next(
             (i, s) for i, cell in enumerate(grid.header) if (s := _seconds_per_unit(cell))
         )
+        scale = _SECONDS_IN.get(_words(grid.unit(time_column)), scale)
         others = [i for i, cell in enumerate(grid.header) if cell and i != time_column]
         signals = [i for i in others if _SIGNAL.match(_words(grid.header[i]))] or others
         if len(signals) > 1:
