@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from dgamon.core.areas import STRONG_SNR
 from dgamon.core.calibration import oil_factor
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import State, Survey, areas_of, standard_areas, start_state, survey_run
@@ -76,9 +77,8 @@ class Analyzer:
         self.state = state = self._turn_month(run, state)
         paused = not (run.time and state.last_time) or abs(run.time - state.last_time) > PAUSE
         surveys = survey_run(self.recipe, state, run, after_pause=paused)
-        # Oil always holds some gas, so an empty trace is a dead instrument, not a healthy transformer.
-        if run.kind == "sample" and not any(survey.naming.peaks for survey in surveys.values()):
-            raise InputError("none of the method's peaks is in the trace")
+        if run.kind == "sample":
+            _check_alive(surveys, len(self.recipe.peaks))
 
         values = self._values(run, state, surveys)
         reasons = [f"{gas} {DOUBTS[flag]}" for gas, v in values.items() for flag in v.flags if flag in DOUBTS]
@@ -168,6 +168,15 @@ def _check_health(health: Health, limits: Limits) -> None:
         raise InputError("the instrument reported that the run failed")
     if health.carrier_kpa is not None and health.carrier_kpa < limits.carrier_min_kpa:
         raise InputError(f"carrier gas is at {health.carrier_kpa:.0f} kPa, under {limits.carrier_min_kpa:g}")
+
+
+def _check_alive(surveys: Mapping[str, Survey], expected: int) -> None:
+    """Oil always holds some gas, so an empty trace is a dead instrument, not a healthy transformer."""
+    found = [peak.snr for survey in surveys.values() for peak in survey.naming.peaks.values()]
+    if not found:
+        raise InputError("none of the method's peaks is in the trace")
+    if len(found) < expected / 3 and max(found) < STRONG_SNR:  # a ghost or two
+        raise InputError("hardly any of the method's peaks is in the trace")
 
 
 def _oven_doubts(health: Health, limits: Limits) -> list[str]:

@@ -14,7 +14,7 @@ from dgamon.core.runs import Channel, Floats
 class Elution(NamedTuple):
     centre_s: float
     sigma_s: float
-    tail: float  # time constant over sigma; 0.4 to 1.3 gives the tailing factors of 1.1 to 1.7 seen in real runs
+    tail: float  # time constant over sigma
     area_per_ppm: float
     drift_share: float  # late, strongly held gases drift most
 

@@ -41,9 +41,8 @@ def serve_modbus(
             raise InputError(f"cannot listen on {settings.address}; is it there, and free?")
         transport: Any = server.transport
         if settings.link == "modbus-tcp":
-            ready(
-                f"{settings.address.rpartition(':')[0] or settings.address}:{transport.sockets[0].getsockname()[1]}"
-            )
+            host = settings.address.rpartition(":")[0] or settings.address
+            ready(f"{host}:{transport.sockets[0].getsockname()[1]}")
         else:
             ready(settings.address)
         while not done():

@@ -143,6 +143,11 @@ def test_a_dead_instrument_is_not_a_healthy_transformer(run, cause):
     assert cause in result.reasons[0]
 
 
+def test_ghosts_do_not_bring_a_dead_instrument_to_life():
+    analyzer, haunted = Analyzer(method_of(CLEAN)), Chromatograph(ghosts=3)
+    assert {analyzer.analyze(run_of(haunted, {}, day)).result.quality for day in range(1, 200)} == {"invalid"}
+
+
 def test_what_was_not_recorded_is_unknown():
     run = run_of(CLEAN, STANDARD_PPM, 1)
     for damaged in (

@@ -94,7 +94,8 @@ def _start_of(folder: Path, days: int) -> datetime:
     # So that the story ends about now.
     start = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - min(days, 7300) * DAY
     folder.mkdir(parents=True, exist_ok=True)
-    plan.write_bytes(msgspec.json.encode(_Plan(start)))
+    with click.open_file(plan, "wb", atomic=True) as file:
+        file.write(msgspec.json.encode(_Plan(start)))
     return start
 
 
@@ -159,8 +160,7 @@ def _report(db: Database, start: datetime, truth: Callable[[float], dict[str, fl
     print_trends(((reading.tank, reading.time, reading.ppm["C2H2"]) for reading in found), "C2H2")
     if first := next((reading for reading in found if reading.ppm["C2H2"]), None):
         hours = ((first.time - start) / DAY - ONSET_DAY) * 24
-        click.echo(
-            f"\nAcetylene was first reported {hours:.0f} h after the arc began: {ppm_text(first.ppm['C2H2'])} ppm."
-        )
+        amount = ppm_text(first.ppm["C2H2"])
+        click.echo(f"\nAcetylene was first reported {hours:.0f} h after the arc began: {amount} ppm.")
     click.echo(f"Diagnosis: {diagnosis_text(latest.diagnosis)}")
     click.echo(f"Truth:     {f'{FAULTS[FAULT]} ({FAULT})' if day > ONSET_DAY else 'healthy'}")

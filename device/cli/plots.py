@@ -73,8 +73,10 @@ def trace_svg(title: str, channel: Channel, labels: Mapping[Peak, str]) -> str:
     spans = (signal.min(), signal.max()), (min(grounds) - 0.3 * room, max(grounds) + room)
     panels = [_panel(times_s, signal, labels, *span, top=40 + 330 * i) for i, span in enumerate(spans)]
     return (
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1200 700" font-family="sans-serif" font-size="12">'
-        f'<rect width="1200" height="700" fill="white"/><text x="80" y="24" font-size="15">{escape(title)}</text>'
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1200 700"'
+        ' font-family="sans-serif" font-size="12">'
+        f'<rect width="1200" height="700" fill="white"/>'
+        f'<text x="80" y="24" font-size="15">{escape(title)}</text>'
         f"{''.join(panels)}</svg>\n"
     )
 

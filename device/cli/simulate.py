@@ -149,4 +149,5 @@ def _write_own(path: Path, text: str) -> None:
     if path.exists() and not path.read_bytes().startswith(MARK.encode()):
         raise InputError(f"{path} is not the simulator's, so it is left alone; choose another folder")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(MARK + text, encoding="utf-8")
+    with click.open_file(path, "w", encoding="utf-8", atomic=True) as file:
+        file.write(MARK + text)

@@ -40,8 +40,8 @@ def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes) -> 
         db.execute("UPDATE tanks SET configured = 1 WHERE name = ? AND NOT configured", (tank,))
         time_ms, health = to_ms(run.time) if run.time else received_ms, msgspec.json.encode(run.health)
         row = db.execute(
-            "INSERT INTO runs (monitor, tank, kind, time_ms, received_ms, instrument, sequence, health, digest)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO runs (monitor, tank, kind, time_ms, received_ms, instrument, sequence,"
+            " health, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (monitor, tank, run.kind, time_ms, received_ms, run.instrument, run.sequence, health, digest),
         )
         db.execute("INSERT INTO traces VALUES (?, ?)", (row.lastrowid, packed))

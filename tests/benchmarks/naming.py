@@ -15,7 +15,7 @@ from dgamon.core.results import Result, Value
 from tests import years
 from tests.benchmarks.common import DATA
 
-SEEDS = range(100, 105)  # none of them was looked at while the method was made
+SEEDS = range(100, 105)  # kept apart from those used in tuning and in the tests
 WINDOW = 0.05
 
 

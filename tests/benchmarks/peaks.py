@@ -38,9 +38,8 @@ def fused_pairs(scipy_peaks):
                 errors[name].append(100 * abs(max(near) / area - 1) if near else np.nan)
     for name, values in errors.items():
         median, p95 = np.nanpercentile(values, [50, 95])
-        print(
-            f"simulated fused pairs, {name}: recall {np.isfinite(values).mean():.1%}, median {median:.1f} %, p95 {p95:.1f} %"
-        )
+        recall = np.isfinite(values).mean()
+        print(f"simulated fused pairs, {name}: recall {recall:.1%}, median {median:.1f} %, p95 {p95:.1f} %")
 
 
 def main():
@@ -48,9 +47,8 @@ def main():
     for name, figures in zip(("dgamon", "SciPy"), check.compare(folder), strict=False):
         print(f"micro_gc, {name}:", ", ".join(f"{key} {value:.2f}" for key, value in figures.items()))
     fused_pairs(check.scipy_peaks)
-    print(
-        f"kernel, times SciPy's speed: {check.speedup(folder):.1f} at 8,000 samples, {check.speedup(folder, 10):.1f} at 80,000"
-    )
+    short, long = check.speedup(folder), check.speedup(folder, 10)
+    print(f"kernel, times SciPy's speed: {short:.1f} at 8,000 samples, {long:.1f} at 80,000")
     traces = sorted(folder.glob("2*.csv"))
     with tempfile.TemporaryDirectory() as scratch:
         many = [Path(scratch) / f"{n}.csv" for n in range(3200)]
