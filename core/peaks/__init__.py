@@ -10,7 +10,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.peaks import integrate as columns
 from dgamon.core.peaks.baseline import noise_over
 from dgamon.core.peaks.conflicts import resolve_conflicts
-from dgamon.core.peaks.glitches import remove_glitches
+from dgamon.core.peaks.glitches import all_within, remove_glitches
 from dgamon.core.peaks.seeds import MIN_POINTS, find_seeds
 from dgamon.core.runs import Channel, Floats
 
@@ -77,7 +77,7 @@ def detect(channel: Channel, min_snr: float = 0.0) -> Detection:
     if not 0 < channel.rate_hz < math.inf:
         raise InputError(f"the sample rate must be above 0 Hz, not {channel.rate_hz}")
     lost = None
-    if len(signal) and not -MAX_LEVEL < signal.min() <= signal.max() < MAX_LEVEL:
+    if not all_within(signal, MAX_LEVEL):
         lost = ~(np.abs(signal) < MAX_LEVEL)
         signal = _bridged(signal, lost)
     if len(signal) < MIN_POINTS + 8:

@@ -1,5 +1,7 @@
 """Finding a peak's feet: a chord is lowered from its inflection points until both ends rest."""
 
+import numpy as np
+
 from dgamon.core.peaks.jit import inline, leaf
 from dgamon.core.peaks.seeds import APEX, LEFT, RIGHT, SIGN, SNR, sigma_of
 from dgamon.core.runs import Floats
@@ -14,19 +16,19 @@ FAINT_SNR = 30.0
 
 @inline
 def mean_at(signal: Floats, centre: int, half: int) -> float:
+    centre = min(max(centre, 0), len(signal) - 1)
     half = min(half, centre, len(signal) - 1 - centre)
-    window = signal[centre - half : centre + half + 1]
-    total = 0.0
-    for i in range(len(window)):
-        total += window[i]
-    return total / len(window)
+    first, total = np.uintp(centre - half), 0.0
+    for i in range(np.uintp(2 * half + 1)):
+        total += signal[first + np.uintp(i)]
+    return total / (2 * half + 1)
 
 
 @inline
 def noise_over(noises: Floats, samples: float) -> float:
     """The noise of a mean over so many samples."""
-    level = 0
-    while (3 << level) < samples:
+    level, whole = 0, int(samples + 0.999)
+    while (3 << level) < whole:
         level += 1
     return float(noises[level])
 
@@ -53,7 +55,7 @@ def _moved(signal: Floats, chord: Chord, direction: int, position: int, half: in
     return (chord[0], position, chord[2], level) if direction > 0 else (position, chord[1], level, chord[3])
 
 
-@leaf
+@inline
 def _advance(
     signal: Floats,
     noises: Floats,

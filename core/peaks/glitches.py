@@ -10,6 +10,15 @@ MAX_SIGMA = 2.5  # samples; anything wider is left for the naming tree to judge
 
 
 @leaf
+def all_within(signal: Floats, limit: float) -> bool:
+    """False for NaN too."""
+    count = 0
+    for i in range(len(signal)):
+        count += abs(signal[i]) < limit
+    return count == len(signal)
+
+
+@leaf
 def _is_glitch(signal: Floats, first: int, last: int, sign: float, noise: float, swing: bool) -> bool:
     """Does the trace jump off the line from first to last and back, or swing to both sides of it?"""
     slope = (signal[last] - signal[first]) / (last - first)

@@ -42,8 +42,9 @@ def _join(signal: Floats, noises: Floats, seeds: Floats, early: Floats, late: Fl
     first, last = int(early[FIRST]), int(late[LAST])
     largest = int(late[LARGEST] if late[SIZE] > early[SIZE] else early[LARGEST])
     front, back = one if one[0] <= two[0] else two, two if two[1] >= one[1] else one
+    outer = front[0], back[1], front[2], back[3]
     low, high = reach(seeds, first, -1, len(signal)), reach(seeds, last, 1, len(signal))
-    joint = settle(signal, noises, seeds[largest], (front[0], back[1], front[2], back[3]), low, high)
+    joint = settle(signal, noises, seeds[largest], outer, low, high)
     meeting = valley(signal, before, after, joint)
     rise = min(rise_at(signal, before, joint, meeting), rise_at(signal, after, joint, meeting))
     if rise < 2 * noise_over(noises, first_step(seeds[largest])):

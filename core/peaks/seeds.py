@@ -8,7 +8,7 @@ Positions are in samples of the original trace.
 
 import numpy as np
 
-from dgamon.core.peaks.jit import kernel, leaf
+from dgamon.core.peaks.jit import inline, kernel, leaf
 from dgamon.core.runs import Floats
 
 # Columns of a seed. LEFT and RIGHT are the inflection points; MASS is a rough area, and SNR
@@ -21,12 +21,12 @@ MIN_POINTS, FEW_POINTS = 12, 100
 GROWTH = 1.25  # of the noise from one level to the next, where it cannot be measured well
 
 
-@leaf
+@inline
 def sigma_of(seed: Floats) -> float:
     return float(0.5 * (seed[RIGHT] - seed[LEFT]))
 
 
-@leaf
+@inline
 def height_of(seed: Floats) -> float:
     """Rough, and only for comparing seeds."""
     return float(seed[MASS] / sigma_of(seed))
@@ -203,7 +203,7 @@ def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floa
     return count
 
 
-@leaf
+@inline
 def copy_seed(source: Floats, row: int, target: Floats, count: int) -> int:
     for column in range(6):
         target[count, column] = source[row, column]

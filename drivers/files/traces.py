@@ -69,7 +69,9 @@ def read_trace(path: Path) -> Channel:
         return _even(path, *read_andi(path, data))
     if _CLEAN.match(data):
         with suppress(ValueError):  # the general reader below names the line
-            table = np.loadtxt(io.BytesIO(data), delimiter=",", skiprows=1, ndmin=2, comments=None)
+            # numpy reads a named file faster, but a pipe can be read only once.
+            source = path if path.suffix == ".csv" and path.is_file() else io.BytesIO(data)
+            table = np.loadtxt(source, delimiter=",", skiprows=1, ndmin=2, comments=None)
             if table.shape[1] == 2 and np.isfinite(table).all():
                 return _even(path, table[:, 0], table[:, 1])
     return _even(path, *_columns(path, decode(path, data)))
