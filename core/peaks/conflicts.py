@@ -44,8 +44,9 @@ def _is_step(signal: Floats, seed: Floats) -> bool:
 @leaf
 def _is_swell(seed: Floats, neighbour: Floats) -> bool:
     """A coarse level can smear a faint seed into the taller peak beside it."""
-    wide = sigma_of(seed) > 2.5 * sigma_of(neighbour) and height_of(seed) < height_of(neighbour)
-    return wide and abs(seed[APEX] - neighbour[APEX]) < sigma_of(seed) + 2 * sigma_of(neighbour)
+    distance, ratio = abs(seed[APEX] - neighbour[APEX]), sigma_of(seed) / sigma_of(neighbour)
+    reach = sigma_of(seed) + sigma_of(neighbour) * (2.0 if ratio > 2.5 else 1.3)
+    return bool(ratio > 1.4 and distance < reach and height_of(seed) < height_of(neighbour))
 
 
 @kernel

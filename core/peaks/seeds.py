@@ -176,7 +176,9 @@ def _scan(curve: Floats, scale: int, noise: float, threshold: float, known: Floa
         match = seeds[0]
         for table, j, direction, end in ((seeds, count - 1, -1, -1), (known, taken, 1, len(known))):
             while j != end and first * scale <= table[j, APEX] <= (last + 1) * scale:
-                inside = low <= table[j, APEX] <= high
+                # A strong neighbour pushes a coarse lobe aside from the narrow peak that causes it.
+                margin = scale if table[j, SIGN] == sign and sigma_of(table[j]) < scale else 0
+                inside = low - margin <= table[j, APEX] <= high + margin
                 if table[j, SIGN] == sign and inside:
                     same += table[j, MASS]
                     if matches == 0 or table[j, MASS] > match[MASS]:

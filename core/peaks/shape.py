@@ -67,7 +67,7 @@ def valley(signal: Floats, before: Floats, after: Floats, chord: Chord) -> int:
     narrow = before if before[RIGHT] - before[LEFT] < after[RIGHT] - after[LEFT] else after
     low, high, best = first, last, first
     while True:  # a coarse look, then finer ones around the lowest point
-        stride, lowest = max(stride_of(narrow), (high - low) // 10), np.inf
+        stride, lowest = max(stride_of(narrow), (high - low) // 6), np.inf
         for position in range(low, high + 1, stride):
             rise = rise_at(signal, narrow, chord, position)
             if rise < lowest:
