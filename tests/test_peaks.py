@@ -156,6 +156,23 @@ def test_a_peak_that_outlasts_the_trace_is_marked():
     assert "cut_off" in detect_peaks(bell(295.5, 1e4) + noise(), RATE_HZ)[0].flags
 
 
+def test_lone_peaks_among_crowds_on_a_wandering_baseline():
+    errors = []
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        apexes_s = np.sort(random.uniform(20, 280, 14))
+        areas = 10 ** random.uniform(3, 5, 14)
+        ground = 50 * np.sin(T / random.uniform(60, 200) + random.uniform(0, 6))
+        peaks = found(
+            ground + sum(bell(*peak, 1.0) for peak in zip(apexes_s, areas, strict=True)) + noise(seed=seed)
+        )
+        gaps_s = np.diff(apexes_s, prepend=0, append=300)
+        for apex_s, area in np.c_[apexes_s, areas][np.minimum(gaps_s[:-1], gaps_s[1:]) > 12]:
+            errors.append(abs(min(peaks, key=lambda peak: abs(peak[0] - apex_s))[1] / area - 1))
+    assert len(errors) > 150
+    assert max(errors) < 0.05
+
+
 def test_a_very_long_trace():
     one = bell(100, 5e3) + bell(200, 2e4)
     areas = [area for _, area in found(np.tile(one, 500) + noise(500 * len(T)))]

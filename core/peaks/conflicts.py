@@ -25,6 +25,15 @@ def _is_valley(signal: Floats, seeds: Floats, index: int) -> bool:
 
 
 @leaf
+def _is_hollow(signal: Floats, seed: Floats) -> bool:
+    """A seed made of its neighbours' blur bends the wrong way when seen at its own width."""
+    apex, aside = int(seed[APEX] + 0.5), max(1, int(sigma_of(seed) + 0.5))
+    half = aside // 3
+    sides = mean_at(signal, apex - aside, half) + mean_at(signal, apex + aside, half)
+    return bool(seed[SIGN] * (2 * mean_at(signal, apex, half) - sides) <= 0)
+
+
+@leaf
 def _is_step(signal: Floats, seed: Floats) -> bool:
     """The corner of a step climbs on one side and stays level on the other."""
     sigma, apex = sigma_of(seed), int(seed[APEX] + 0.5)
@@ -54,7 +63,11 @@ def resolve_conflicts(signal: Floats, seeds: Floats) -> Floats:
     """Drop steps and valleys. Of a seed in the top of another, a wrinkle goes, or else the hump under it."""
     dropped = np.zeros(len(seeds))
     for i, host in enumerate(seeds):
-        if _is_step(signal, host) or (host[SIGN] < 0 and _is_valley(signal, seeds, i)):
+        if (
+            _is_hollow(signal, host)
+            or _is_step(signal, host)
+            or (host[SIGN] < 0 and _is_valley(signal, seeds, i))
+        ):
             dropped[i] = 1
             continue
         for direction in range(-1, 2, 2):

@@ -29,6 +29,17 @@ def _is_ground(seed: Floats, neighbour: Floats) -> bool:
 
 
 @leaf
+def _is_level_between(signal: Floats, before: Floats, after: Floats, joint: Chord) -> bool:
+    """Level ground between two peaks is a baseline that wanders: a tail would still be falling."""
+    last = after[APEX] - 3.5 * sigma_of(after)
+    first = max(0.35 * before[APEX] + 0.65 * last, before[APEX] + 3.5 * sigma_of(before))
+    if last - first < min(sigma_of(before), sigma_of(after)):
+        return False
+    early, late = rise_at(signal, before, joint, int(first)), rise_at(signal, after, joint, int(last))
+    return abs(early - late) < 0.3 * min(early, late)
+
+
+@leaf
 def _join(signal: Floats, noises: Floats, seeds: Floats, early: Floats, late: Floats) -> bool:
     """Take `late` into `early`, if they meet above their common baseline."""
     before, after = seeds[int(early[LAST])], seeds[int(late[FIRST])]
@@ -49,12 +60,7 @@ def _join(signal: Floats, noises: Floats, seeds: Floats, early: Floats, late: Fl
     rise = min(rise_at(signal, before, joint, meeting), rise_at(signal, after, joint, meeting))
     if rise < 2 * noise_over(noises, first_step(seeds[largest])):
         return False
-    # Level ground between them is a baseline that wanders, not the sum of their skirts.
-    aside = int(max(1.5 * min(sigma_of(before), sigma_of(after)), 0.25 * abs(meeting - seeds[largest, APEX])))
-    left = rise_at(signal, before, joint, max(meeting - aside, joint[0]))
-    right = rise_at(signal, after, joint, min(meeting + aside, joint[1]))
-    apart = after[APEX] - before[APEX] > 3.5 * (sigma_of(before) + sigma_of(after))
-    if apart and max(abs(left - rise), abs(right - rise)) < 0.2 * rise:
+    if _is_level_between(signal, before, after, joint):
         return False
     put(early, joint, first, last, largest, max(early[SIZE], late[SIZE]))
     return True
