@@ -228,3 +228,17 @@ def test_a_running_daemon_takes_up_a_rolled_back_tree(processes):
         == processes.ask("tree", "show")["version"]
         == first["version"]
     )
+
+
+def test_a_run_that_cannot_be_stored_is_not_acknowledged(processes):
+    instrument = Scripted([])
+    serve_to_daemon(processes, instrument)
+    with closing(sqlite3.connect(processes.folder / "dgamon.db", isolation_level=None)) as db:
+        db.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON traces BEGIN SELECT RAISE(FAIL, 'disk is full'); END"
+        )
+        instrument.frames += site_frames()
+        assert "disk is full" in wait_for(processes.faults)["link"]
+        assert (instrument.sent, processes.ask("status")["stored"]) == (0, 0)
+        db.execute("DROP TRIGGER full")
+    processes.wait_until_analysed(6)
