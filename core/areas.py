@@ -44,6 +44,8 @@ def measure_areas(naming: Naming, detection: Detection) -> dict[str, Area]:
             # An unnamed or faint candidate in its place may be the gas itself, bent by a neighbour.
             others = [shapes[p] for p in shapes if p in clear.values() or not _in_place_of(p, track)]
             areas[gas] = _second_look(track, detection, others)
+            if not areas[gas].value and any(_towers_over(peak, track) for peak in shapes):
+                areas[gas] = Area(0.0, ("hidden",))
     return areas
 
 
@@ -69,6 +71,12 @@ def _usual(track: Track, apex_s: float, height: float, width_doubt: float) -> Sh
     return guess(apex_s, height, track.width_s, track.tailing)._replace(
         width_doubt=width_doubt, profile=track.profile
     )
+
+
+def _towers_over(peak: Peak, track: Track) -> bool:
+    """Whatever a large peak on a gas's own time is, the gas cannot be called absent."""
+    on_it = abs(peak.apex_s - track.retention_s) < 0.5 * peak.width_s
+    return on_it and peak.width_s > 0.5 * track.width_s and peak.snr > 2 * STRONG_SNR
 
 
 def _in_place_of(peak: Peak, track: Track) -> bool:

@@ -71,6 +71,22 @@ def test_a_month_without_acetylene_does_not_teach_the_tree_to_reject_it(c2h2):
     assert outcome.result.ppm["C2H2"] == pytest.approx(c2h2, rel=0.2)
 
 
+@pytest.mark.parametrize("c2h2", [2e5, 1e6, 3e7])
+def test_an_arc_that_saturates_the_detector_is_still_acetylene(c2h2):
+    chromatograph = Chromatograph(ghosts=3)
+    analyzer = Analyzer(method_of(chromatograph))
+    for day in range(1, 70):
+        analyzer.analyze(run_of(chromatograph, HEALTHY_PPM, day))
+    value = analyzer.analyze(run_of(CLEAN, {**HEALTHY_PPM, "C2H2": c2h2}, 70)).result.values["C2H2"]
+    assert "saturated" in value.flags
+    assert 3e4 < value.ppm < c2h2
+
+
+def test_a_gas_under_a_huge_swell_is_unknown_and_not_absent():
+    swell = 3e7 * peak_shape(np.arange(2400) / 5, 350, 45, 0.3)
+    assert result_of(changed(run_of(CLEAN, HEALTHY_PPM, 1), lambda y: y + swell)).ppm["C2H2"] is None
+
+
 def test_the_tree_turns_down_a_narrow_ghost_in_acetylenes_place():
     times_s = np.arange(2400) / 5
     run = changed(

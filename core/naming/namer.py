@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from dgamon.core.errors import InputError
 from dgamon.core.naming import c45
 from dgamon.core.naming.align import align
-from dgamon.core.naming.sieve import Lesson, is_valid, looks_of
+from dgamon.core.naming.sieve import GIANT_SNR, Lesson, is_valid, looks_of
 from dgamon.core.naming.tracks import SETTLED, Track, expected_width_s, follow, landmarks_of
 from dgamon.core.peaks import CLEAR_SNR, Peak
 
@@ -65,9 +65,10 @@ def name_peaks(
 ) -> Naming:
     candidates = _candidates(peaks)
     looks = [looks_of(peak, tracks) for peak in candidates]
-    # The tree knows last month. A gas that stands where it stood a run ago needs no introduction.
     valid = [
-        p for p, seen in zip(candidates, looks, strict=True) if is_valid(tree, seen) or _continues(p, tracks)
+        p
+        for p, seen in zip(candidates, looks, strict=True)
+        if is_valid(tree, seen) or _needs_no_tree(p, tracks)
     ]
     matches = align(tracks, valid, after_pause=after_pause)
     found = {i: valid[match.peak] for i, match in enumerate(matches) if match.peak is not None}
@@ -123,13 +124,18 @@ def _watch_strays(tracks: Sequence[Track], index: int, unnamed: Sequence[Peak]) 
     return structs.replace(found, strays=strays, landmarks=landmarks)
 
 
-def _continues(peak: Peak, tracks: Sequence[Track]) -> bool:
-    return any(
-        track.streak == SETTLED
-        and abs(peak.apex_s - track.retention_s) < max(0.5 * track.width_s, 0.05 * track.retention_s)
-        and abs(peak.area) > 0.5 * track.area
-        for track in tracks
-    )
+def _needs_no_tree(peak: Peak, tracks: Sequence[Track]) -> bool:
+    """The tree knows last month's shapes. It must veto neither a gas that carries on nor a sudden giant."""
+
+    def carries_on(track: Track) -> bool:
+        near = abs(peak.apex_s - track.retention_s) < max(0.5 * track.width_s, 0.05 * track.retention_s)
+        return near and track.streak == SETTLED and abs(peak.area) > 0.5 * track.area
+
+    def overloads(track: Track) -> bool:
+        near = abs(peak.apex_s - track.retention_s) < peak.width_s + 3 * track.doubt * track.retention_s
+        return near and peak.snr > GIANT_SNR and 1 < peak.width_s / track.width_s < 6
+
+    return any(carries_on(track) or overloads(track) for track in tracks)
 
 
 def _candidates(peaks: Sequence[Peak]) -> list[Peak]:

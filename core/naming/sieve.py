@@ -15,6 +15,7 @@ CLASSES = ("invalid", "valid")
 MIN_RUNS = 8  # a month with fewer carries its runs over to the next
 MAX_CASES = 400  # of each class, before copies; more only costs time
 MISS_COST = 5  # a lost gas against a kept ghost, which naming may still turn down
+GIANT_SNR = 3000  # from here on, a peak may overload the column or the detector
 SIZES_SNR = (CLEAR_SNR * 0.7, 1e7)
 
 
@@ -136,7 +137,7 @@ def _varied(real: Floats, rows: int, width_spread: float, random: np.random.Gene
         return np.asarray(factor ** random.uniform(-1, 1, rows))
 
     # Noise blurs the shape of a faint peak; overload stretches a giant.
-    overload = np.where(snr > 3000, 3 ** random.random(rows) ** 3, 1.0)
+    overload = np.where(snr > GIANT_SNR, 3 ** random.random(rows) ** 3, 1.0)
     widening = spread(width_spread + 4 / snr) * overload
     return np.column_stack(
         [
