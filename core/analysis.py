@@ -82,7 +82,8 @@ class Analyzer:
 
         values = self._values(run, state, surveys)
         reasons = [f"{gas} {DOUBTS[flag]}" for gas, v in values.items() for flag in v.flags if flag in DOUBTS]
-        reasons += _oven_doubts(run.health, self.recipe.limits)
+        oven = _oven_doubts(run.health, self.recipe.limits)
+        reasons += oven
         versions = {"tree": version_of(state.tree), "calibration": version_of(state.calibration)}
         lessons = [] if run.kind == "blank" else [x for each in surveys.values() for x in each.naming.lessons]
         if run.kind == "blank":
@@ -91,7 +92,7 @@ class Analyzer:
         else:
             tracks = {channel: survey.naming.tracks for channel, survey in surveys.items()}
             if run.kind == "standard":
-                state = self._take_standard(state, surveys, _oven_doubts(run.health, self.recipe.limits))
+                state = self._take_standard(state, surveys, oven)
             state = structs.replace(state, tracks=tracks, last_time=run.time)
             if state.refused_standard:
                 reasons.append(f"the latest standard run was refused: {state.refused_standard}")
@@ -149,15 +150,11 @@ class Analyzer:
     ) -> tuple[State, list[str]]:
         findings = [f"the blank holds {v.ppm:.3g} ppm of {gas}" for gas, v in values.items() if v.ppm]
         areas, ppm = areas_of(surveys), self.recipe.standard_ppm
-        slight = all(
-            areas.get(gas, 0) < MAX_BLANK_SHARE * r.area(ppm[gas]) for gas, r in state.calibration.items()
-        )
+        slight = all(areas[gas] < MAX_BLANK_SHARE * r.area(ppm[gas]) for gas, r in state.calibration.items())
         # Off by default: subtracting one blank's carry-over would hide a real trace of the same gas.
         if not (self.recipe.subtract_blanks and slight):
             return state, findings
-        calibration = {
-            g: structs.replace(r, blank_area=areas.get(g, 0.0)) for g, r in state.calibration.items()
-        }
+        calibration = {g: structs.replace(r, blank_area=areas[g]) for g, r in state.calibration.items()}
         if calibration != state.calibration:
             self._models.append(Model("calibration", True, "blank run", calibration))
         return structs.replace(state, calibration=calibration), findings

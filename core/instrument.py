@@ -11,7 +11,7 @@ from dgamon.core.calibration import Response, fit_response
 from dgamon.core.errors import InputError
 from dgamon.core.method import Method, Recipe
 from dgamon.core.naming import c45
-from dgamon.core.naming.namer import CONFIDENT, Naming, name_peaks, start_tracks
+from dgamon.core.naming.namer import Naming, name_peaks, start_tracks
 from dgamon.core.naming.sieve import first_tree
 from dgamon.core.naming.tracks import SETTLED, SHAPE_WEIGHT, Track, reshape
 from dgamon.core.peaks import CLEAR_SNR, Detection, detect
@@ -78,7 +78,7 @@ def standard_areas(
         peak = naming.peaks.get(gas)
         if peak is None or peak.snr < CLEAR_SNR:
             raise InputError(f"the standard has no clear {gas} peak near {recipe.peaks[gas].retention_s:g} s")
-        flags = peak.flags + (("uncertain",) if naming.probability[gas] < CONFIDENT else ())
+        flags = peak.flags + naming.flags(gas)
         if doubts := [DOUBTS[flag] for flag in flags if flag in DOUBTS]:
             raise InputError(f"the standard's {gas} {doubts[0]}")
     return {gas: area for gas, area in areas_of(surveys).items() if gas in ppm}

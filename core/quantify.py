@@ -2,13 +2,10 @@
 
 import math
 
-import numpy as np
-
 from dgamon.core.calibration import Response
 from dgamon.core.instrument import Survey
-from dgamon.core.naming.namer import CONFIDENT
 from dgamon.core.naming.tracks import Track
-from dgamon.core.peaks import CLEAR_SNR, MAX_LEVEL, Detection
+from dgamon.core.peaks import CLEAR_SNR, Detection, lost_samples
 from dgamon.core.results import DOUBTS, Value
 
 AREA_PER_HEIGHT_WIDTH = 1.1  # a Gaussian has 1.064; tailing adds a little
@@ -22,7 +19,7 @@ def quantify(gas: str, survey: Survey, response: Response, factor: float, certif
     detection, naming, areas = survey
     track = next(track for track in naming.tracks if track.name == gas)
     found, probability = areas[gas], naming.probability[gas]
-    doubt = ("uncertain",) if probability < CONFIDENT else ()
+    doubt = naming.flags(gas)
     # A newcomer in doubt is more often a ghost than a gas; the next run will tell.
     if probability < (NEWCOMER_PROBABILITY if track.streak == 1 else 0.5):
         return Value(None, flags=doubt)
@@ -59,5 +56,5 @@ def _is_unrecorded(track: Track, detection: Detection) -> bool:
     first, last = (
         round((track.retention_s + side - channel.start_s) * channel.rate_hz) for side in (-reach_s, reach_s)
     )
-    lost_s = int((~(np.abs(channel.signal[first : last + 1]) < MAX_LEVEL)).sum()) / channel.rate_hz
+    lost_s = int(lost_samples(channel.signal[first : last + 1]).sum()) / channel.rate_hz
     return lost_s > 0.3 * track.width_s

@@ -1,6 +1,7 @@
 """Stored runs through the analyser and the diagnosis, and back into the store."""
 
 from collections.abc import Callable
+from functools import cache
 
 import msgspec
 from msgspec import structs
@@ -11,8 +12,9 @@ from dgamon.core.diagnosis.model import default_model
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import State
 from dgamon.core.results import version_of
+from dgamon.core.times import to_ms
 from dgamon.device.store import analyses, models
-from dgamon.device.store.database import Database, now_ms, to_ms, transaction
+from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.monitors import load_method
 from dgamon.device.store.results import Selection
@@ -21,12 +23,17 @@ MAX_CRASHES = 3  # then the run is given up, so that it cannot block those behin
 BATCH_RUNS = 50  # of reprocessing per transaction; the daemon must get its turn to write
 
 
+@cache
+def _diagnosis_version() -> str:
+    return version_of(default_model())
+
+
 def _save(db: Database, run: int, is_sample: bool, outcome: Outcome, method: str) -> None:
     result, diagnosis = outcome.result, None
     versions = {**result.versions, "method": method}
     if is_sample and result.quality != "invalid":
         (diagnosis,) = diagnose([result.ppm], default_model())
-        versions["diagnosis"] = version_of(default_model())
+        versions["diagnosis"] = _diagnosis_version()
     outcome = structs.replace(outcome, result=structs.replace(result, versions=versions))
     analyses.add_result(db, run, outcome, diagnosis)
 
@@ -54,9 +61,8 @@ class LivePipeline:
             outcome = self._analyzer.analyze(run)
         state = msgspec.json.encode(self._analyzer.state) if self._analyzer.state else None
         with transaction(db):
-            if (
-                models.read_state(db, monitor) != self._stored
-            ):  # a rollback came between: take it up, and redo
+            # A rollback came between: take it up, and do this run again.
+            if models.read_state(db, monitor) != self._stored:
                 self._restore()
                 return
             _save(db, run_id, run is not None and run.kind == "sample", outcome, self._version)

@@ -4,11 +4,11 @@ import math
 import re
 import struct
 import zlib
-from datetime import UTC, datetime, timedelta
 from typing import get_args
 
 from dgamon.core.errors import InputError
 from dgamon.core.runs import MAX_SAMPLES, Channel, Health, Run, RunKind
+from dgamon.core.times import to_ms, to_time
 from dgamon.drivers import samples
 
 MAGIC = b"DGAR"
@@ -20,8 +20,6 @@ _HEAD = struct.Struct("<4sBI16sBBIqB4fB")
 _CHANNEL = struct.Struct("<8sddIBBBI")
 _CRC = struct.Struct("<I")
 _KINDS: tuple[RunKind, ...] = get_args(RunKind)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
 _FAILED = 1
 
 
@@ -57,7 +55,7 @@ def encode_run(run: Run) -> bytes:
         run.tank,
         _KINDS.index(run.kind),
         run.sequence,
-        (run.time - _EPOCH) // _MILLISECOND if run.time else -1,
+        to_ms(run.time) if run.time else -1,
         _FAILED * health.failed,
         *(math.nan if reading is None else reading for reading in readings),
         len(run.channels),
@@ -102,7 +100,7 @@ def _decode(frame: bytes) -> Run:
         float(f"{value:.6g}") if math.isfinite(value) else None for value in readings
     )
     health = Health(oven, carrier, oil, water, bool(flags & _FAILED))
-    time = None if time_ms < 0 else _EPOCH + time_ms * _MILLISECOND
+    time = None if time_ms < 0 else to_time(time_ms)
     return Run(tuple(channels), time, _KINDS[kind], _name(instrument), tank, sequence, health)
 
 

@@ -23,6 +23,9 @@ class Naming(Struct, frozen=True):
     tracks: tuple[Track, ...]  # for the next run
     lessons: list[Lesson]
 
+    def flags(self, gas: str) -> tuple[str, ...]:
+        return ("uncertain",) if self.probability[gas] < CONFIDENT else ()
+
 
 def start_tracks(retention_s: Mapping[str, float], peaks: Sequence[Peak]) -> Naming:
     """Find the method's peaks in a run of the standard."""

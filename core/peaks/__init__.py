@@ -78,7 +78,7 @@ def detect(channel: Channel, min_snr: float = 0.0) -> Detection:
         raise InputError(f"the sample rate must be above 0 Hz, not {channel.rate_hz}")
     lost = None
     if not all_within(signal, MAX_LEVEL):
-        lost = ~(np.abs(signal) < MAX_LEVEL)
+        lost = lost_samples(signal)
         signal = _bridged(signal, lost)
     if len(signal) < MIN_POINTS + 8:
         return Detection(channel, [], signal, np.zeros(32))
@@ -100,6 +100,10 @@ def detect(channel: Channel, min_snr: float = 0.0) -> Detection:
                 row[columns.FLAGS] += columns.GAP
     *fields, flags = columns.in_seconds(rows, 1 / channel.rate_hz, float(channel.start_s), min_snr).tolist()
     return Detection(channel, list(map(Peak, *fields, map(_FLAGS.get, flags))), signal, noises)
+
+
+def lost_samples(signal: Floats) -> NDArray[np.bool_]:
+    return ~(np.abs(signal) < MAX_LEVEL)
 
 
 def _bridged(signal: Floats, lost: NDArray[np.bool_]) -> Floats:

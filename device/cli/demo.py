@@ -16,11 +16,12 @@ import msgspec
 
 from dgamon.core.diagnosis.faults import FAULTS
 from dgamon.core.errors import InputError
+from dgamon.core.times import to_time
 from dgamon.device import lock
 from dgamon.device.cli import options, simulate
 from dgamon.device.cli.output import diagnosis_text, ppm_text, print_json, print_table, progress_bar
 from dgamon.device.cli.stored import print_trends
-from dgamon.device.store.database import FILE_NAME, Database, open_database, to_time
+from dgamon.device.store.database import FILE_NAME, Database, open_database
 from dgamon.device.store.models import list_models
 from dgamon.device.store.queue import waiting_count
 from dgamon.device.store.results import Selection, readings, stored_count

@@ -7,7 +7,8 @@ from dgamon.core.analysis import Outcome
 from dgamon.core.naming.sieve import Lesson
 from dgamon.core.results import Diagnosis
 from dgamon.core.runs import Run
-from dgamon.device.store.database import Database, now_ms, to_time
+from dgamon.core.times import to_time
+from dgamon.device.store.database import Database, now_ms
 from dgamon.drivers.frames import decode_run
 
 

@@ -4,7 +4,6 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from dgamon.core.errors import InputError
@@ -14,19 +13,10 @@ SCHEMA = 1  # the number of the last file in migrations/
 APPLICATION_ID = 0x44474131
 
 Database = sqlite3.Connection
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
-
-
-def to_ms(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(milliseconds=1)
-
-
-def to_time(time_ms: int) -> datetime:
-    return _EPOCH + timedelta(milliseconds=time_ms)
 
 
 def open_database(folder: Path, *, create: bool = False) -> Database:

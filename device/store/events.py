@@ -5,7 +5,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from dgamon.device.store.database import Database, now_ms, to_time
+from dgamon.core.times import to_time
+from dgamon.device.store.database import Database, now_ms
 
 log = logging.getLogger("dgamon")
 

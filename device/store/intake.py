@@ -5,7 +5,8 @@ import hashlib
 import msgspec
 
 from dgamon.core.runs import Run
-from dgamon.device.store.database import Database, now_ms, to_ms, transaction
+from dgamon.core.times import to_ms
+from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.drivers.frames import encode_run
 

@@ -7,7 +7,8 @@ import msgspec
 
 from dgamon.core.errors import InputError
 from dgamon.core.results import Model, version_of
-from dgamon.device.store.database import Database, now_ms, to_time
+from dgamon.core.times import to_time
+from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.events import add_event
 
 

@@ -9,7 +9,8 @@ import msgspec
 from dgamon.core.errors import InputError
 from dgamon.core.results import Diagnosis, Quality, Result
 from dgamon.core.runs import Health
-from dgamon.device.store.database import Database, to_ms, to_time
+from dgamon.core.times import to_ms, to_time
+from dgamon.device.store.database import Database
 
 
 class Reading(msgspec.Struct, frozen=True):

@@ -1,0 +1,13 @@
+"""Times as frames and the store keep them: whole milliseconds since 1970, UTC."""
+
+from datetime import UTC, datetime, timedelta
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def to_ms(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(milliseconds=1)
+
+
+def to_time(time_ms: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=time_ms)
