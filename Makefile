@@ -26,7 +26,7 @@ model: $(READY)
 setup: $(READY)
 
 lock: $(READY)
-	$(BIN)/uv pip compile -q pyproject.toml --group dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile -q pyproject.toml --group dev --all-extras --universal --python-version 3.11 \
 		--generate-hashes --custom-compile-command "make lock" -o requirements.lock
 
 $(READY): pyproject.toml requirements.lock

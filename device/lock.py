@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from dgamon.core.errors import InputError
 
 FILE_NAME = "daemon.lock"
@@ -36,3 +38,14 @@ def is_held(folder: Path) -> bool:
     except FileNotFoundError:
         pass
     return False
+
+
+def announce(folder: Path, listening: dict[str, str]) -> None:
+    with (folder / FILE_NAME).open("ab") as file:
+        file.write(msgspec.json.encode(listening) + b"\n")
+
+
+def listening(folder: Path) -> dict[str, str] | None:
+    """Each listener's host:port by name; None until a running daemon has opened them all."""
+    lines = (folder / FILE_NAME).read_bytes().split(b"\n") if is_held(folder) else []
+    return msgspec.json.decode(lines[1], type=dict[str, str]) if len(lines) > 2 else None

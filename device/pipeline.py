@@ -1,18 +1,15 @@
 """Stored runs through the analyser and the diagnosis, and back into the store."""
 
 from collections.abc import Callable
-from functools import cache
 
 import msgspec
 from msgspec import structs
 
 from dgamon.core.analysis import Analyzer, Outcome
-from dgamon.core.diagnosis.answer import diagnose
-from dgamon.core.diagnosis.model import default_model
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import State
-from dgamon.core.results import version_of
 from dgamon.core.times import to_ms
+from dgamon.device.recording import Recorder
 from dgamon.device.store import analyses, models
 from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.events import add_event, set_fault
@@ -23,19 +20,11 @@ MAX_CRASHES = 3  # then the run is given up, so that it cannot block those behin
 BATCH_RUNS = 50  # of reprocessing per transaction; the daemon must get its turn to write
 
 
-@cache
-def _diagnosis_version() -> str:
-    return version_of(default_model())
-
-
-def _save(db: Database, run: int, is_sample: bool, outcome: Outcome, method: str) -> None:
-    result, diagnosis = outcome.result, None
-    versions = {**result.versions, "method": method}
-    if is_sample and result.quality != "invalid":
-        (diagnosis,) = diagnose([result.ppm], default_model())
-        versions["diagnosis"] = _diagnosis_version()
-    outcome = structs.replace(outcome, result=structs.replace(result, versions=versions))
-    analyses.add_result(db, run, outcome, diagnosis)
+def _save(
+    db: Database, recorder: Recorder, run: int, outcome: Outcome, method: str, again: bool = False
+) -> None:
+    result = structs.replace(outcome.result, versions={**outcome.result.versions, "method": method})
+    analyses.add_peaks(db, recorder.add_result(run, result, again=again), outcome)
 
 
 class LivePipeline:
@@ -60,12 +49,12 @@ class LivePipeline:
             run = analyses.load_run(db, run_id)
             outcome = self._analyzer.analyze(run)
         state = msgspec.json.encode(self._analyzer.state) if self._analyzer.state else None
-        with transaction(db):
+        with transaction(db), Recorder(db) as recorder:
             # A rollback came between: take it up, and do this run again.
             if models.read_state(db, monitor) != self._stored:
                 self._restore()
                 return
-            _save(db, run_id, run is not None and run.kind == "sample", outcome, self._version)
+            _save(db, recorder, run_id, outcome, self._version)
             models.write_state(db, monitor, state)
             analyses.add_lessons(db, monitor, outcome.lessons, len(self._analyzer.lessons))
             for model in outcome.models:
@@ -88,11 +77,14 @@ def reprocess(db: Database, monitor: str, period: Selection, progress: Callable[
     version, method = load_method(db, monitor)
     analyzer = Analyzer(method)
     where, values = period.where()
-    query = f"SELECT id FROM runs WHERE monitor = ? AND result IS NOT NULL AND {where}"
+    query = (
+        f"SELECT id FROM runs JOIN traces ON run = id WHERE monitor = ? AND result IS NOT NULL AND {where}"
+    )
     wanted = {run for (run,) in db.execute(query, [monitor, *values])}
     # Runs from before the standard may be another column's.
     start_ms = to_ms(method.standard.time) if method.standard and method.standard.time else 0
-    query = "SELECT id, time_ms, crashes FROM runs WHERE monitor = ? AND id <= ? ORDER BY id"
+    query = "SELECT id, time_ms, crashes FROM runs JOIN traces ON run = id"
+    query += " WHERE monitor = ? AND id <= ? ORDER BY id"
     rows = db.execute(query, (monitor, max(wanted, default=0))).fetchall()
     replayed = [
         run
@@ -106,10 +98,10 @@ def reprocess(db: Database, monitor: str, period: Selection, progress: Callable[
                 run = analyses.load_run(db, run_id)
             except InputError as error:
                 raise InputError(f"the stored trace of run {run_id} is damaged: {error}") from error
-            done.append((run_id, run.kind == "sample", analyzer.analyze(run)))
-        with transaction(db):
-            for run_id, is_sample, outcome in done:
+            done.append((run_id, analyzer.analyze(run)))
+        with transaction(db), Recorder(db) as recorder:
+            for run_id, outcome in done:
                 if run_id in wanted:
-                    _save(db, run_id, is_sample, outcome, version)
+                    _save(db, recorder, run_id, outcome, version, again=True)
         progress(first + len(done), len(replayed))
     return len(wanted)

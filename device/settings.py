@@ -7,6 +7,9 @@ from msgspec import Meta, field
 
 from dgamon.core.errors import InputError
 from dgamon.core.method import Method, Table
+from dgamon.device.outputs.settings import OutputSettings
+from dgamon.device.storage import StorageSettings
+from dgamon.device.web.settings import WebSettings
 from dgamon.drivers.files.method import read_method
 from dgamon.drivers.files.text import read_toml
 from dgamon.drivers.links.settings import LinkSettings, Profile
@@ -38,6 +41,9 @@ class _SettingsFile(Table, frozen=True):
         name="monitor"
     )
     data: str | None = None
+    web: WebSettings = field(default_factory=WebSettings)
+    outputs: OutputSettings = field(default_factory=OutputSettings)
+    storage: StorageSettings = field(default_factory=StorageSettings)
 
 
 class Monitor(NamedTuple):
@@ -49,6 +55,10 @@ class Monitor(NamedTuple):
 class Settings(NamedTuple):
     data: Path | None
     monitors: list[Monitor]
+    web: WebSettings
+    outputs: OutputSettings
+    storage: StorageSettings
+    base: Path  # the folder that paths in the file are relative to
 
 
 def read_settings(path: Path) -> Settings:
@@ -69,4 +79,11 @@ def read_settings(path: Path) -> Settings:
             raise InputError(f"{path}: {monitor.name} has a Modbus profile, but its link is serial")
         profile = read_toml(path.parent / monitor.profile, Profile) if monitor.profile else Profile()
         monitors.append(Monitor(monitor, read_method(path.parent / monitor.method), profile))
-    return Settings(path.parent / file.data if file.data else None, monitors)
+    return Settings(
+        path.parent / file.data if file.data else None,
+        monitors,
+        file.web,
+        file.outputs,
+        file.storage,
+        path.parent,
+    )

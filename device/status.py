@@ -2,14 +2,21 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
+from dgamon.core.alarms.limits import TankLimits
+from dgamon.core.alarms.records import LEVELS, Trend
 from dgamon.device import lock
+from dgamon.device.store.alarms import StoredAlarm, limits_of, standing_alarms, trends_of
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import Event, standing_faults
 from dgamon.device.store.queue import waiting_count
 from dgamon.device.store.results import Reading, latest_reading, stored_count
+
+# "unknown" is a tank with no gas alarm whose data is stale or invalid: silence must not look healthy.
+State = Literal["normal", "unknown", "caution", "alarm"]
 
 
 class TankStatus(Struct, frozen=True):
@@ -17,6 +24,11 @@ class TankStatus(Struct, frozen=True):
     stale: bool  # also when there is no reading at all
     age_s: int | None
     latest: Reading | None
+    state: State
+    alarms: list[StoredAlarm]  # the standing ones
+    faults: list[Event]  # of this tank's readings; the monitor has its own
+    trends: dict[str, Trend]
+    limits: TankLimits
 
 
 class MonitorStatus(Struct, frozen=True):
@@ -39,16 +51,24 @@ def read_status(db: Database, folder: Path) -> Status:
         "SELECT name, stale_after_ms FROM monitors WHERE configured ORDER BY name"
     ):
         tanks = db.execute("SELECT name FROM tanks WHERE configured AND monitor = ? ORDER BY number", (name,))
-        states = [_tank(db, tank, stale_after_ms / 1000) for (tank,) in tanks]
+        states = [_tank(db, name, tank, stale_after_ms / 1000) for (tank,) in tanks]
         monitors.append(MonitorStatus(name, standing_faults(db, name), states))
     (rejected,) = db.execute("SELECT count(*) FROM rejected").fetchone()
     return Status(lock.is_held(folder), stored_count(db), waiting_count(db), rejected, monitors)
 
 
-def _tank(db: Database, name: str, stale_after_s: float) -> TankStatus:
-    latest = latest_reading(db, name)
-    if latest is None:
-        return TankStatus(name, True, None, None)
+def _tank(db: Database, monitor: str, name: str, stale_after_s: float) -> TankStatus:
+    latest, alarms, faults = (
+        latest_reading(db, name),
+        standing_alarms(db, name),
+        standing_faults(db, monitor, name),
+    )
     # An instrument whose clock is ahead must not look fresh for ever.
-    age_s = round((datetime.now(UTC) - min(latest.time, latest.received)).total_seconds())
-    return TankStatus(name, abs(age_s) > stale_after_s, age_s, latest)
+    age_s = round((datetime.now(UTC) - min(latest.time, latest.received)).total_seconds()) if latest else None
+    stale = age_s is None or abs(age_s) > stale_after_s
+    state: State = "unknown" if stale or faults or not latest or latest.quality == "invalid" else "normal"
+    if alarms:
+        state = max((alarm.level for alarm in alarms), key=LEVELS.index)
+    return TankStatus(
+        name, stale, age_s, latest, state, alarms, faults, trends_of(db, name), limits_of(db, name)
+    )

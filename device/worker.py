@@ -23,7 +23,7 @@ IDLE_S = 10.0
 
 def _pipelines(db: Database) -> dict[str, LivePipeline]:
     pipelines = {}
-    for (monitor,) in db.execute("SELECT name FROM monitors").fetchall():
+    for (monitor,) in db.execute("SELECT name FROM monitors WHERE method IS NOT NULL").fetchall():
         fault = None
         try:
             pipelines[monitor] = LivePipeline(db, monitor)

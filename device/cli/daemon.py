@@ -30,7 +30,7 @@ def run(config: Path, data: Path | None) -> None:
 
     settings = read_settings(config)
     log_to_stderr()
-    run_daemon(data or settings.data or options.DEFAULT_DATA, settings.monitors)
+    run_daemon(data or settings.data or options.DEFAULT_DATA, settings)
 
 
 @click.command()
@@ -73,7 +73,7 @@ def reprocess(
 
     with closing(open_database(data)) as db, progress_bar("Reprocessing") as progress:
         check_tank(db, tank)
-        monitors = [name for (name,) in db.execute("SELECT name FROM monitors")]
+        monitors = [name for (name,) in db.execute("SELECT name FROM monitors WHERE method IS NOT NULL")]
         count = sum(
             pipeline.reprocess(db, name, Selection(tank, since, until), progress) for name in monitors
         )

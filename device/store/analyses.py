@@ -5,10 +5,9 @@ from msgspec import structs
 
 from dgamon.core.analysis import Outcome
 from dgamon.core.naming.sieve import Lesson
-from dgamon.core.results import Diagnosis
 from dgamon.core.runs import Run
 from dgamon.core.times import to_time
-from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.database import Database
 from dgamon.drivers.frames import decode_run
 
 
@@ -19,17 +18,12 @@ def load_run(db: Database, run: int) -> Run:
     return structs.replace(decode_run(frame), time=to_time(time_ms))
 
 
-def add_result(db: Database, run: int, outcome: Outcome, diagnosis: Diagnosis | None) -> None:
-    """It becomes the run's current result. Earlier ones stay."""
-    encode = msgspec.json.encode
-    row = run, now_ms(), encode(outcome.result), encode(diagnosis) if diagnosis else None
-    result = db.execute("INSERT INTO results VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+def add_peaks(db: Database, result: int, outcome: Outcome) -> None:
     peaks = [
         (channel, name, *(float(f"{x:.6g}") for x in structs.astuple(peak)[:-1]), peak.flags)
         for channel, name, peak in outcome.peaks
     ]
-    db.execute("INSERT INTO peaks VALUES (?, ?)", (result, encode(peaks)))
-    db.execute("UPDATE runs SET result = ? WHERE id = ?", (result, run))
+    db.execute("INSERT INTO peaks VALUES (?, ?)", (result, msgspec.json.encode(peaks)))
 
 
 def load_lessons(db: Database, monitor: str) -> list[list[Lesson]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from dgamon.core.errors import InputError
 
 FILE_NAME = "dgamon.db"
-SCHEMA = 1  # the number of the last file in migrations/
+SCHEMA = 2  # the number that the last files in migrations/ begin with
 APPLICATION_ID = 0x44474131
 
 Database = sqlite3.Connection
@@ -54,8 +54,11 @@ def _migrate(db: Database) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     with transaction(db):
         for number in range(db.execute("PRAGMA user_version").fetchone()[0] + 1, SCHEMA + 1):
-            # One statement at a time, because executescript would commit halfway.
-            for statement in (Path(__file__).parent / f"migrations/{number:03}.sql").read_text().split(";\n"):
-                db.execute(statement)
+            for path in sorted((Path(__file__).parent / "migrations").glob(f"{number:03}*.sql")):
+                statement = ""
+                for line in path.read_text().splitlines(keepends=True):  # executescript would commit halfway
+                    if sqlite3.complete_statement(statement := statement + line):
+                        db.execute(statement)
+                        statement = ""
         db.execute(f"PRAGMA user_version = {SCHEMA}")
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")

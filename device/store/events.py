@@ -23,23 +23,24 @@ def add_event(db: Database, monitor: str | None, kind: str, text: str) -> None:
     log.info("%s%s: %s", f"{monitor} " if monitor else "", kind, text)
 
 
-def set_fault(db: Database, monitor: str, kind: str, text: str | None) -> None:
-    """Raise, reword or (with None) clear a fault. Only a change writes to the flash."""
-    key = monitor, kind
-    old = db.execute("SELECT text FROM faults WHERE monitor = ? AND kind = ?", key).fetchone()
+def set_fault(db: Database, monitor: str, kind: str, text: str | None, tank: str = "") -> None:
+    """Raise, reword or (with None) clear a fault of a monitor or of one tank. Only a change writes."""
+    key, where = (monitor, tank, kind), "WHERE monitor = ? AND tank = ? AND kind = ?"
+    old = db.execute(f"SELECT text FROM faults {where}", key).fetchone()
+    subject = f"{tank}: fault" if tank else "fault"
     if old is None and text is not None:
-        db.execute("INSERT INTO faults VALUES (?, ?, ?, ?)", (*key, now_ms(), text))
-        add_event(db, monitor, kind, f"fault: {text}")
+        db.execute("INSERT INTO faults VALUES (?, ?, ?, ?, ?)", (*key, now_ms(), text))
+        add_event(db, monitor, kind, f"{subject}: {text}")
     elif old is not None and text is None:
-        db.execute("DELETE FROM faults WHERE monitor = ? AND kind = ?", key)
-        add_event(db, monitor, kind, "fault cleared")
+        db.execute(f"DELETE FROM faults {where}", key)
+        add_event(db, monitor, kind, f"{subject} cleared")
     elif old is not None and old[0] != text:
-        db.execute("UPDATE faults SET text = ? WHERE monitor = ? AND kind = ?", (text, *key))
+        db.execute(f"UPDATE faults SET text = ? {where}", (text, *key))
 
 
-def standing_faults(db: Database, monitor: str) -> list[Event]:
-    rows = db.execute("SELECT since_ms, monitor, kind, text FROM faults WHERE monitor = ?", (monitor,))
-    return [Event(to_time(since_ms), *rest) for since_ms, *rest in rows]
+def standing_faults(db: Database, monitor: str, tank: str = "") -> list[Event]:
+    query = "SELECT since_ms, monitor, kind, text FROM faults WHERE monitor = ? AND tank = ?"
+    return [Event(to_time(since_ms), *rest) for since_ms, *rest in db.execute(query, (monitor, tank))]
 
 
 def latest_events(db: Database, limit: int) -> list[Event]:

@@ -11,7 +11,7 @@ from dgamon.device.store.events import add_event, set_fault
 from dgamon.drivers.frames import encode_run
 
 
-def _digest(frame: bytes) -> bytes:
+def digest_of(frame: bytes) -> bytes:
     return hashlib.sha256(frame).digest()[:16]
 
 
@@ -24,7 +24,7 @@ def last_run(db: Database, monitor: str) -> tuple[str, int] | None:
 
 def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes) -> bool:
     """Durable on return. False if this very frame is already stored."""
-    digest, packed, received_ms = _digest(frame), encode_run(run), now_ms()
+    digest, packed, received_ms = digest_of(frame), encode_run(run), now_ms()
     with transaction(db):
         if db.execute("SELECT 1 FROM runs WHERE digest = ? AND monitor = ?", (digest, monitor)).fetchone():
             return False
@@ -37,7 +37,7 @@ def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes) -> 
             add_event(
                 db, monitor, "sequence", f"the instrument went back from run {last[1]} to {run.sequence}"
             )
-        db.execute("INSERT OR IGNORE INTO tanks VALUES (?, ?, ?, 1)", (tank, monitor, run.tank))
+        db.execute("INSERT OR IGNORE INTO tanks VALUES (?, ?, ?, 1, NULL)", (tank, monitor, run.tank))
         db.execute("UPDATE tanks SET configured = 1 WHERE name = ? AND NOT configured", (tank,))
         time_ms, health = to_ms(run.time) if run.time else received_ms, msgspec.json.encode(run.health)
         row = db.execute(
@@ -52,6 +52,6 @@ def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes) -> 
 
 def store_rejected(db: Database, monitor: str, frame: bytes, reason: str) -> None:
     with transaction(db):
-        row = _digest(frame), monitor, now_ms(), reason, frame
+        row = digest_of(frame), monitor, now_ms(), reason, frame
         db.execute("INSERT OR IGNORE INTO rejected VALUES (?, ?, ?, ?, ?)", row)
         set_fault(db, monitor, "frame", reason)

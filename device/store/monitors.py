@@ -65,9 +65,15 @@ def register(db: Database, monitors: Sequence[Monitor]) -> None:
             if state is None:
                 db.execute("DELETE FROM lessons WHERE monitor = ?", (name,))
             row = name, version, basis, round(settings.stale_after_h * 3_600_000), state
-            db.execute("INSERT OR REPLACE INTO monitors VALUES (?, 1, ?, ?, ?, ?)", row)
+            db.execute(
+                "INSERT OR REPLACE INTO monitors (name, configured, method, basis, stale_after_ms, state)"
+                " VALUES (?, 1, ?, ?, ?, ?)",
+                row,
+            )
             for number, tank in enumerate(settings.tank_names, 1):
-                db.execute("INSERT OR REPLACE INTO tanks VALUES (?, ?, ?, 1)", (tank, name, number))
+                db.execute("INSERT OR IGNORE INTO tanks VALUES (?, ?, ?, 1, NULL)", (tank, name, number))
+                query = "UPDATE tanks SET monitor = ?, number = ?, configured = 1 WHERE name = ?"
+                db.execute(query, (name, number, tank))
             # Tanks that the instrument brought by itself must still go stale after a restart.
             unlisted = [(settings.tank_name(n), name) for n in range(len(settings.tank_names) + 1, 256)]
             db.executemany("UPDATE tanks SET configured = 1 WHERE name = ? AND monitor = ?", unlisted)

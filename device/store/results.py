@@ -1,4 +1,4 @@
-"""Reading results. Light to import, for the commands that only look."""
+"""Results. Light to import, for the commands that only look."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,7 +10,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.results import Diagnosis, Quality, Result
 from dgamon.core.runs import Health
 from dgamon.core.times import to_ms, to_time
-from dgamon.device.store.database import Database
+from dgamon.device.store.database import Database, now_ms
 
 
 class Reading(msgspec.Struct, frozen=True):
@@ -83,6 +83,27 @@ def _reading(row: tuple[Any, ...]) -> Reading:
     )
 
 
+def add_result(db: Database, run: int, result: Result, diagnosis: Diagnosis | None) -> int:
+    """It becomes the run's current result. Earlier ones stay."""
+    encode = msgspec.json.encode
+    row = run, now_ms(), encode(result), encode(diagnosis) if diagnosis else None
+    added = db.execute("INSERT INTO results VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+    db.execute("UPDATE runs SET result = ? WHERE id = ?", (added, run))
+    db.execute(
+        "INSERT OR IGNORE INTO gases SELECT value FROM json_each(?)", (encode(list(result.values)).decode(),)
+    )
+    assert added
+    return added
+
+
+def set_latest(db: Database, tank: str, run: int, unless_after_ms: int | None) -> None:
+    """A monitor's runs count by arrival, so that one with a wild clock cannot stay the latest for ever."""
+    later = "SELECT 1 FROM runs WHERE id = latest AND time_ms > ?"
+    db.execute(
+        f"UPDATE tanks SET latest = ? WHERE name = ? AND NOT EXISTS ({later})", (run, tank, unless_after_ms)
+    )
+
+
 def stored_count(db: Database) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()[0])
 
@@ -94,14 +115,20 @@ def check_tank(db: Database, tank: str | None) -> None:
 
 
 def readings(
-    db: Database, selection: Selection, *, last: int | None = None, superseded: bool = False
+    db: Database,
+    selection: Selection,
+    *,
+    last: int | None = None,
+    superseded: bool = False,
+    lab: bool = False,
 ) -> Iterator[Reading]:
-    """In time order. `superseded` adds the results that reprocessing has replaced."""
+    """In time order. `superseded` adds results that reprocessing replaced; `lab` picks the laboratory's."""
     check_tank(db, selection.tank)
     where, values = selection.where()
     query = (
-        f"SELECT {_COLUMNS} FROM runs INDEXED BY runs_by_time CROSS JOIN results"
-        f" ON {'run = runs.id' if superseded else _CURRENT} WHERE kind = 'sample' AND {where}"
+        f"SELECT {_COLUMNS} FROM runs INDEXED BY {'runs_by_tank' if selection.tank else 'runs_by_time'}"
+        f" CROSS JOIN results ON {'run = runs.id' if superseded else _CURRENT}"
+        f" WHERE kind = '{'lab' if lab else 'sample'}' AND {where}"
     )
     if last is None:
         return map(_reading, db.execute(f"{query} ORDER BY time_ms, runs.id", values))
@@ -110,13 +137,10 @@ def readings(
 
 
 def latest_reading(db: Database, tank: str) -> Reading | None:
-    """By arrival, so that one run with a wild clock cannot stay the latest for ever."""
-    query = f"SELECT {_COLUMNS} FROM runs JOIN results ON {_CURRENT} WHERE kind = 'sample' AND tank = ?"
-    row = db.execute(f"{query} ORDER BY runs.id DESC LIMIT 1", (tank,)).fetchone()
+    query = f"SELECT {_COLUMNS} FROM runs JOIN results ON {_CURRENT}"
+    row = db.execute(f"{query} WHERE runs.id = (SELECT latest FROM tanks WHERE name = ?)", (tank,)).fetchone()
     return _reading(row) if row else None
 
 
 def measured_gases(db: Database) -> list[str]:
-    """Every gas that any stored method measures."""
-    recipes = (msgspec.json.decode(body)["recipe"] for (body,) in db.execute("SELECT body FROM methods"))
-    return list({gas: None for recipe in recipes for gas, peak in recipe["peaks"].items() if peak["ppm"]})
+    return [name for (name,) in db.execute("SELECT name FROM gases")]

@@ -1,0 +1,33 @@
+"""What the alarm engine says. Light to import: every reading command needs these."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Level = Literal["caution", "alarm"]
+Rule = Literal["level", "rise"]
+LEVELS: tuple[Level, ...] = ("caution", "alarm")  # worst last
+
+
+class Alarm(Struct, frozen=True):
+    """A tank has at most one standing alarm per gas and rule."""
+
+    gas: str
+    rule: Rule
+    level: Level
+    since: datetime  # when the gas left its baseline or crossed the limit
+    time: datetime  # of the reading that raised it, or last escalated it
+    reason: str
+
+
+class Trend(Struct, frozen=True):
+    """One gas in one tank. None is not known yet."""
+
+    baseline_ppm: float | None = None
+    noise_ppm: float | None = None  # of one reading, as a standard deviation
+    rate_ppm_day: float | None = None
+    rate_uncertainty_ppm_day: float | None = None  # at about 95 %
+    rate_ml_day: float | None = None  # needs the tank's oil mass
+    rate_uncertainty_ml_day: float | None = None
+    days_to_limit: float | None = None  # to the next limit above; only for a rise that is clear of the noise

@@ -1,0 +1,1 @@
+"""What the daemon publishes: SCADA protocols, MQTT and the alarm command."""

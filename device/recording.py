@@ -1,0 +1,71 @@
+"""From ppm onwards: alarms, diagnosis and the store. Traces, registers and files all come through here."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import structs
+
+from dgamon.core.diagnosis.answer import diagnose
+from dgamon.core.results import Result
+from dgamon.core.runs import Health
+from dgamon.core.times import to_ms
+from dgamon.device.fault_model import model_in_use
+from dgamon.device.store import results
+from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.intake import digest_of
+
+IMPORTED = "(files)"  # the monitor of readings that came from a file, and of laboratory results
+
+
+class Recorder:
+    """Make one inside each transaction; it may take any number of readings, each tank's in time order."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._version, self._model = model_in_use(db)
+
+    def __enter__(self) -> "Recorder":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def add_reading(
+        self,
+        monitor: str,
+        tank: str,
+        time: datetime,
+        result: Result,
+        health: Health = Health(),  # noqa: B008
+        *,
+        lab: bool = False,
+    ) -> int | None:
+        """Store ppm that come with no trace. The monitor and the tank must be in the store.
+
+        Returns the run's id, or None if the tank already has one at this time.
+        """
+        kind, time_ms = "lab" if lab else "sample", to_ms(time)
+        query = "SELECT 1 FROM runs WHERE tank = ? AND kind = ? AND time_ms = ?"
+        if self._db.execute(query, (tank, kind, time_ms)).fetchone():
+            return None
+        digest = digest_of(msgspec.json.encode((tank, kind, time_ms)))
+        run = self._db.execute(
+            "INSERT INTO runs (monitor, tank, kind, time_ms, received_ms, instrument, sequence,"
+            " health, digest, result) VALUES (?, ?, ?, ?, ?, '', 0, ?, ?, 0)",
+            (monitor, tank, kind, time_ms, now_ms(), msgspec.json.encode(health), digest),
+        ).lastrowid
+        assert run
+        self.add_result(run, result)
+        return run
+
+    def add_result(self, run: int, result: Result, *, again: bool = False) -> int:
+        """Make this the run's current result, and return its id. `again` is for reprocessing."""
+        query = "SELECT monitor, tank, kind, time_ms FROM runs WHERE id = ?"
+        monitor, tank, kind, time_ms = self._db.execute(query, (run,)).fetchone()
+        diagnosis = None
+        if kind in ("sample", "lab") and result.quality != "invalid":
+            (diagnosis,) = diagnose([result.ppm], self._model)
+            result = structs.replace(result, versions={**result.versions, "diagnosis": self._version})
+        if kind == "sample" and not again:
+            results.set_latest(self._db, tank, run, unless_after_ms=time_ms if monitor == IMPORTED else None)
+        return results.add_result(self._db, run, result, diagnosis)

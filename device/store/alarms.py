@@ -1,0 +1,88 @@
+"""Gas alarms as stored: each one, every change to it, and each tank's limits and trends."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+import msgspec
+from msgspec import structs
+
+from dgamon.core.alarms.limits import DEFAULT, TankLimits
+from dgamon.core.alarms.records import Alarm, Trend
+from dgamon.device.store.database import Database
+from dgamon.device.store.events import add_event
+
+ChangeKind = Literal["raised", "escalated", "cleared", "acknowledged", "muted"]
+
+
+class StoredAlarm(Alarm, frozen=True):
+    id: int
+    tank: str
+    cleared: datetime | None = None
+    acknowledged_by: str | None = None  # an escalation takes this back, and ends a mute
+    muted_until: datetime | None = None
+
+    @property
+    def muted(self) -> bool:
+        return self.muted_until is not None and self.muted_until > datetime.now(UTC)
+
+
+class Change(msgspec.Struct, frozen=True):
+    id: int
+    kind: ChangeKind
+    time: datetime
+    alarm: StoredAlarm  # as it was just after
+    user: str | None = None
+    imported: bool = False  # it came from a file of past readings, so it is nothing to wake anyone for
+
+
+_alarm = msgspec.json.Decoder(StoredAlarm).decode
+
+
+def standing_alarms(db: Database, tank: str) -> list[StoredAlarm]:
+    rows = db.execute("SELECT body FROM alarms WHERE standing AND tank = ? ORDER BY id", (tank,))
+    return [_alarm(body) for (body,) in rows]
+
+
+def all_alarms(db: Database, tank: str | None = None) -> list[StoredAlarm]:
+    rows = db.execute("SELECT body FROM alarms WHERE tank = coalesce(?, tank) ORDER BY id", (tank,))
+    return [_alarm(body) for (body,) in rows]
+
+
+def changes_after(db: Database, last_id: int, limit: int = 100) -> list[Change]:
+    rows = db.execute("SELECT body FROM alarm_changes WHERE id > ? ORDER BY id LIMIT ?", (last_id, limit))
+    return [msgspec.json.decode(body, type=Change) for (body,) in rows]
+
+
+def new_alarm(db: Database, tank: str, alarm: Alarm) -> StoredAlarm:
+    return StoredAlarm(**structs.asdict(alarm), id=_next_id(db, "alarms"), tank=tank)
+
+
+def save_change(
+    db: Database,
+    kind: ChangeKind,
+    time: datetime,
+    alarm: StoredAlarm,
+    user: str | None = None,
+    *,
+    imported: bool = False,
+) -> None:
+    change = Change(_next_id(db, "alarm_changes"), kind, time, alarm, user, imported)
+    row = alarm.id, alarm.tank, alarm.cleared is None, msgspec.json.encode(alarm)
+    db.execute("INSERT OR REPLACE INTO alarms VALUES (?, ?, ?, ?)", row)
+    db.execute("INSERT INTO alarm_changes VALUES (?, ?)", (change.id, msgspec.json.encode(change)))
+    detail = f": {alarm.reason}" if kind in ("raised", "escalated") else f" by {user}" if user else ""
+    add_event(db, None, "alarm", f"{alarm.tank} {alarm.gas} {alarm.level} (no. {alarm.id}) {kind}{detail}")
+
+
+def _next_id(db: Database, table: str) -> int:
+    return int(db.execute(f"SELECT coalesce(max(id), 0) + 1 FROM {table}").fetchone()[0])
+
+
+def limits_of(db: Database, tank: str) -> TankLimits:
+    row = db.execute("SELECT limits FROM watches WHERE tank = ? AND limits IS NOT NULL", (tank,)).fetchone()
+    return msgspec.json.decode(row[0], type=TankLimits) if row else DEFAULT
+
+
+def trends_of(db: Database, tank: str) -> dict[str, Trend]:
+    row = db.execute("SELECT trends FROM watches WHERE tank = ? AND trends IS NOT NULL", (tank,)).fetchone()
+    return msgspec.json.decode(row[0], type=dict[str, Trend]) if row else {}

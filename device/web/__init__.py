@@ -1,0 +1,1 @@
+"""The page on the device, and its JSON API."""
