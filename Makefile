@@ -3,13 +3,16 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint bench setup lock model
+.PHONY: demo test soak lint bench setup lock model
 
 demo: $(READY)
 	$(BIN)/dgamon demo
 
 test: $(READY)
 	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+
+soak: $(READY)
+	$(BIN)/pytest -m soak -s $(PYTEST_ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
