@@ -51,11 +51,11 @@ class Acquisition:
     def _serve(self, db: Database, mailbox: Mailbox) -> None:
         name, cleared = self._settings.name, False
         while not self._stopping.is_set():
-            for tank, number in requests.waiting_requests(db, name):
-                persist(partial(mailbox.measure_now, number))
+            for request in requests.waiting_requests(db, name):
+                persist(partial(mailbox.measure_now, request.number if request.kind == "sample" else 0))
                 with transaction(db):
-                    requests.remove_request(db, tank)
-                    add_event(db, name, "measure", f"the instrument was asked for a run of {tank}")
+                    requests.remove_request(db, request)
+                    add_event(db, name, "measure", f"the instrument was asked for a run of {request.tank}")
             frame = fetch(mailbox, self._stopping.is_set)
             fresh = frame is not None and self._take(db, frame)
             if frame is not None:

@@ -1,17 +1,55 @@
-"""'Measure now' requests, from the command line to the daemon."""
+"""Requests for extra runs, from the command line and the alarm engine to the daemon."""
 
-from dgamon.device.store.database import Database
+from typing import Literal, NamedTuple
 
+from dgamon.device.store.database import Database, now_ms
 
-def add_request(db: Database, tank: str) -> None:
-    db.execute("INSERT OR IGNORE INTO requests VALUES (?)", (tank,))
-
-
-def waiting_requests(db: Database, monitor: str) -> list[tuple[str, int]]:
-    """The name and number of each tank that is asked for."""
-    query = "SELECT name, number FROM requests JOIN tanks ON name = tank WHERE monitor = ?"
-    return db.execute(query, (monitor,)).fetchall()
+RequestKind = Literal["sample", "standard"]
 
 
-def remove_request(db: Database, tank: str) -> None:
-    db.execute("DELETE FROM requests WHERE tank = ?", (tank,))
+class Request(NamedTuple):
+    tank: str
+    number: int  # the tank's, on its instrument
+    kind: RequestKind
+    automatic: bool
+
+
+def add_request(db: Database, tank: str, kind: RequestKind = "sample", *, automatic: bool = False) -> None:
+    """Ask for a run of the tank, or for a standard run on the tank's instrument.
+
+    An `automatic` one is dropped if the monitor's `fast_cycle_h` is 0.
+    """
+    db.execute(
+        "INSERT INTO requests VALUES (?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET automatic = 0 WHERE automatic AND NOT excluded.automatic",
+        (tank, kind, automatic),
+    )
+
+
+def waiting_requests(db: Database, monitor: str) -> list[Request]:
+    query = "SELECT name, number, kind, automatic FROM requests JOIN tanks ON name = tank WHERE monitor = ?"
+    return [Request(*row) for row in db.execute(query, (monitor,))]
+
+
+def remove_request(db: Database, request: Request) -> None:
+    """A person's request that took the place of an automatic one meanwhile stays."""
+    query = "DELETE FROM requests WHERE tank = ? AND kind = ? AND automatic >= ?"
+    db.execute(query, (request.tank, request.kind, request.automatic))
+
+
+def set_hurry(db: Database, tank: str, until_ms: int | None) -> None:
+    """Keep the tank on the fast cycle until that time on our clock; None ends it. Only a change writes."""
+    if until_ms is None:
+        db.execute("DELETE FROM hurries WHERE tank = ?", (tank,))
+    else:
+        db.execute(
+            "INSERT INTO hurries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until_ms = ?2 WHERE until_ms != ?2",
+            (tank, until_ms),
+        )
+
+
+def hurried_tanks(db: Database, monitor: str) -> list[tuple[str, int]]:
+    """The name and number of each tank on the fast cycle."""
+    query = "SELECT name, number FROM hurries JOIN tanks ON name = tank"
+    query += " WHERE monitor = ? AND configured AND until_ms > ?"
+    return db.execute(query, (monitor, now_ms())).fetchall()
