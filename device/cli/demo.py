@@ -1,15 +1,13 @@
 """The demo: the real daemon reads the simulator, each in its own process."""
 
 import signal
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
-from typing import IO
 
 import click
 import msgspec
@@ -18,18 +16,18 @@ from dgamon.core.diagnosis.faults import FAULTS
 from dgamon.core.errors import InputError
 from dgamon.core.times import to_time
 from dgamon.device import lock
-from dgamon.device.cli import options, simulate
-from dgamon.device.cli.output import diagnosis_text, ppm_text, print_json, print_table, progress_bar
+from dgamon.device.cli import options
+from dgamon.device.cli.demo_processes import play, stay
+from dgamon.device.cli.output import diagnosis_text, ppm_text, print_json, print_table
 from dgamon.device.cli.stored import print_trends
+from dgamon.device.store.alarms import all_alarms
 from dgamon.device.store.database import FILE_NAME, Database, open_database
 from dgamon.device.store.models import list_models
-from dgamon.device.store.queue import waiting_count
 from dgamon.device.store.results import Selection, readings, stored_count
 
 FAULT, ONSET_DAY = "D2", 80
-PLAN_NAME, LOG_NAME = "demo.json", "demo.log"
+PLAN_NAME = "demo.json"
 WATCHING_S = 40  # a person gets time to watch the months go by
-STALL_S = 300  # without progress; compiling on a small board is slow
 DAY = timedelta(days=1)
 
 
@@ -47,9 +45,13 @@ class _Plan(msgspec.Struct):
     type=options.FOLDER,
     help="Keep the data here, or carry on from it.  [default: a scratch folder]",
 )
+@click.option("--serve", is_flag=True, help="Then go on in real time, with the page and Modbus on loopback.")
 @options.as_json
-def demo(days: int, link: str, data: Path | None, as_json: bool) -> None:
-    """Watch the daemon follow a simulated transformer into an arcing fault."""
+def demo(days: int, link: str, data: Path | None, serve: bool, as_json: bool) -> None:
+    """Watch the daemon follow a simulated transformer into an arcing fault.
+
+    Example: dgamon demo --serve
+    """
     from dgamon.simulators.schedule import Site, Slot
     from dgamon.simulators.transformer import Transformer
 
@@ -58,27 +60,39 @@ def demo(days: int, link: str, data: Path | None, as_json: bool) -> None:
         folder = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dgamon-")))
         start = _start_of(folder, days)
         db = stack.enter_context(closing(open_database(folder, create=True)))
-        before = stored_count(db)
-        (last_ms,) = db.execute("SELECT max(time_ms) FROM runs").fetchone()
-        first_day = 0.0 if last_ms is None else (to_time(last_ms) - start) / DAY + 1 / 86_400
+        before, first_day = stored_count(db), _next_day(db, start)
         site = Site(start, Transformer(FAULT, ONSET_DAY), first_day=first_day, last_day=first_day + days)
         speed = max(days, 120) * 86_400 / WATCHING_S if sys.stderr.isatty() and not as_json else "inf"
-        arguments = [
-            f"--link={link}",
-            f"--start={start.isoformat()}",
-            f"--first-day={first_day}",
-            f"--days={days}",
-        ]
-        arguments += [f"--fault={FAULT}", f"--onset-day={ONSET_DAY}", f"--speed={speed}"]
-        arguments += ["--address=127.0.0.1:0"] if link == "modbus-tcp" else []
+        story = [f"--link={link}", f"--start={start.isoformat()}", f"--fault={FAULT}"]
+        story += [f"--onset-day={ONSET_DAY}", *(["--address=127.0.0.1:0"] if link == "modbus-tcp" else [])]
         click.echo(f"Simulating {days} days over {link}. An arc begins on day {ONSET_DAY}.", err=True)
-        sent = _play(folder, db, arguments, sum(1 for _ in site.slots()))
-        stored = stored_count(db) - before
-        if as_json:
-            print_json({"sent": sent, "stored": stored})
-        else:
-            click.echo(f"\n{sent} runs sent, {stored} stored. All figures are simulated.")
+        due = [start + slot.day * DAY for slot in site.slots()]
+        sent = play(
+            folder, db, [*story, f"--first-day={first_day}", f"--days={days}", f"--speed={speed}"], due
+        )
+        counts = {"sent": sent, "stored": stored_count(db) - before}
+        if not as_json:
+            click.echo(f"\n{sent} runs sent, {counts['stored']} stored. All figures are simulated.")
             _report(db, start, lambda day: site.truth(Slot(day)))
+        if serve:
+            ready = partial(_announce, folder, counts if as_json else None)
+            with suppress(KeyboardInterrupt):
+                stay(folder, [*story, f"--first-day={_next_day(db, start)}", "--speed=1"], ready)
+        elif as_json:
+            print_json(counts)
+
+
+def _announce(folder: Path, counts: dict[str, int] | None, pid: int, listening: dict[str, str]) -> None:
+    if counts:
+        print_json({"daemon_pid": pid, "listening": listening, **counts})
+    else:
+        click.echo(f"\nThe page:   http://{listening['web']}/\nModbus TCP: {listening['modbus']}")
+        click.echo(f"Commands:   dgamon status --data {folder}\nRunning in real time; Ctrl-C stops it.")
+
+
+def _next_day(db: Database, start: datetime) -> float:
+    (last_ms,) = db.execute("SELECT max(time_ms) FROM runs").fetchone()
+    return 0.0 if last_ms is None else (to_time(last_ms) - start) / DAY + 1 / 86_400
 
 
 def _start_of(folder: Path, days: int) -> datetime:
@@ -98,44 +112,6 @@ def _start_of(folder: Path, days: int) -> datetime:
     with click.open_file(plan, "wb", atomic=True) as file:
         file.write(msgspec.json.encode(_Plan(start)))
     return start
-
-
-@contextmanager
-def _child(arguments: list[str], stderr: IO[str] | int) -> Iterator[subprocess.Popen[str]]:
-    command = [sys.executable, "-P", "-m", "dgamon.device.cli", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True) as child:
-        try:
-            yield child
-        finally:
-            child.terminate()
-
-
-def _play(folder: Path, db: Database, arguments: list[str], planned: int) -> int:
-    """Run both processes until every run is analysed. Returns the simulator's own count."""
-    before = stored_count(db)
-    with ExitStack() as stack:
-        simulator = stack.enter_context(
-            _child(["simulate", "--json", "--stay", f"--setup={folder}", *arguments], subprocess.PIPE)
-        )
-        assert simulator.stderr
-        if not (line := simulator.stderr.readline()).startswith(simulate.READY):
-            raise InputError(f"the simulator did not start: {line}{simulator.stderr.read()}".strip())
-        log = stack.enter_context((folder / LOG_NAME).open("w"))
-        daemon = stack.enter_context(_child(["run", f"--config={folder / simulate.SETTINGS_NAME}"], log))
-        progress = stack.enter_context(progress_bar("Runs analysed"))
-        seen, deadline_s = None, 0.0
-        while (now := (stored_count(db) - before, waiting_count(db))) != (planned, 0):
-            progress(max(0, now[0] - now[1]), planned)
-            if now != seen:
-                seen, deadline_s = now, time.monotonic() + STALL_S
-            if daemon.poll() is not None or simulator.poll() is not None or time.monotonic() > deadline_s:
-                last_words = (folder / LOG_NAME).read_text().strip().rpartition("\n")[2]
-                raise InputError(f"the demo stopped after {now[0]} of {planned} runs: {last_words}")
-            time.sleep(0.05)
-        daemon.terminate()  # before the simulator, or it would report a lost link
-        daemon.wait()
-        simulator.terminate()
-        return int(msgspec.json.decode(simulator.communicate()[0])["sent"])
 
 
 def _report(db: Database, start: datetime, truth: Callable[[float], dict[str, float]]) -> None:
@@ -163,5 +139,9 @@ def _report(db: Database, start: datetime, truth: Callable[[float], dict[str, fl
         hours = ((first.time - start) / DAY - ONSET_DAY) * 24
         amount = ppm_text(first.ppm["C2H2"])
         click.echo(f"\nAcetylene was first reported {hours:.0f} h after the arc began: {amount} ppm.")
+    for alarm in all_alarms(db):
+        when = f"day {(alarm.time - start) / DAY:5.1f}  {alarm.level.upper():7}  "
+        text = f"{alarm.reason}{'; since cleared' if alarm.cleared else ''}"
+        click.echo(click.wrap_text(text, initial_indent=when, subsequent_indent=" " * len(when)))
     click.echo(f"Diagnosis: {diagnosis_text(latest.diagnosis)}")
     click.echo(f"Truth:     {f'{FAULTS[FAULT]} ({FAULT})' if day > ONSET_DAY else 'healthy'}")
