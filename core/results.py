@@ -4,7 +4,7 @@ import hashlib
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 Quality = Literal["good", "suspect", "invalid"]
 
@@ -41,12 +41,19 @@ class Result(Struct, frozen=True):
         return {gas: value.ppm for gas, value in self.values.items()}
 
 
-class Diagnosis(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True, omit_defaults=True):
+    """One is stored with every reading, so whatever the ppm alone can give again is left out."""
+
     fault: str | None
     reason: str | None  # why no fault is named, or why the named one is in doubt
-    candidates: list[str] = []
-    probabilities: dict[str, float] = {}
-    methods: dict[str, str | None] = {}
+    # msgspec never omits the default of a factory of our own, and programs count on these three keys.
+    candidates: list[str] = field(default_factory=lambda: [])
+    probabilities: dict[str, float] = field(default_factory=lambda: {})
+    methods: dict[str, str | None] = field(default_factory=lambda: {})
+    mixed: bool = False  # the gas points to discharge and overheating together
+    # If the answer is for the gas added since the tank's baseline: that gas, and the answer for all of it.
+    added_ppm: dict[str, float] | None = None
+    totals: "Diagnosis | None" = None
 
 
 class Model(Struct, frozen=True):

@@ -6,7 +6,7 @@ import pytest
 
 from dgamon.core.diagnosis import nca
 from dgamon.core.diagnosis.answer import diagnose
-from dgamon.core.diagnosis.duval import TRIANGLE_1, triangle_1
+from dgamon.core.diagnosis.duval import TRIANGLE_1
 from dgamon.core.diagnosis.faults import FAULTS
 from dgamon.core.diagnosis.model import default_model, features
 from dgamon.core.diagnosis.train import MEANINGS, MIN_CASES, train
@@ -62,7 +62,7 @@ def test_the_triangles_zones_tile_it():
         if a + b <= 100:
             zones = [
                 z
-                for z, *spans in TRIANGLE_1
+                for z, *spans in TRIANGLE_1.zones
                 if all(lo <= v < hi for v, (lo, hi) in zip((a, b, 100 - a - b), spans, strict=True))
             ]
             assert len(zones) == 1
@@ -72,7 +72,7 @@ def test_the_triangle_on_published_examples(data):
     with (data / "worked-examples.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert len(rows) == 18
-    assert [triangle_1(*(float(row[gas]) for gas in ("ch4", "c2h4", "c2h2"))) for row in rows] == [
+    assert [TRIANGLE_1.zone(*(float(row[gas]) for gas in ("ch4", "c2h4", "c2h2"))) for row in rows] == [
         row["triangle1"] for row in rows
     ]
 
@@ -96,5 +96,5 @@ def test_it_beats_the_triangle_on_sources_it_has_not_seen(data):
         model = train(ppm[sources != source], labels[sources != source].tolist())
         for row, label in zip(ppm[sources == source], labels[sources == source], strict=True):
             ours.append(model.labels[model.probabilities(row[None]).argmax()] in MEANINGS[label])
-            duval.append(triangle_1(row[1], row[3], row[4]) in MEANINGS[label])
+            duval.append(TRIANGLE_1.zone(row[1], row[3], row[4]) in MEANINGS[label])
     assert np.mean(ours) > max(0.65, np.mean(duval) + 0.05)

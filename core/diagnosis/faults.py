@@ -1,4 +1,8 @@
-"""The fault types of IEC 60599."""
+"""The fault types of IEC 60599, and the gases that tell them apart."""
+
+from dgamon.core.gases import Ppm
+
+GASES = ("H2", "CH4", "C2H6", "C2H4", "C2H2")
 
 FAULTS = {
     "PD": "partial discharge",
@@ -8,3 +12,29 @@ FAULTS = {
     "T2": "thermal fault, 300 to 700 C",
     "T3": "thermal fault above 700 C",
 }
+# What users' own models and the rule methods may answer besides.
+NAMES = FAULTS | {
+    "D1T": "low-energy discharge with overheating",
+    "D2T": "high-energy discharge with overheating",
+    "DT": "discharge with overheating",
+    "T12": "thermal fault below 700 C",
+    "T3-H": "thermal fault above 700 C, in oil only",
+    "T": "thermal fault",
+    "D": "discharge",
+    "S": "stray gassing",
+    "O": "mild overheating",
+    "C": "possible carbonisation of paper",
+    "P": "overheated paper",
+    "N": "no fault",
+    "ND": "not determined",
+}
+
+
+def known_ppm(sample: Ppm, gases: tuple[str, ...] = GASES) -> list[float | None]:
+    """Some tables mark "not measured" with a negative number."""
+    return [ppm if (ppm := sample.get(gas)) is not None and 0 <= ppm <= 1e6 else None for gas in gases]
+
+
+def complete_ppm(sample: Ppm, gases: tuple[str, ...] = GASES) -> list[float] | None:
+    known = [ppm for ppm in known_ppm(sample, gases) if ppm is not None]
+    return known if len(known) == len(gases) else None

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dgamon.core.diagnosis.answer import diagnose
-from dgamon.core.diagnosis.duval import triangle_1
+from dgamon.core.diagnosis.duval import TRIANGLE_1
 from dgamon.core.diagnosis.model import GASES, default_model, features
 from dgamon.core.diagnosis.train import MEANINGS, train
 from dgamon.drivers.files.cases import read_cases
@@ -34,7 +34,7 @@ def main():
             name: [[fault] for fault in peer.fit(x[known], labels[known]).predict(x[test])]
             for name, peer in peers.items()
         }
-        guesses["Duval triangle 1"] = [[triangle_1(*row)] for row in ppm[test][:, [1, 3, 4]]]
+        guesses["Duval triangle 1"] = [[TRIANGLE_1.zone(*row)] for row in ppm[test][:, [1, 3, 4]]]
         guesses["dgamon"] = [[answer.fault] for answer in answers]
         guesses["dgamon's candidate list"] = [answer.candidates for answer in answers]
         for name, lists in guesses.items():
