@@ -1,0 +1,147 @@
+"""Finding damage, saving what is left, and putting one database in the place of another."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from dgamon.core.errors import InputError
+from dgamon.device.files import hand_over, make_folder, move_into_place, sync
+from dgamon.device.store.database import DAMAGE, FILE_NAME, Database, code_of, transaction
+from dgamon.device.store.events import add_event
+
+DAMAGED = "damaged"  # the start of the name of each folder that holds a damaged database
+
+
+def damage_in(db: Database) -> str | None:
+    """The first thing that is wrong. Reads every page."""
+    try:
+        (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        if code_of(error) not in DAMAGE:
+            raise
+        finding = str(error)
+    return None if finding == "ok" else str(finding).splitlines()[-1]
+
+
+def new_aside(folder: Path, label: str) -> Path:
+    stem = f"{label}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+    paths = (folder / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
+    return make_folder(next(path for path in paths if not path.exists()), 0o750)
+
+
+def swap_in(folder: Path, finished: Path, aside: Path) -> None:
+    """The present database goes to `aside`. Hold the daemon's lock. A crash leaves one or the other whole."""
+    path, wal, index = (folder / f"{FILE_NAME}{end}" for end in ("", "-wal", "-shm"))
+    if path.exists():
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finished.chmod(path.stat().st_mode)
+    for old in path, wal:
+        if old.exists():
+            (aside / old.name).unlink(missing_ok=True)  # from an attempt that was cut short
+            os.link(old, aside / old.name)
+    sync(aside)
+    wal.unlink(missing_ok=True)
+    index.unlink(missing_ok=True)
+    hand_over(finished)
+    move_into_place(finished, path)
+
+
+def mend(folder: Path) -> None:
+    """If the store is damaged, carry on with every row that can be read. Hold the daemon's lock."""
+    path, part = folder / FILE_NAME, folder / "salvage.part"
+    if not path.is_file():
+        return
+    with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as old:
+        if (damage := damage_in(old)) is None:
+            return
+        part.unlink(missing_ok=True)
+        try:
+            with closing(sqlite3.connect(part, isolation_level=None)) as new:
+                _salvage(old, new, damage)
+        except sqlite3.DatabaseError as error:
+            part.unlink(missing_ok=True)
+            # An empty store would forget standing alarms, and learn a gassing tank as normal.
+            raise InputError(
+                f"{path} is damaged and cannot be mended ({error}); use `dgamon restore`, "
+                "or move it away to start with an empty store"
+            ) from error
+    swap_in(folder, part, new_aside(folder, DAMAGED))
+
+
+def _salvage(old: Database, new: Database, damage: str) -> None:
+    old.execute("PRAGMA writable_schema = ON")  # or a file that was cut short is not read at all
+    schema = old.execute("SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite%'").fetchall()
+    new.execute("PRAGMA journal_mode = OFF")
+    with transaction(new):
+        for name in "application_id", "user_version":
+            new.execute(f"PRAGMA {name} = {old.execute(f'PRAGMA {name}').fetchone()[0]}")
+        for kind, _, statement in schema:
+            if kind != "trigger":
+                new.execute(statement)
+        torn = [name for kind, name, _ in schema if kind == "table" and not _copy(old, new, name)]
+        for kind, _, statement in schema:
+            if kind == "trigger":
+                new.execute(statement)
+        _drop_orphans(new)
+        (runs,) = new.execute("SELECT count(*) FROM runs").fetchone()
+        loss = f"rows of {', '.join(torn)} were lost" if torn else "every row could be read"
+        add_event(new, None, "store", f"rebuilt with {runs} runs after damage ({damage}); {loss}")
+    new.execute("PRAGMA journal_mode = WAL")
+
+
+def _copy(old: Database, new: Database, table: str) -> bool:
+    """False if any row was lost."""
+    columns = [name for (name,) in new.execute("SELECT name FROM pragma_table_info(?)", (table,))]
+    names, whole = ", ".join(f'"{name}"' for name in columns), True
+    (keyed,) = new.execute("SELECT wr FROM pragma_table_list WHERE name = ?", (table,)).fetchone()
+    names = names if keyed else f"rowid, {names}"
+    select = f'SELECT {names} FROM "{table}" NOT INDEXED'
+    for row in _rows_by_key(old, select) if keyed else _rows_by_id(old, select):
+        insert = f'INSERT OR IGNORE INTO "{table}" ({names}) VALUES ({", ".join("?" * len(row))})'
+        try:
+            whole &= bool(row) and new.execute(insert, row).rowcount == 1
+        except sqlite3.IntegrityError:
+            whole = False
+    return whole
+
+
+def _rows_by_key(db: Database, select: str) -> Iterator[tuple[Any, ...]]:
+    """An empty row stands for those that are lost."""
+    try:
+        yield from db.execute(select)
+    except sqlite3.DatabaseError:
+        yield ()
+
+
+def _rows_by_id(db: Database, select: str) -> Iterator[tuple[Any, ...]]:
+    """Each row is sought afresh, so that a bad page hides only its own. An empty row is a lost one."""
+    next_id, stride = 0, 1.0
+    while next_id < 2**63:
+        try:
+            row = db.execute(f"{select} WHERE rowid >= ? ORDER BY rowid LIMIT 1", (next_id,)).fetchone()
+        except sqlite3.DatabaseError:
+            row = ()
+        if row is None:
+            return
+        if row and row[0] >= next_id:
+            yield row
+            next_id, stride = row[0] + 1, 1.0
+        else:
+            yield ()
+            next_id, stride = next_id + int(stride), stride * 1.005  # a lost root must not take for ever
+
+
+def _drop_orphans(db: Database) -> None:
+    """The ids of lost rows will be given out again, and must not bring another run's data with them."""
+    for parent in "runs", "results":
+        query = "SELECT name, \"from\" FROM sqlite_master, pragma_foreign_key_list(name) WHERE \"table\" = ?"
+        for table, column in db.execute(query, (parent,)).fetchall():
+            db.execute(f'DELETE FROM "{table}" WHERE "{column}" NOT IN (SELECT id FROM {parent})')
+    # Not NULL: the worker would take an old run for the latest. `dgamon reprocess` derives these again.
+    db.execute("UPDATE runs SET result = 0 WHERE result NOT IN (SELECT id FROM results)")
