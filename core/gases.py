@@ -7,20 +7,21 @@ FAULT_GASES = ("H2", "CO", "CO2", "CH4", "C2H4", "C2H6", "C2H2")
 # A concentration is 0 below the detection limit and None when unknown.
 Ppm = Mapping[str, float | None]
 
-_SPELLINGS = {
-    "H2": ("hydrogen", "氢气"),
-    "CO": ("carbon monoxide", "一氧化碳"),
-    "CO2": ("carbon dioxide", "二氧化碳"),
-    "CH4": ("methane", "甲烷"),
-    "C2H4": ("ethylene", "ethene", "乙烯"),
-    "C2H6": ("ethane", "乙烷"),
-    "C2H2": ("acetylene", "ethyne", "乙炔"),
-    "O2": ("oxygen", "氧气"),
-    "N2": ("nitrogen", "氮气"),
+_NAMES = {
+    "H2": ("hydrogen", "氢气", "氢", "wasserstoff"),
+    "CO": ("carbon monoxide", "一氧化碳", "kohlenmonoxid"),
+    "CO2": ("carbon dioxide", "二氧化碳", "kohlendioxid"),
+    "CH4": ("methane", "甲烷", "methan"),
+    "C2H4": ("ethylene", "ethene", "乙烯", "ethylen", "ethen"),
+    "C2H6": ("ethane", "乙烷", "ethan"),
+    "C2H2": ("acetylene", "ethyne", "乙炔", "acetylen", "ethin"),
+    "O2": ("oxygen", "氧气", "sauerstoff"),
+    "N2": ("nitrogen", "氮气", "stickstoff"),
 }
-_FORMULAS = {word: gas for gas, words in _SPELLINGS.items() for word in (gas.lower(), *words)}
+SPELLINGS = [word for gas, words in _NAMES.items() for word in (gas.lower(), *words)]
+_FORMULAS = {word.replace(" ", ""): gas for gas, words in _NAMES.items() for word in (gas.lower(), *words)}
 
 
 def formula_of(name: str) -> str | None:
     """The formula for a gas's name or formula in any case; None for anything else."""
-    return _FORMULAS.get(" ".join(name.lower().split()))
+    return _FORMULAS.get("".join(name.lower().replace("_", " ").replace("-", " ").split()))

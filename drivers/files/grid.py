@@ -1,127 +1,155 @@
-"""Delimited text as people save it: any separator, a title above the header, either decimal mark."""
+"""A table as people save it: any separator, a title above the header, remarks and totals among the rows."""
 
 import csv
 import io
-import math
+import logging
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from dgamon.core.errors import InputError
+from dgamon.drivers.files.cells import is_number, is_value
 
 HEADER_WITHIN_ROWS = 100
-MISSING = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "/"}
+MAX_COLUMNS = 1000
+MAX_CELLS = 20_000_000
+DELIMITERS = "\t;|,\uff0c\uff1b "
 
-_UNIT = re.compile(r"[(\[]?(ms|s|sec|min|ppmv?|[uμ]l/l|%)[)\]]?", re.IGNORECASE)
-_SUMMARY = re.compile(r"(total|sum|average|mean|合计|平均)s?:?", re.IGNORECASE)
-_GROUPED = r"[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?"
-_PLAIN = r"[+-]?(\d+({1}\d*)?|{1}\d+)([eE][+-]?\d+)?"
-_NUMBER = {
-    mark: re.compile(f"{_PLAIN}|{_GROUPED}".format(f"[{group} '\u2019]", f"[{mark}]"))
-    for mark, group in (".,", ",.")
-}
+_UNIT = re.compile(r"[(\[]?(ms|s|sec|min|ppmv?|ppb|[uμµ]l/l|mg/kg|%)[)\]]?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"((grand |sub)?total|sum|average|avg|mean|median|min(imum)?|max(imum)?|(\w+ )?limit"
+    r"|合计|总计|平均值?|最[大小]值|注意值)s?\s*[.:]?",
+    re.IGNORECASE,
+)
+_DATE = re.compile(r"\d[-/.年]\w+[-/.月]\d|\d:\d\d|[a-z] \d{4}|\d, \d{4}")
+
+Note = Callable[[str], None]  # is told of whatever is passed over
+warn: Note = logging.getLogger("dgamon").warning
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+class Sheet(NamedTuple):
+    """Rows of cells, not yet understood."""
+
+    where: str  # the file, and the sheet if it has several
+    delimiter: str  # empty in a workbook
+    rows: Callable[[], Iterator[tuple[int, list[str]]]]  # each with its line
 
 
 class Grid(NamedTuple):
-    path: Path
+    where: str
     delimiter: str
     header: list[str]
-    rows: list[Row]  # below the header, blank ones and totals left out
-    units: tuple[str, ...] = ()  # from a row of their own under the header
+    lines: Sequence[int]
+    columns: list[Sequence[str]]  # one for each cell of the header
+    units: Sequence[str] = ()  # from a row of their own under the header
+    above: Sequence[str] = ()  # the row over the header
+    axis: str = "line"
 
     def unit(self, index: int) -> str:
-        return self.units[index] if index < len(self.units) else ""
+        return self.units[index].strip() if index < len(self.units) else ""
 
     def column(self, index: int) -> list[str]:
-        return [cells[index] if index < len(cells) else "" for _, cells in self.rows]
+        return list(map(str.strip, self.columns[index]))
+
+    def place(self, row: int) -> str:
+        return f"{self.where}, {self.axis} {self.lines[row]}"
 
     def error(self, row: int, message: str) -> InputError:
-        return InputError(f"{self.path}, line {self.rows[row].line}: {message}")
-
-    def numbers(self, columns: Sequence[Sequence[str]]) -> list[list[float]]:
-        """Read columns of this grid with one decimal mark. A missing value is NaN."""
-        readings = {mark: [[_number(cell, mark) for cell in column] for column in columns] for mark in ".,"}
-        failures = {mark: sum(column.count(None) for column in read) for mark, read in readings.items()}
-        mark = min(failures, key=failures.__getitem__)
-        # A file parted by commas does not use them as its decimal mark without showing it somewhere.
-        doubtful = failures["."] == failures[","] and self.delimiter != ","
-        for cells, values, others in zip(columns, readings[mark], readings[","], strict=True):
-            for row, (cell, value, other) in enumerate(zip(cells, values, others, strict=True)):
-                if value is None:
-                    raise self.error(row, f"{cell[:40]!r} is not a number")
-                if (
-                    doubtful
-                    and value != other
-                    and not math.isnan(value)
-                    and ("," in cell or self.delimiter == ";")
-                ):
-                    raise self.error(
-                        row, f"{cell!r} may be {value:g} or {other:g}; save without thousands separators"
-                    )
-        return [[value for value in column if value is not None] for column in readings[mark]]
+        return InputError(f"{self.place(row)}: {message}")
 
 
-def _number(cell: str, mark: str) -> float | None:
-    if not _NUMBER[mark].fullmatch(cell):
-        return math.nan if cell.lower() in MISSING else None
-    value = float(re.sub(rf"[^\d{mark}eE+-]", "", cell).replace(",", "."))
-    return value if math.isfinite(value) else None
+def text_sheets(where: str, text: str) -> Iterator[Sheet]:
+    """The text as each separator would part it, the likeliest first."""
+
+    def parted(delimiter: str) -> Sheet:
+        return Sheet(where, delimiter, lambda: _rows(where, text, delimiter))
+
+    return (parted(delimiter) for delimiter in DELIMITERS if delimiter in text)
 
 
-def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+def _rows(where: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if reader.line_num > line and _swallows_rows(cells, delimiter):
+                raise InputError(f'{where}, line {line}: a quotation mark (") is not closed')
+            if any(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f'{where}, line {line}: a cell is too long; is a quotation mark (") open?') from None
+
+
+def _swallows_rows(cells: list[str], delimiter: str) -> bool:
+    inner = (line for cell in cells for line in cell.splitlines()[1:])
+    return delimiter != " " and any(sum(map(is_number, line.split(delimiter)[1:])) for line in inner)
 
 
 def find_grid(
-    path: Path, text: str, is_header: Callable[[list[str]], bool], *, headerless: bool = False
+    sheet: Sheet, score: Callable[[list[str]], int], note: Note = warn, *, headerless: bool = False
 ) -> Grid | None:
-    """The table under the first row that passes for a header.
+    """The table under the row that scores best as a header. With `headerless`, that row is data."""
+    best, start, above, previous = 0, 0, list[str](), list[str]()
+    for index, (_, raw) in enumerate(islice(sheet.rows(), HEADER_WITHIN_ROWS)):
+        cells = trimmed(raw[: MAX_COLUMNS + 1])
+        if (points := score(cells)) > best:
+            best, start, above = points, index, previous
+        elif best and sum(map(is_number, cells)) >= 2:
+            break
+        previous = cells
+    if not best:
+        return None
+    rows = list(islice(sheet.rows(), start, None))
+    header = trimmed(rows[0][1])
+    if len(header) > MAX_COLUMNS or len(header) * len(rows) > MAX_CELLS:
+        raise InputError(f"{sheet.where}: over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+    if headerless:
+        header = [""] * len(header)
+    else:
+        del rows[0]
+    units = rows.pop(0)[1] if rows and _is_units(trimmed(rows[0][1])) else ()
+    lines, kept, width = [], [], len(header)
+    for line, cells in rows:
+        if not cells[0][:1].isdigit() and _is_no_data(f"{sheet.where}, line {line}", cells, header, note):
+            continue
+        if len(cells) > width:
+            if "".join(cells[width:]).strip():
+                raise InputError(
+                    f"{sheet.where}, line {line}: more cells than the header has;"
+                    " is a separator inside a value?"
+                )
+            cells = cells[:width]
+        lines.append(line)
+        kept.append(cells)
+    columns: list[Sequence[str]] = list(zip_longest(*kept, fillvalue=""))
+    columns += [[""] * len(kept)] * (width - len(columns))
+    return Grid(sheet.where, sheet.delimiter, header, lines, columns, units, above)
 
-    With `headerless`, the row that passes is the first row of data.
-    """
-    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u200b", "")
-    for delimiter in "\t;|, ":
-        rows = _rows(path, text, delimiter)
-        for first in islice(rows, HEADER_WITHIN_ROWS):
-            if is_header(first.cells):
-                if headerless:
-                    return Grid(path, delimiter, [], [first, *rows])
-                below = [
-                    row for row in rows if row.cells != first.cells and not _SUMMARY.fullmatch(row.cells[0])
-                ]
-                units = below.pop(0).cells if below and _is_units(below[0].cells) else ()
-                grid = Grid(path, delimiter, first.cells, below, tuple(units))
-                for index, row in enumerate(grid.rows):
-                    if len(row.cells) > len(grid.header):
-                        raise grid.error(
-                            index, "more cells than the header has; is a separator inside a value?"
-                        )
-                return grid
-    return None
+
+def trimmed(raw: Sequence[str]) -> list[str]:
+    cells = list(map(str.strip, raw))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _is_units(cells: list[str]) -> bool:
-    if any(map(is_number, cells)):
+    if any(map(is_value, cells)):
         return False
-    return any(map(_UNIT.fullmatch, cells)) or not "".join(cells).strip("-")
+    return any(map(_UNIT.fullmatch, cells)) or not "".join(cells).strip("-:")
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for raw in reader:
-            cells = [cell.strip() for cell in raw]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells and not cells[0].startswith(("# ", "```")):
-                yield Row(reader.line_num, cells)
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+def _is_no_data(place: str, raw: list[str], header: list[str], note: Note) -> bool:
+    """Whatever holds a value and is passed over gets a note."""
+    first = next(filter(None, map(str.strip, raw)), "")
+    if not first or (first in header and trimmed(raw) == header):
+        return True
+    if first.startswith(("#", "```")) and not first.endswith(("!", "?")):  # #REF! is a value gone wrong
+        return not any(map(is_value, raw)) and not _DATE.search(" ".join(raw[1:]))
+    summary = _SUMMARY.fullmatch(first) and not _DATE.search("|".join(raw))
+    remark = " " in first and first[0].isalpha() and not any(raw[1:]) and not is_value(first)
+    if summary or remark:
+        note(f"{place}: passed over {first[:40]!r}, which is not a reading")
+    return bool(summary or remark)

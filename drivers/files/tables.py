@@ -1,63 +1,166 @@
-"""Tables of gas concentrations: a row per sample, a column per gas."""
+"""Tables of gas concentrations, from CSV or a workbook: histories, laboratory results and our own exports."""
 
-import math
 import re
+from contextlib import suppress
+from datetime import datetime, tzinfo
+from functools import cache
+from itertools import compress, repeat
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import FAULT_GASES, formula_of
-from dgamon.drivers.files.grid import find_grid
-from dgamon.drivers.files.text import decode, read_bytes
+from dgamon.core.gases import FAULT_GASES
+from dgamon.core.results import Quality
+from dgamon.core.runs import Health
+from dgamon.drivers.files.cells import from_text
+from dgamon.drivers.files.dates import Order, zone_of
+from dgamon.drivers.files.grid import Grid, Note, warn
+from dgamon.drivers.files.headers import OIL, WATER, tank_columns
+from dgamon.drivers.files.labels import row_times, tank_names, time_columns
+from dgamon.drivers.files.layouts import find_tables
+from dgamon.drivers.files.numbers import Numbers, first_cell, read_numbers
+from dgamon.drivers.files.text import read_bytes
 
 MAX_TABLE_BYTES = 32 * 2**20
-_UNIT = re.compile(r"\b(ppmv?|[uμ]l l|ul|v v|concentration|conc)\b")
-_BELOW_LIMIT = re.compile(r"(<|≤|<=)\s*([\d.,]+|lod|dl)|n\.?d\.?|bdl|not detected|未检出", re.IGNORECASE)
+MAX_PPM = 1e6
+_QUALITIES: dict[str, Quality] = {
+    **dict.fromkeys(("good", "ok", "valid"), "good"),
+    **dict.fromkeys(("suspect", "uncertain", "questionable"), "suspect"),
+    **dict.fromkeys(("invalid", "bad", "failed"), "invalid"),
+}
+_NO_TANK_SHEET = re.compile(
+    r"(sheet|tabelle|feuil|hoja|工作表) ?\d+|(19|20)\d\d([-_ .]?\d\d)?年?", re.IGNORECASE
+)
 
 
-class Sample(NamedTuple):
+class Sample(Struct, gc=False):
+    """One tank's reading. Its values are as written: a negative one too, though it means unknown."""
+
     line: int
-    ppm: dict[str, float | None]
-    other: dict[str, str]  # the remaining cells, by header in lower case
+    ppm: dict[str, float | None]  # every fault gas, and O2 and N2 where the table has them
+    other: dict[str, str]  # the cells that hold no gas, by header in lower case
+    tank: str = ""  # empty if the file names none
+    health: Health = Health()
+    time: datetime | None = None  # UTC
+    quality: Quality = "good"
+    reasons: tuple[str, ...] = ()
+    limit_ppm: dict[str, float] | None = None  # of the gases written like <0.5
+    sheet: str = ""  # if the workbook has several tables
 
 
-def gas_of(header: str) -> str | None:
-    """`Methane (CH4), ppm` is CH4. `CO2/CO` and `H2 limit` are no gas."""
-    if "%" in header:
-        return None
-    words = _UNIT.sub(" ", re.sub(r"[\W_]+", " ", header.lower())).split()
-    halves = [
-        (formula_of(" ".join(words[:i])), formula_of(" ".join(words[i:]))) for i in range(1, len(words))
-    ]
-    return formula_of(" ".join(words)) or next((one for one, two in halves if one and one == two), None)
+def read_samples(
+    path: Path, dates: Order | None = None, timezone: str | None = None, *, note: Note = warn
+) -> list[Sample]:
+    """In the file's order. They have times only if all of a table's dates are clear."""
+    return _read(path, dates, timezone, note, timed=False)
 
 
-def read_samples(path: Path) -> list[Sample]:
-    text = decode(path, read_bytes(path, MAX_TABLE_BYTES))
-    grid = find_grid(path, text, lambda cells: sum(gas_of(cell) in FAULT_GASES for cell in cells) >= 2)
-    if grid is None:
-        raise InputError(f"{path}: found no header with gas columns, such as H2,CH4,C2H6,C2H4,C2H2")
-    gases = {index: gas for index, cell in enumerate(grid.header) if (gas := gas_of(cell))}
-    if twice := [gas for gas in gases.values() if list(gases.values()).count(gas) > 1]:
-        raise InputError(f"{path}: two columns hold {twice[0]}")
-    cells = [["0" if _BELOW_LIMIT.fullmatch(cell) else cell for cell in grid.column(i)] for i in gases]
-    if percent := [gas for index, gas in gases.items() if "%" in grid.unit(index)]:
-        raise InputError(f"{path}: {percent[0]} is in percent; give it in ppm")
-    columns = grid.numbers(
-        [
-            [cell.lower().removesuffix("ppm").rstrip() if cell[-1:] in "mM" else cell for cell in column]
-            for column in cells
-        ]
-    )
+def read_history(
+    path: Path, dates: Order | None = None, timezone: str | None = None, *, note: Note = warn
+) -> list[Sample]:
+    """Every tank reading that is not blank, valid or not, in the file's order. Each has a time."""
+    return _read(path, dates, timezone, note, timed=True)
+
+
+def _read(path: Path, order: Order | None, timezone: str | None, note: Note, *, timed: bool) -> list[Sample]:
+    zone = zone_of(timezone) if timezone else None
+    tables = find_tables(path, read_bytes(path, MAX_TABLE_BYTES), note)
+    if timed:
+        undated = [name for name, grid in tables.items() if grid.lines and not time_columns(grid)]
+        if len(undated) == len(tables):
+            raise InputError(f"{path}: found no column of dates; head it `time` or `sample date`")
+        for name in undated:
+            note(f"{tables.pop(name).where}: passed over, as it has no column of dates")
     samples = []
-    for index, (row, *values) in enumerate(zip(grid.rows, *columns, strict=True)):
-        ppm: dict[str, float | None] = dict.fromkeys(FAULT_GASES)
-        for gas, value in zip(gases.values(), values, strict=True):
-            if value > 1e6:
-                raise grid.error(index, f"{value:g} ppm of {gas} is more than all of the sample")
-            ppm[gas] = None if math.isnan(value) else value
-        named = enumerate(zip(grid.header, row.cells, strict=False))
-        samples.append(
-            Sample(row.line, ppm, {name.lower(): cell for i, (name, cell) in named if i not in gases})
-        )
+    for name, grid in tables.items():
+        found = _samples(grid, order, zone, note, timed=timed)
+        for sample in found if len(tables) > 1 else ():
+            sample.sheet, sample.tank = name, sample.tank or ("" if _NO_TANK_SHEET.fullmatch(name) else name)
+        samples += found
     return samples
+
+
+def _samples(
+    grid: Grid, order: Order | None, zone: tzinfo | None, note: Note, *, timed: bool
+) -> list[Sample]:
+    tanks = tank_columns(grid, note)
+    if not timed:  # what a command has no use for must not stop it
+        tanks = {
+            tank: {q: i for q, i in each.items() if q not in (WATER, OIL)} for tank, each in tanks.items()
+        }
+    indices = [index for columns in tanks.values() for index in columns.values()]
+    numbers = _concentrations(grid, indices)
+    names = {cell.lower(): index for index, cell in enumerate(grid.header) if index not in indices}
+    others = {name: grid.column(index) for name, index in names.items()}
+    # An invalid reading may have no values at all; and each row of a table without times wants an answer.
+    marks = [others["quality"]] if "quality" in others and len(tanks) == 1 else []
+    if not timed and len(tanks) == 1:
+        marks = [cells for name, cells in others.items() if not re.search("time|date", name)]
+    found = [
+        pair for tank, columns in tanks.items() for pair in _of_tank(grid, tank, columns, numbers, marks)
+    ]
+    found.sort(key=itemgetter(0))
+    rows, samples = [row for row, _ in found], [sample for _, sample in found]
+    cells = list(zip(*others.values(), strict=True))
+    for row, sample in found if others else ():
+        sample.other = dict(zip(others, cells[row], strict=True))
+    if row_tanks := tank_names(grid):
+        for row, sample in found:
+            if timed and not row_tanks[row]:
+                raise grid.error(row, "the tank's name is missing")
+            sample.tank = f"{row_tanks[row]} {sample.tank}".strip()
+    if not _QUALITIES.keys().isdisjoint(map(str.lower, others.get("quality", ()))):
+        for sample in samples:
+            _set_quality(sample)
+    with suppress(*() if timed else (InputError,)):
+        if samples and (columns := time_columns(grid)):
+            times = row_times(grid, columns, rows, [sample.tank for sample in samples], order, zone, note)
+            for sample, time in zip(samples, times, strict=True):
+                sample.time = time
+    return samples
+
+
+def _concentrations(grid: Grid, indices: list[int]) -> Numbers:
+    numbers = read_numbers(grid, indices, ppm=True)
+    if impossible := {cell for cell, value in numbers.values.items() if value and value > MAX_PPM}:
+        row, index = first_cell(grid, indices, impossible)
+        ppm = numbers.values[grid.columns[index][row]]
+        raise grid.error(row, f"{ppm:g} ppm is more than all of the sample (column {grid.header[index]})")
+    if any(map(str.isspace, numbers.values)):
+        for index in indices:
+            grid.columns[index] = ["" if cell.isspace() else cell for cell in grid.columns[index]]
+        numbers.values[""] = None
+    return numbers
+
+
+def _of_tank(
+    grid: Grid, tank: str, columns: dict[str, int], numbers: Numbers, marks: list[list[str]]
+) -> list[tuple[int, Sample]]:
+    """Works a column at a time, which leaves the loops to the interpreter's own code."""
+    filled = list(map(any, zip(*(grid.columns[index] for index in columns.values()), *marks, strict=True)))
+    rows = list(compress(range(len(filled)), filled))
+    cells = {quantity: list(compress(grid.columns[index], filled)) for quantity, index in columns.items()}
+    gases = [*FAULT_GASES, *(gas for gas in columns if gas not in (*FAULT_GASES, WATER, OIL))]
+    oil_c, water_ppm, *values = (
+        map(numbers.values.__getitem__, cells[quantity]) if quantity in cells else repeat(None, len(rows))
+        for quantity in (OIL, WATER, *gases)
+    )
+    healths = map(cache(Health), repeat(None), repeat(None), oil_c, water_ppm)
+    ppm = map(dict, map(zip, repeat(gases), zip(*values, strict=True)))
+    lines = compress(grid.lines, filled)
+    samples = list(map(Sample, lines, ppm, repeat({}), repeat(tank), healths))
+    for gas in gases if numbers.limits else ():
+        for sample, cell in zip(samples, cells.get(gas, ()), strict=False):
+            if cell in numbers.limits:
+                sample.limit_ppm = {**(sample.limit_ppm or {}), gas: numbers.limits[cell]}
+    return list(zip(rows, samples, strict=True))
+
+
+def _set_quality(sample: Sample) -> None:
+    word = sample.other["quality"]
+    sample.quality = _QUALITIES.get(word.lower() or "good", "suspect")
+    sample.reasons = tuple(filter(None, from_text(sample.other.get("reasons", "")).split("; ")))
+    if word and word.lower() not in _QUALITIES:
+        sample.reasons += (f"its quality is written as {word[:40]!r}",)

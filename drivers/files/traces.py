@@ -11,7 +11,9 @@ import numpy as np
 
 from dgamon.core.errors import InputError
 from dgamon.core.runs import MAX_SAMPLES, Channel, Floats, Run
-from dgamon.drivers.files.grid import find_grid, is_number
+from dgamon.drivers.files.cells import is_number, plain
+from dgamon.drivers.files.grid import find_grid, text_sheets
+from dgamon.drivers.files.numbers import read_numbers
 from dgamon.drivers.files.text import decode, read_bytes
 
 _CLEAN = re.compile(rb"time_s,signal\r?\n(?=[\d.-]+,)")
@@ -78,7 +80,7 @@ def read_trace(path: Path) -> Channel:
 
 
 def _words(cell: str) -> str:
-    return re.sub(r"[\W_]+", " ", cell.lower()).strip()
+    return re.sub(r"[\W_]+", " ", plain(cell).lower()).strip()
 
 
 def _seconds_per_unit(cell: str) -> float | None:
@@ -95,11 +97,13 @@ def _columns(path: Path, text: str) -> tuple[Floats, Floats]:
         names = [cell for cell in cells if cell and not is_number(cell)]
         return len(names) >= 2 and any(map(_seconds_per_unit, names))
 
-    grid = find_grid(path, text, is_header)
+    def is_pair(cells: list[str]) -> bool:
+        return len(cells) == 2 and all(map(is_number, cells))
+
+    sheets = list(text_sheets(str(path), text))
+    grid = next(filter(None, (find_grid(sheet, is_header) for sheet in sheets)), None)
     if grid is None:
-        grid = find_grid(
-            path, text, lambda cells: len(cells) == 2 and all(map(is_number, cells)), headerless=True
-        )
+        grid = next(filter(None, (find_grid(sheet, is_pair, headerless=True) for sheet in sheets)), None)
         if grid is None or text.lstrip()[:1] not in '0123456789-+."':
             raise InputError(f"{path}: found no time and signal columns; the header should be time_s,signal")
         time_column, signal_column, scale = 0, 1, 1.0
@@ -114,7 +118,11 @@ def _columns(path: Path, text: str) -> tuple[Floats, Floats]:
             names = ", ".join(grid.header[i] for i in signals)
             raise InputError(f"{path}: cannot tell which of {names} is the signal; head one column `signal`")
         signal_column = signals[0]
-    times, signal = np.array(grid.numbers([grid.column(time_column), grid.column(signal_column)]))
+    values = read_numbers(grid, [time_column, signal_column]).values
+    times, signal = (
+        np.array([values[cell] for cell in grid.columns[index]], float)
+        for index in (time_column, signal_column)
+    )
     if np.isnan(times).any():
         raise grid.error(int(np.isnan(times).argmax()), "the time is missing")
     return times * scale, signal

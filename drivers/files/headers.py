@@ -1,0 +1,170 @@
+"""What the columns of a table of ppm hold, by their headers."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from dgamon.core.errors import InputError
+from dgamon.core.gases import FAULT_GASES, SPELLINGS, formula_of
+from dgamon.drivers.files.cells import from_text, plain
+from dgamon.drivers.files.grid import Grid, Note
+
+WATER, OIL = "H2O", "oil"
+EXPORTED = ["tank", "time", "quality"]  # how our own exports begin
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    """Whole words, though Chinese puts no space between them."""
+    return re.compile(rf"(?:(?<![a-zà-ÿ0-9])|(?![a-z]))(?:{pattern})(?:(?![a-zà-ÿ0-9])|(?<![a-z0-9]))", re.I)
+
+
+_GAS = _words("|".join(word.replace(" ", r"[\s_-]*") for word in sorted(SPELLINGS, key=len, reverse=True)))
+_WATER = _words("h2o|water|moisture|微水|水分|含水量")
+_OIL = _words(r"(top[ _]?)?oil[ _]?(temp(erature)?\.?|(?=\W*°?c\b))|(顶层)?油温")
+_FILLER = _words(
+    r"ppm[ _]?(v/v|v|vol)?|[uμ]l[ /_]*l(-1)?|ml/m3|v/v|x?10\^?-6|conc(entration|\.)?|content|dissolved|gas"
+    r"|in[ _]oil|in(?=\W+(ppm|[uμ]l))|value|result|reading|level|含量|浓度"
+)
+_OWN_UNITS = {WATER: _words("ppmw|mg/kg|mg/l|[uμ]g/g"), OIL: _words(r"°\s*c|deg ?c|(?<=[(\[_])c$|c(?=[)\]])")}
+_OTHER_UNIT = _words(r"%|percent|pct|ppb|ppt|[mnμu]?g/\w+|[mn]l(/\w+)?|mol|k?pa|mv|ma|°\s*f|f(?=\))|aw|rs|rh")
+_LOOK_ALIKE = _words(
+    r"limits?|lod|loq|dl|rates?|roc|ratio|delta|δ|change|diff(erence)?|trend|alarms?|warning|caution|status"
+    r"|flags?|threshold|setpoint|prev(ious)?|last|prior|min|max|avg|average|mean|total|sum|std|sd|error"
+    r"|units?(?!\W*\w)|uncertainty|baseline|area|height|rt|quality|cal|ref(erence)?|sensor|per|day|daily|week|month|year"
+    r"|注意值|限值|速率|产气率|增长率|增量|比值|上次|报警|总"
+)
+_ABOUT_GAS = re.compile(r"(.+) (detection limit|uncertainty) \(ppm\)")
+
+
+class Heading(NamedTuple):
+    quantity: str  # a gas, WATER or OIL
+    tank: str = ""
+    foreign_unit: bool = False
+    prefixed: bool = False
+
+
+@lru_cache(maxsize=4096)
+def heading_of(cell: str) -> Heading | None:
+    """`Red: Methane (CH4), ppm` is CH4 in the tank Red. `CO2/CO` and `H2 limit` are nothing."""
+    if len(cell) > 200:
+        return None
+    prefix, _, text = plain(cell).rpartition(":")
+    if prefix and not text.strip():
+        prefix, text = "", prefix
+    names = {formula_of(name) for name in _GAS.findall(text)}
+    pattern = _WATER if _WATER.search(text) else _OIL if _OIL.search(text) else _GAS
+    quantity = {_WATER: WATER, _OIL: OIL}.get(pattern) or (names.pop() if len(names) == 1 else None)
+    if not quantity or _LOOK_ALIKE.fullmatch(prefix.strip()):
+        return None
+    first = pattern.search(text)
+    rest = pattern.sub(" ", text)
+    if quantity in _OWN_UNITS:
+        rest = _OWN_UNITS[quantity].sub(" ", rest)
+    rest = _FILLER.sub(" ", rest)
+    if _LOOK_ALIKE.search(rest) or re.search(r"/\s*[dh]\b|[+Δ∆]", rest):
+        return None
+    if "%" in rest or _OTHER_UNIT.search(rest):
+        return Heading(quantity, foreign_unit=True)
+    rest = " ".join(re.sub(r"[()\[\],]", " ", rest).split()).strip(" _-./|*")
+    if prefix and rest:
+        return None
+    return Heading(quantity, prefix.strip() or rest, prefixed=bool(prefix or (first and first.start())))
+
+
+def header_score(cells: Sequence[str]) -> int:
+    """A header names two fault gases, or one beside a time."""
+    gases = sum(bool(found and found.quantity in FAULT_GASES) for found in map(heading_of, cells))
+    return gases if gases > 1 or (gases and any(map(time_rank, cells))) else 0
+
+
+def tank_columns(grid: Grid, note: Note) -> dict[str, dict[str, int]]:
+    """For each tank that the header names, or for "", the column of each quantity."""
+    if grid.header[:3] == EXPORTED and "superseded" in grid.header:
+        return {"": _exported(grid.header)}
+    headings = {index: found for index, cell in enumerate(grid.header) if (found := _heading(grid, index))}
+    if "CO" in map(plain, grid.header):  # then Co. is a company, or cobalt
+        headings = {i: found for i, found in headings.items() if grid.header[i].rstrip(".") != "Co"}
+    usable = _under_tank_names(grid, {i: found for i, found in headings.items() if not found.foreign_unit})
+    tanks: dict[str, list[int]] = {}
+    for index, found in usable.items():
+        tanks.setdefault(found.tank, []).append(index)
+    counts = {tank: sum(usable[i].quantity in FAULT_GASES for i in each) for tank, each in tanks.items()}
+    most = max(counts.values(), default=0)
+    chosen = [tank for tank, count in counts.items() if count >= max(1, min(2, most))]
+    if "" in chosen:
+        chosen = [tank for tank in chosen if not tank or ":" in grid.header[tanks[tank][0]]]
+    result = {tank: _by_quantity(grid, {i: usable[i].quantity for i in tanks[tank]}) for tank in chosen}
+    read = {quantity for columns in result.values() for quantity in columns}
+    for index, found in (headings | usable).items():
+        name, lost = f"{grid.header[index]} {grid.unit(index)}".strip(), found.quantity not in read
+        if found.quantity not in FAULT_GASES:
+            continue
+        if found.foreign_unit and lost:
+            raise InputError(f"{grid.where}: {name!r} is not in ppm; give it in ppm or uL/L")
+        if index in usable and found.tank not in chosen and (lost or counts[found.tank] > 1):
+            note(f"{grid.where}: passed over the column {name!r}")
+    if len(chosen) == 1 and not usable[tanks[chosen[0]][0]].prefixed:
+        return {"": result[chosen[0]]}  # one suffix on every gas is a remark, not a tank
+    return result
+
+
+def _heading(grid: Grid, index: int) -> Heading | None:
+    found = heading_of(grid.header[index])
+    with_unit = heading_of(f"{grid.header[index]} {grid.unit(index)}")
+    return found and with_unit and (with_unit if with_unit.foreign_unit else found)
+
+
+def _under_tank_names(grid: Grid, headings: dict[int, Heading]) -> dict[int, Heading]:
+    """Gases that come again and again may have their tanks' names in the row above."""
+    if len(set(headings.values())) == len(headings) or sum(map(bool, grid.above)) < 2:
+        return headings
+    above = {i: next(filter(None, reversed(grid.above[: i + 1])), "") for i in headings}
+    return {
+        i: found._replace(tank=above[i], prefixed=True)
+        for i, found in headings.items()
+        if not _LOOK_ALIKE.search(above[i])
+    }
+
+
+def _by_quantity(grid: Grid, quantities: dict[int, str]) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for index, quantity in quantities.items():
+        if columns.setdefault(quantity, index) != index and quantity not in (WATER, OIL):
+            names = f"{grid.header[columns[quantity]]!r} and {grid.header[index]!r}"
+            raise InputError(f"{grid.where}: two columns hold {quantity}, {names}; rename or remove one")
+    return columns
+
+
+def _exported(header: list[str]) -> dict[str, int]:
+    """A method may measure any gas, so here every column of ppm is one."""
+    return {
+        OIL if cell == "oil (C)" else from_text(cell).removesuffix(" (ppm)"): index
+        for index, cell in enumerate(header)
+        if cell == "oil (C)" or (cell.endswith(" (ppm)") and not _ABOUT_GAS.fullmatch(cell))
+    }
+
+
+def words_of(cell: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain(cell)).lower()))
+
+
+_TIME = _words(r"date|time|datetime|timestamp|day|sampled|datum|zeit|uhrzeit|fecha|hora|heure|日期|时间")
+_SAMPLING = _words(r"sampl(e|ed|ing)|collect(ed|ion)|taken|drawn|取样|采样")
+_ANALYSIS = _words(r"analy[sz](is|ed)|test(ed)?|measure(d|ment)|reading|record(ed)?|分析|试验|检测|监测|采集")
+_NO_EVENT = _words(r"utc|gmt|local|iso|and|of|stamp|[ymdhs]+|\d+")
+_NOT_SAMPLING = _words(
+    r"next|due|last|prev(ious)?|install\w*|manufactur\w*|commission\w*|zone|since|retention|run|投运|出厂|下次|上次"
+)
+
+
+def time_rank(cell: str) -> int:
+    """How likely a header is that of the sampling's date or time; 0 for not at all."""
+    words = words_of(cell[:200])
+    if not _TIME.search(words) or _NOT_SAMPLING.search(words) or heading_of(cell) or _GAS.search(words):
+        return 0
+    if _SAMPLING.search(words):
+        return 4
+    if not _NO_EVENT.sub("", _TIME.sub("", words)).strip():
+        return 3
+    return 2 if _ANALYSIS.search(words) else 1

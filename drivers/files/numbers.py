@@ -1,0 +1,66 @@
+"""Columns of numbers. A file has one decimal mark, and each distinct cell is read once."""
+
+import re
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from dgamon.drivers.files.cells import MISSING, Exact, concentration, number, plain
+from dgamon.drivers.files.grid import Grid
+
+_DIGITS = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?")
+
+
+class Numbers(NamedTuple):
+    values: dict[str, float | None]  # by cell; None where it is missing
+    limits: dict[str, float]  # for cells such as <0.5, whose value is 0
+
+
+def read_numbers(grid: Grid, indices: Sequence[int], *, ppm: bool = False) -> Numbers:
+    cells = set[str]().union(*(grid.columns[index] for index in indices))
+    values: dict[str, float | None] = {}
+    if grid.delimiter in (",", "\t", "") and not any("," in cell for cell in cells):
+        values = {cell: float(cell) for cell in filter(_DIGITS.fullmatch, cells)}  # the mark is not in doubt
+    texts, below = {}, set()
+    for cell in cells.difference(values):
+        text, is_below = concentration(cell) if ppm else (plain(cell), False)
+        if is_below:
+            below.add(cell)
+        if isinstance(cell, Exact):
+            values[cell] = float(cell)
+        elif text.lower() in MISSING:
+            values[cell] = None
+        else:
+            texts[cell] = text
+    values |= _with_one_mark(grid, indices, texts)
+    limits = {cell: limit for cell in below if (limit := values[cell])}
+    return Numbers(values | dict.fromkeys(below, 0.0), limits)
+
+
+def _with_one_mark(grid: Grid, indices: Sequence[int], texts: dict[str, str]) -> dict[str, float | None]:
+    read = {mark: {cell: number(text, mark) for cell, text in texts.items()} for mark in ".,"}
+    failed = {mark: {cell for cell, value in read[mark].items() if value is None} for mark in ".,"}
+    mark = min(failed, key=lambda mark: len(failed[mark]))
+    if failed[mark]:
+        row, index = first_cell(grid, indices, failed[mark])
+        cell = grid.columns[index][row]
+        cause = "is not a number" if cell in failed["."] & failed[","] else "has another decimal mark"
+        column = f" (column {grid.header[index]})" if grid.header[index] else ""
+        raise grid.error(row, f"{cell.strip()[:40]!r} {cause}{column}")
+    # A file parted by commas does not use them as its decimal mark without showing it somewhere.
+    if not failed["."] and not failed[","] and grid.delimiter != ",":
+        differ = (cell for cell in texts if read["."][cell] != read[","][cell])
+        if doubtful := {cell for cell in differ if "," in texts[cell] or grid.delimiter == ";"}:
+            row, index = first_cell(grid, indices, doubtful)
+            cell = grid.columns[index][row]
+            raise grid.error(
+                row,
+                f"{cell.strip()!r} may be {read['.'][cell]:g} or {read[','][cell]:g};"
+                " save without thousands separators, or with another count of decimals",
+            )
+    return read[mark]
+
+
+def first_cell(grid: Grid, indices: Sequence[int], wanted: Container[str]) -> tuple[int, int]:
+    """The row and column of the first of these cells."""
+    rows = range(len(grid.lines))
+    return next((row, index) for row in rows for index in indices if grid.columns[index][row] in wanted)

@@ -1,0 +1,101 @@
+"""Excel workbooks, as sheets of text."""
+
+import io
+import re
+import zipfile
+import zlib
+from datetime import datetime, timedelta
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from dgamon.core.errors import InputError
+from dgamon.drivers.files.cells import Exact
+from dgamon.drivers.files.grid import Note, Sheet
+
+MAX_UNPACKED_BYTES = 64 * 2**20
+MAX_CELLS = 4_000_000  # up to each sheet's last row and column: the library holds the empty ones too
+_REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)""")
+
+
+def read_sheets(where: str, data: bytes, note: Note) -> dict[str, Sheet]:
+    try:
+        if data.startswith(b"PK"):
+            _check_size(where, data)
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            names = []
+            for sheet in book.sheets_metadata:
+                if sheet.visible != SheetVisibleEnum.Visible:
+                    note(f"{where}: passed over the hidden sheet {sheet.name!r}")
+                elif sheet.typ == SheetTypeEnum.WorkSheet:
+                    names.append(sheet.name)
+            return {
+                name: _sheet(
+                    f"{where}, sheet {name!r}" if len(names) > 1 else where,
+                    book.get_sheet_by_name(name, load_merged_cells=True),
+                )
+                for name in names
+            }
+    except PasswordError:
+        raise InputError(f"{where}: the workbook has a password; save a copy without one") from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise InputError(f"{where}: not a readable workbook ({error}); save it as xlsx or CSV") from error
+
+
+def _check_size(where: str, data: bytes) -> None:
+    too_large = InputError(
+        f"{where}: the workbook is over the limit of {MAX_UNPACKED_BYTES // 2**20} MiB unpacked"
+        f" or {MAX_CELLS:,} cells; delete stray cells far from the table, or save it as CSV"
+    )
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(f"{where}: not an xlsx workbook; unpack it, or save it as xlsx or CSV")
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise too_large
+        cells = 0
+        for member in archive.infolist():
+            with archive.open(member) as file:  # fails if the member is longer than it says
+                content = file.read(member.file_size + 1)
+            if b"sheetData" in content:
+                cells += _extent(content)
+        if cells > MAX_CELLS:
+            raise too_large
+
+
+def _extent(xml: bytes) -> int:
+    height, letters = 0, set()
+    for match in _REFERENCE.finditer(xml):
+        letters.add(match[1])
+        height = max(height, int(match[2]))
+    widths = (sum((letter & 31) * 26**i for i, letter in enumerate(name[:9][::-1])) for name in letters)
+    return height * max(widths, default=0)
+
+
+def _sheet(where: str, sheet: CalamineSheet) -> Sheet:
+    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
+    # A tank's name or a date that is merged downwards belongs to each of its rows.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and not isinstance(rows[top][left], Exact):
+                row[left] = rows[top][left]
+    numbered = [(line, row) for line, row in enumerate(rows, 1) if any(row)]
+    return Sheet(where, "", lambda: iter(numbered))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if type(value) in (float, int):
+        return Exact(repr(value).removesuffix(".0"))
+    if isinstance(value, datetime):
+        return value.isoformat(" ")
+    if isinstance(value, timedelta):
+        return str(timedelta(seconds=round(value.total_seconds())))
+    return value.value if isinstance(value, CellError) else str(value)
