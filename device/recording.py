@@ -8,11 +8,12 @@ from msgspec import structs
 from dgamon.core.diagnosis.answer import diagnose
 from dgamon.core.results import Result
 from dgamon.core.runs import Health
-from dgamon.core.times import to_ms
+from dgamon.core.times import to_ms, to_time
 from dgamon.device.fault_model import model_in_use
 from dgamon.device.store import results
 from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.intake import digest_of
+from dgamon.device.watching import TankWatch
 
 IMPORTED = "(files)"  # the monitor of readings that came from a file, and of laboratory results
 
@@ -23,12 +24,15 @@ class Recorder:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._version, self._model = model_in_use(db)
+        self._watches: dict[str, TankWatch] = {}
 
     def __enter__(self) -> "Recorder":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        pass
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None:
+            for watch in self._watches.values():
+                watch.save()
 
     def add_reading(
         self,
@@ -60,12 +64,25 @@ class Recorder:
 
     def add_result(self, run: int, result: Result, *, again: bool = False) -> int:
         """Make this the run's current result, and return its id. `again` is for reprocessing."""
-        query = "SELECT monitor, tank, kind, time_ms FROM runs WHERE id = ?"
-        monitor, tank, kind, time_ms = self._db.execute(query, (run,)).fetchone()
-        diagnosis = None
-        if kind in ("sample", "lab") and result.quality != "invalid":
+        db, query = self._db, "SELECT monitor, tank, kind, time_ms FROM runs WHERE id = ?"
+        monitor, tank, kind, time_ms = db.execute(query, (run,)).fetchone()
+        diagnosis, imported = None, monitor == IMPORTED
+        if kind == "sample" and not again and self._is_news(tank, time_ms, imported):
+            if tank not in self._watches:
+                self._watches[tank] = TankWatch(db, tank, self._model)
+            diagnosis = self._watches[tank].take(monitor, to_time(time_ms), result, imported=imported)
+            results.set_latest(db, tank, run)
+        elif kind in ("sample", "lab") and result.quality != "invalid":
             (diagnosis,) = diagnose([result.ppm], self._model)
+        if diagnosis:
             result = structs.replace(result, versions={**result.versions, "diagnosis": self._version})
-        if kind == "sample" and not again:
-            results.set_latest(self._db, tank, run, unless_after_ms=time_ms if monitor == IMPORTED else None)
-        return results.add_result(self._db, run, result, diagnosis)
+        return results.add_result(db, run, result, diagnosis)
+
+    def _is_news(self, tank: str, time_ms: int, imported: bool) -> bool:
+        """A monitor's runs count by arrival, so that one with a wild clock cannot stay the latest for ever.
+
+        A file speaks for a tank only until a monitor does, and only with later readings.
+        """
+        query = "SELECT runs.monitor, time_ms FROM tanks JOIN runs ON id = latest WHERE name = ?"
+        latest = self._db.execute(query, (tank,)).fetchone() if imported else None
+        return latest is None or (latest[0] == IMPORTED and time_ms > latest[1])

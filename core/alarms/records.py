@@ -31,3 +31,4 @@ class Trend(Struct, frozen=True):
     rate_ml_day: float | None = None  # needs the tank's oil mass
     rate_uncertainty_ml_day: float | None = None
     days_to_limit: float | None = None  # to the next limit above; only for a rise that is clear of the noise
+    unconfirmed: bool = False  # the latest reading would raise an alarm, if the next agreed

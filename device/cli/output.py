@@ -8,9 +8,8 @@ from datetime import UTC, datetime
 import click
 import msgspec
 
-from dgamon.core.diagnosis.faults import FAULTS
+from dgamon.core.diagnosis import words
 from dgamon.core.gases import FAULT_GASES
-from dgamon.core.results import Diagnosis
 
 
 def print_json(document: object) -> None:
@@ -68,11 +67,4 @@ def in_gas_order(gases: Iterable[str]) -> list[str]:
     return [gas for gas in FAULT_GASES if gas in present] + [gas for gas in present if gas not in FAULT_GASES]
 
 
-def diagnosis_text(diagnosis: Diagnosis | None) -> str:
-    if diagnosis is None:
-        return "none: the run is invalid"
-    if diagnosis.fault is None:
-        return f"no fault named: {diagnosis.reason}"
-    chances = ", ".join(f"{fault} {diagnosis.probabilities[fault]:.0%}" for fault in diagnosis.candidates)
-    text = f"{FAULTS[diagnosis.fault]} ({chances}); Duval {diagnosis.methods['duval_triangle_1'] or '-'}"
-    return f"{text}; but {diagnosis.reason}" if diagnosis.reason else text
+diagnosis_text = words.diagnosis_text

@@ -11,7 +11,7 @@ from dgamon.core.alarms.records import Alarm, Trend
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import add_event
 
-ChangeKind = Literal["raised", "escalated", "cleared", "acknowledged", "muted"]
+ChangeKind = Literal["raised", "escalated", "eased", "cleared", "acknowledged", "muted"]
 
 
 class StoredAlarm(Alarm, frozen=True):
@@ -86,3 +86,22 @@ def limits_of(db: Database, tank: str) -> TankLimits:
 def trends_of(db: Database, tank: str) -> dict[str, Trend]:
     row = db.execute("SELECT trends FROM watches WHERE tank = ? AND trends IS NOT NULL", (tank,)).fetchone()
     return msgspec.json.decode(row[0], type=dict[str, Trend]) if row else {}
+
+
+def read_watch(db: Database, tank: str) -> bytes | None:
+    row = db.execute("SELECT state FROM watches WHERE tank = ?", (tank,)).fetchone()
+    return row[0] if row else None
+
+
+def write_watch(db: Database, tank: str, state: object, trends: dict[str, Trend]) -> None:
+    db.execute(
+        "INSERT INTO watches VALUES (?1, NULL, ?2, ?3) ON CONFLICT DO UPDATE SET state = ?2, trends = ?3",
+        (tank, msgspec.json.encode(state), msgspec.json.encode(trends)),
+    )
+
+
+def write_limits(db: Database, tank: str, limits: TankLimits) -> None:
+    db.execute(
+        "INSERT INTO watches VALUES (?1, ?2, NULL, NULL) ON CONFLICT DO UPDATE SET limits = ?2",
+        (tank, msgspec.json.encode(limits)),
+    )

@@ -96,12 +96,8 @@ def add_result(db: Database, run: int, result: Result, diagnosis: Diagnosis | No
     return added
 
 
-def set_latest(db: Database, tank: str, run: int, unless_after_ms: int | None) -> None:
-    """A monitor's runs count by arrival, so that one with a wild clock cannot stay the latest for ever."""
-    later = "SELECT 1 FROM runs WHERE id = latest AND time_ms > ?"
-    db.execute(
-        f"UPDATE tanks SET latest = ? WHERE name = ? AND NOT EXISTS ({later})", (run, tank, unless_after_ms)
-    )
+def set_latest(db: Database, tank: str, run: int) -> None:
+    db.execute("UPDATE tanks SET latest = ? WHERE name = ?", (run, tank))
 
 
 def stored_count(db: Database) -> int:

@@ -9,6 +9,7 @@ from dgamon.core.times import to_ms, to_time
 from dgamon.device.store.database import Database
 
 WorkKind = Literal["degassed", "oil-changed", "bottle-changed", "column-replaced", "note"]
+OIL_WORK = ("degassed", "oil-changed")
 
 
 class Work(Struct, frozen=True):
@@ -29,3 +30,7 @@ def work_on(db: Database, tank: str) -> list[Work]:
         "SELECT time_ms, tank, kind, user, note FROM work WHERE tank = ? ORDER BY time_ms", (tank,)
     )
     return [Work(to_time(time_ms), *rest) for time_ms, *rest in rows]
+
+
+def oil_work_on(db: Database, tank: str) -> list[datetime]:
+    return [work.time for work in work_on(db, tank) if work.kind in OIL_WORK]

@@ -1,0 +1,143 @@
+"""What is normal for one gas in one tank.
+
+A baseline follows the gas down, but may climb no faster than a healthy transformer gasses. Whatever
+climbs faster leaves it behind and adds up, however long that takes, so it cannot absorb a slow fault.
+"""
+
+import math
+from copy import deepcopy
+from statistics import median
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+
+class Pace(NamedTuple):
+    margin_ppm: float  # above the baseline, for a caution
+    climb_ppm_day: float  # the fastest that the baseline may climb
+
+
+# For steps and fast ramps, for slow ramps, and for years of creep. Chosen on real histories.
+PACES = {
+    "H2": (Pace(9, 1.2), Pace(50, 0.5), Pace(120, 0.12)),
+    "CH4": (Pace(15, 1.0), Pace(25, 0.3), Pace(70, 0.06)),
+    "C2H6": (Pace(30, 2.0), Pace(60, 0.6), Pace(120, 0.12)),
+    "C2H4": (Pace(4.5, 0.35), Pace(6, 0.08), Pace(25, 0.02)),
+    "C2H2": (Pace(0.5, 0.03), Pace(1, 0.004), Pace(2, 0.001)),
+    "THC": (Pace(50, 3.5), Pace(90, 1.0), Pace(200, 0.2)),
+    "CO": (Pace(100, 10), Pace(250, 2.5), Pace(600, 0.5)),
+    "CO2": (Pace(1500, 100), Pace(2500, 25), Pace(6000, 5)),
+}
+# A monitor's gain wanders, so each margin is at least this share of the baseline.
+MARGIN_SHARES = (0.15, 0.3, 0.6)
+MARGIN_SIGMAS = 5.0
+HOLD_DAYS = 10  # a lower level is believed after this long, or each recovery would look like a rise
+LEARNING_DAYS, LEARNING_READINGS = 3, 4
+KEPT_DAYS = 30
+NOISE_READINGS = 100  # the memory of the noise estimate
+RETURNING_SHARE, RETURN_DAYS = 0.4, 40.0  # at most this much degassed gas seeps back from the paper
+
+
+class Line(Struct, array_like=True):
+    """The baseline at one pace."""
+
+    ppm: float
+    left_day: float  # when the gas was last on it
+    left_ppm: dict[str, float]  # every gas of the tank on that day
+
+
+class Rise(NamedTuple):
+    margins: float  # how many margins above the line; 1 is a caution
+    line: Line
+
+
+class Baseline(Struct, omit_defaults=True):
+    """Days are the engine's own count, which a clock that jumps back cannot undo."""
+
+    gas: str
+    lines: list[Line] = []
+    days: list[tuple[float, float]] = []  # each day's middle and its median
+    today: list[tuple[float, float]] = []
+    moved_day: float = 0.0  # when the lines were last moved
+    top_ppm: float = 0.0  # the highest of the recent days
+    variance_ppm2: float = 0.0
+    readings: int = 0  # behind the variance
+    returning_ppm: float = 0.0
+
+    @property
+    def noise_ppm(self) -> float:
+        return math.sqrt(self.variance_ppm2)
+
+    @property
+    def knows_noise(self) -> bool:
+        return self.readings >= LEARNING_READINGS
+
+    @property
+    def least_ppm(self) -> float:
+        """The smallest change that matters."""
+        return PACES[self.gas][0].margin_ppm
+
+    def learn_noise(self, before_last: float, last: float, ppm: float) -> None:
+        """From second differences, which a ramp does not touch; clipped, so that a step hardly does."""
+        if self.top_ppm > self.least_ppm and min(before_last, last, ppm) < self.top_ppm / 2:
+            return  # a dropout
+        square = (ppm - 2 * last + before_last) ** 2 / 6
+        ceiling = 9 * self.variance_ppm2 + (self.least_ppm / 3) ** 2
+        self.readings += 1
+        self.variance_ppm2 += (min(square, ceiling) - self.variance_ppm2) / min(self.readings, NOISE_READINGS)
+
+    def add(self, day: float, ppm: float) -> None:
+        if not self.today or day - self.today[-1][0] > 0.02:  # a reading a minute must not swell the state
+            self.today.append((round(day, 3), ppm))
+
+    def today_so_far(self) -> tuple[float, float]:
+        days, ppms = zip(*self.today, strict=True)
+        return round(median(days), 3), round(median(ppms), 3)
+
+    def close_day(self, levels: dict[str, float]) -> None:
+        """`levels` holds the day's median of every gas."""
+        day, ppm = self.today_so_far()
+        self.days, self.today = [*self.days[1 - KEPT_DAYS :], (day, ppm)], []
+        self.top_ppm = max([then for when, then in self.days if day - when < HOLD_DAYS])
+        if len(self.days) <= LEARNING_DAYS and (not self.lines or day - self.days[0][0] < LEARNING_DAYS):
+            self.settle(levels)
+        else:
+            for line, (_, climb) in zip(self.lines, PACES[self.gas], strict=True):
+                reach_ppm = line.ppm + self._climb_ppm(climb, day)
+                line.ppm = min(reach_ppm, self.top_ppm)
+                if ppm <= reach_ppm:
+                    line.left_day, line.left_ppm = day, levels
+        self.returning_ppm -= self._climb_ppm(0.0, day)
+        self.moved_day = day
+
+    def settle(self, levels: dict[str, float]) -> None:
+        """Take the present level as normal."""
+        self.lines = [Line(self.top_ppm, self.days[-1][0], levels) for _ in MARGIN_SHARES]
+
+    def restart(self, day: float) -> None:
+        """The oil has changed; the monitor, and so its noise, has not."""
+        self.returning_ppm = max(self.returning_ppm, RETURNING_SHARE * self.top_ppm)
+        self.lines, self.days, self.today, self.top_ppm, self.moved_day = [], [], [], 0.0, day
+
+    def resumed(self, day: float) -> "Baseline":
+        """A copy that holds its level as if its last day were yesterday, and has climbed meanwhile."""
+        later = day - 1 - self.moved_day
+        return structs.replace(
+            deepcopy(self), days=[(when + later, ppm) for when, ppm in self.days], today=[]
+        )
+
+    def _climb_ppm(self, climb_ppm_day: float, day: float) -> float:
+        days = day - self.moved_day
+        return climb_ppm_day * days + self.returning_ppm * (1 - math.exp(-days / RETURN_DAYS))
+
+    def rise(self, day: float, ppm: float) -> Rise | None:
+        """The worst of the paces; None while learning, and for a gas that is plainly within them all."""
+        if not self.lines or ppm - self.lines[-1].ppm < self.least_ppm or not self.knows_noise:
+            return None
+        noise_margin_ppm, worst = MARGIN_SIGMAS * self.noise_ppm, None
+        for line, (margin_ppm, climb), share in zip(self.lines, PACES[self.gas], MARGIN_SHARES, strict=True):
+            above_ppm = ppm - line.ppm - self._climb_ppm(climb, day)
+            margins = above_ppm / max(margin_ppm, noise_margin_ppm, share * line.ppm)
+            if worst is None or margins > worst.margins:
+                worst = Rise(margins, line)
+        return worst
