@@ -4,6 +4,9 @@ On its own it raises on an emptied file, runs whatever a flipped bit makes of th
 full disk and refuses to start where it cannot write. Here each of those only costs compiling again.
 """
 
+# numba's cache has no annotations.
+# mypy: disable-error-code="method-assign, misc, no-untyped-call"
+
 import logging
 import pickle
 import zlib
@@ -24,7 +27,7 @@ def _stamp(folder: Path) -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
-class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+class _CheckedFiles(IndexDataCacheFile):
     def save(self, key: object, data: object) -> None:
         body = self._dump((self._source_stamp, key, data))
         with suppress(OSError):

@@ -140,7 +140,7 @@ def _rows_by_id(db: Database, select: str) -> Iterator[tuple[Any, ...]]:
 def _drop_orphans(db: Database) -> None:
     """The ids of lost rows will be given out again, and must not bring another run's data with them."""
     for parent in "runs", "results":
-        query = "SELECT name, \"from\" FROM sqlite_master, pragma_foreign_key_list(name) WHERE \"table\" = ?"
+        query = 'SELECT name, "from" FROM sqlite_master, pragma_foreign_key_list(name) WHERE "table" = ?'
         for table, column in db.execute(query, (parent,)).fetchall():
             db.execute(f'DELETE FROM "{table}" WHERE "{column}" NOT IN (SELECT id FROM {parent})')
     # Not NULL: the worker would take an old run for the latest. `dgamon reprocess` derives these again.
