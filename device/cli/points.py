@@ -1,0 +1,258 @@
+"""The point list, the ICD file, and proving points with forced values."""
+
+import csv
+import difflib
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from dgamon.core.errors import InputError
+from dgamon.device import lock
+from dgamon.device.cli import options
+from dgamon.device.cli.output import print_json, print_table
+from dgamon.device.outputs import listing
+from dgamon.device.outputs.feed import Feed
+from dgamon.device.store import forced
+from dgamon.device.store.database import FILE_NAME, Database, open_database
+from dgamon.device.store.outputs import COMMAND_TEST, COMMAND_TEST_RESULT, mark_of, set_mark, slots_of
+from dgamon.drivers.outputs.points import MAX_SLOT, POINTS, Point, Snapshot
+from dgamon.drivers.outputs.settings import DEFAULT_IED, IED_NAME
+
+MAX_FORCED = 1e6
+
+planned = click.option(
+    "--tanks", type=click.IntRange(1, MAX_SLOT), help="Plan for so many tanks, with no data folder."
+)
+
+
+class _Points(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        listed = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(ctx, ["list", *args] if listed else args)
+
+
+@click.group(cls=_Points)
+def points() -> None:
+    """List the SCADA points, or prove them with test values. `list` is the default.
+
+    Example: dgamon points --protocol dnp3
+    """
+
+
+@points.command("list")
+@options.data
+@options.tank
+@planned
+@click.option(
+    "--protocol",
+    type=click.Choice(list(listing.ADDRESSES)),
+    help="Whose addresses the table shows.  [default: one that is on]",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with every protocol's addresses.")
+@options.as_json
+def list_(
+    data: Path, tank: str | None, tanks: int | None, protocol: str | None, as_csv: bool, as_json: bool
+) -> None:
+    """List each point with its address and its present value.
+
+    Example: dgamon points --csv > points.csv
+    """
+    names, snapshot, ied, enabled = _site(data, tanks)
+    if tank is not None:
+        _check_tank(tank, list(names.values()))
+    rows = [row for row in listing.rows(names, snapshot, ied) if tank in (None, row["tank"])]
+    if as_json:
+        print_json(rows)
+    elif as_csv:
+        with click.open_file("-", "w", encoding="utf-8") as stdout:
+            csv.writer(stdout).writerows(listing.csv_rows(rows))
+    else:
+        protocol = protocol or next((name for name in listing.ADDRESSES if name in enabled), "modbus")
+        click.echo(listing.NOTES[protocol])
+        for slot in dict.fromkeys(row["slot"] for row in rows):
+            click.echo(f"\n{names[slot]} (slot {slot})")
+            table = [listing.line(row, protocol) for row in rows if row["slot"] == slot]
+            print_table(["address", "point", "value", "unit", "quality"], table, "<<><")
+
+
+@points.command()
+@options.data
+@planned
+@click.option("--name", help="The IED's name.  [default: the daemon's]")
+@click.option("--output", type=options.FILE, default="dgamon.icd", help="The file to write; - prints it.")
+@options.as_json
+def icd(data: Path, tanks: int | None, name: str | None, output: Path, as_json: bool) -> None:
+    """Write the IEC 61850 model as an ICD file.
+
+    Example: dgamon points icd --tanks 3 --name TEMPLATE
+    """
+    import re
+
+    from dgamon.drivers.outputs import icd as model
+
+    if name is not None and not re.match(IED_NAME, name):
+        raise InputError(f"{name!r} is no IED name; use up to 25 letters, digits and _, a letter first")
+    if output.name.startswith(FILE_NAME):
+        raise InputError(f"{output} would overwrite a database; choose another name")
+    if as_json and str(output) == "-":
+        raise InputError("--json and --output - would both print; name a file")
+    names, _, ied, _ = _site(data, tanks)
+    with click.open_file(output, "wb") as file:
+        file.write(model.icd(name or ied, names))
+    if as_json:
+        print_json({"file": str(output), "ied": name or ied, "devices": len(names)})
+    elif str(output) != "-":
+        click.echo(f"Wrote {output}: IED {name or ied}, with a logical device for each tank.")
+
+
+@points.command()
+@click.argument("values", metavar="POINT=VALUE...", nargs=-1, required=True)
+@options.data
+@click.option("--tank", help="Needed if there are several.")
+@click.option(
+    "--minutes", type=options.Number(0, 480, min_open=True), default=15, help="Until it ends by itself."
+)
+@options.as_json
+def force(values: tuple[str, ...], data: Path, tank: str | None, minutes: float, as_json: bool) -> None:
+    """Show test values on the outputs, flagged as tests. The history and the alarms never see them.
+
+    A value is a number, on or off, a code's name, or unknown for bad quality. A real alarm ends the test.
+
+    Example: dgamon points force C2H2=12.5 alarm=on fault=D2 H2=unknown
+    """
+    parsed = dict(map(_assignment, values))
+    with _running(data) as db:
+        if not set(_enabled(db)) - {"command"}:
+            raise InputError("no output shows points; add one to the settings, such as [outputs.modbus]")
+        tanks = [name for (name,) in db.execute("SELECT name FROM tanks WHERE configured ORDER BY rowid")]
+        if tank is None and len(tanks) > 1:
+            raise InputError(f"choose a tank with --tank: {', '.join(tanks)}")
+        _check_tank(tank := tanks[0] if tank is None else tank, tanks)
+        forced.force(db, tank, parsed, 60 * minutes, options.user())
+    if as_json:
+        print_json({"tank": tank, "forced": parsed, "minutes": minutes})
+    else:
+        click.echo(
+            f"Forced {', '.join(parsed)} of {tank} for {minutes:g} min,\nor until `dgamon points release`."
+        )
+
+
+@points.command()
+@click.argument("names", metavar="[POINT]...", nargs=-1)
+@options.data
+@options.tank
+@options.as_json
+def release(names: tuple[str, ...], data: Path, tank: str | None, as_json: bool) -> None:
+    """Show the real values again, of all points or of some.
+
+    Example: dgamon points release
+    """
+    chosen, why = [_point(name).name for name in names], f"released by {options.user()}"
+    with closing(open_database(data)) as db:
+        if tank is not None:
+            _check_tank(tank, list(slots_of(db)))
+        ended = forced.release(
+            db, lambda f: why if tank in (None, f.tank) and f.point in (chosen or [f.point]) else None
+        )
+    if as_json:
+        print_json({"released": [{"tank": each.tank, "point": each.point} for each in ended]})
+    else:
+        click.echo(
+            "\n".join(f"Released {each.point} of {each.tank}." for each in ended) or "Nothing was forced."
+        )
+
+
+@points.command()
+@options.data
+@options.as_json
+def test_command(data: Path, as_json: bool) -> None:
+    """Have the daemon run the alarm command once, with DGAMON_CHANGE=test.
+
+    Example: dgamon points test-command
+    """
+    with _running(data) as db:
+        if "command" not in _enabled(db):
+            raise InputError("there is no alarm command; add [outputs.command] to the settings")
+        set_mark(db, COMMAND_TEST_RESULT, None)
+        set_mark(db, COMMAND_TEST, options.user())
+        while (trouble := mark_of(db, COMMAND_TEST_RESULT)) is None:
+            if not lock.is_held(data):
+                raise InputError("the daemon stopped before the command was done")
+            time.sleep(0.1)
+    if trouble:
+        raise InputError(f"the alarm command failed: {trouble}")
+    if as_json:
+        print_json({"worked": True})
+    else:
+        click.echo("The alarm command ran, and ended with status 0.")
+
+
+@contextmanager
+def _running(data: Path) -> Iterator[Database]:
+    with closing(open_database(data)) as db:
+        if lock.listening(data) is None:
+            raise InputError(f"no daemon is running on {data}; start it with `dgamon run`")
+        yield db
+
+
+def _enabled(db: Database) -> list[str]:
+    return str(mark_of(db, "enabled") or "").split()
+
+
+def _site(data: Path, tanks: int | None) -> tuple[dict[int, str], Snapshot, str, list[str]]:
+    """The tanks' names by slot, their values, the IED's name, and the outputs that are on."""
+    if tanks:
+        return {slot: f"Tank {slot}" for slot in range(1, tanks + 1)}, {}, DEFAULT_IED, []
+    if not (data / FILE_NAME).is_file():
+        raise InputError(
+            f"{data} holds no {FILE_NAME}; name the data folder with --data, or plan with --tanks N"
+        )
+    with closing(open_database(data)) as db:
+        snapshot = Feed(db, data).poll()[-1]
+        if not snapshot:
+            raise InputError("no monitor's tanks are in this store yet; plan with --tanks N")
+        names = {slot: tank.name for slot, tank in snapshot.items()}
+        return names, snapshot, mark_of(db, "ied") or DEFAULT_IED, _enabled(db)
+
+
+def _check_tank(tank: str, names: list[str]) -> None:
+    if tank not in names:
+        raise InputError(f"no tank {tank!r} is published; the tanks are {', '.join(filter(None, names))}")
+
+
+def _point(name: str) -> Point:
+    by_name = {point.name.lower(): point for point in POINTS}
+    if point := by_name.get(name.strip().lower()):
+        return point
+    near = [by_name[each].name for each in difflib.get_close_matches(name.lower(), by_name)]
+    raise InputError(
+        f"there is no point {name!r}; "
+        + (f"try {' or '.join(near)}" if near else "`dgamon points` lists them")
+    )
+
+
+def _assignment(text: str) -> tuple[str, float | None]:
+    name, equals, word = text.partition("=")
+    if not equals:
+        raise InputError(f"{text!r} has no value; write it like C2H2=12.5")
+    point, word = _point(name), word.strip().lower()
+    if point.name == "test":
+        raise InputError("the test flag cannot be forced; it is on while another point is")
+    if choices := ("off", "on") if point.flag else point.codes:
+        numbers = {key.lower(): n for n, choice in enumerate(choices) for key in (choice, str(n))}
+        if word in numbers:
+            return point.name, float(numbers[word])
+    else:
+        with suppress(ValueError):
+            if abs(float(word)) <= MAX_FORCED:
+                return point.name, float(word)
+    if word == "unknown":
+        return point.name, None
+    expected = (
+        ", ".join(choice for choice in choices if choice != "unknown")
+        or "a number like 12.5, up to a million,"
+    )
+    raise InputError(f"{point.name} cannot be {word!r}; give {expected} or unknown")

@@ -1,0 +1,127 @@
+"""Running the site's own command on each alarm change, in order and at least once."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+
+import msgspec
+
+from dgamon.core.alarms.records import LEVELS
+from dgamon.device.outputs.feed import POLL_S
+from dgamon.device.outputs.jobs import Job
+from dgamon.device.outputs.settings import CommandSettings
+from dgamon.device.store.alarms import Change, changes_after, standing_alarms
+from dgamon.device.store.database import Database, open_database, transaction
+from dgamon.device.store.events import add_event
+from dgamon.device.store.outputs import COMMAND_TEST, COMMAND_TEST_RESULT, mark_of, marks_under, set_mark
+
+HELD = "command held "
+RETRY_S = 2.0  # doubled after each attempt
+MAX_OUTPUT_BYTES = 200
+# The daemon's own environment holds its line to the service manager.
+INHERITED = ("PATH", "HOME", "LANG", "TZ", "USER", "TMPDIR")
+
+
+class _StoppedError(Exception):
+    """The change is taken up again at the next start."""
+
+
+def follow_alarms(job: Job) -> None:
+    settings = job.settings.command
+    assert settings
+    with closing(open_database(job.folder)) as db, suppress(_StoppedError):
+        done = mark_of(db, "command") or 0
+        while not job.stopping.wait(2 * POLL_S):
+            for change in changes_after(db, done):
+                news = change.kind not in ("acknowledged", "muted") and not change.imported
+                if news and not change.alarm.muted:
+                    _announce(job, settings, db, change)
+                elif news:  # left out altogether, it would leave a relay on
+                    set_mark(db, f"{HELD}{change.id}", change.id)
+                done = change.id
+            # Last, and from memory, so that a full disk neither holds up an alarm nor repeats it.
+            with suppress(db.OperationalError):
+                set_mark(db, "command", done)
+                for name, number in marks_under(db, HELD).items():
+                    if not (change := changes_after(db, number - 1, 1)[0]).alarm.muted:
+                        set_mark(db, name, None)
+                        _announce(job, settings, db, change)
+            if user := mark_of(db, COMMAND_TEST):
+                _test(job, settings, db, user)
+
+
+def _announce(job: Job, settings: CommandSettings, db: Database, change: Change) -> None:
+    alarm = change.alarm
+    levels = [standing.level for standing in standing_alarms(db, alarm.tank)]
+    fields = {
+        "id": str(change.id),
+        "change": change.kind,
+        "tank": alarm.tank,
+        "gas": alarm.gas,
+        "level": alarm.level,
+        "reason": alarm.reason,
+        "time": change.time.isoformat(timespec="seconds"),
+        "worst": max(levels, key=LEVELS.index) if levels else "none",
+    }
+    for attempt in range(settings.attempts):
+        if attempt and job.stopping.wait(RETRY_S * 2 ** (attempt - 1)):
+            raise _StoppedError
+        if not (trouble := _run(job, settings, fields)):
+            break
+    job.report(trouble and f"{trouble}, for {alarm.tank} {alarm.gas} {alarm.level} {change.kind}")
+
+
+def _test(job: Job, settings: CommandSettings, db: Database, user: str) -> None:
+    set_mark(db, COMMAND_TEST, None)
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    fields = dict.fromkeys(("id", "tank", "gas", "level", "worst"), "")
+    trouble = _run(job, settings, fields | {"change": "test", "reason": f"a test by {user}", "time": now})
+    job.report(trouble)
+    with transaction(db):
+        set_mark(db, COMMAND_TEST_RESULT, trouble or "")
+        add_event(db, None, "outputs", f"{user} tested the alarm command: {trouble or 'it worked'}")
+
+
+def _run(job: Job, settings: CommandSettings, fields: dict[str, str]) -> str | None:
+    """What went wrong, if anything. Names and reasons go as data, never as arguments."""
+    environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    environment |= {f"DGAMON_{name.upper()}": value for name, value in fields.items()}
+    try:
+        process = subprocess.Popen(
+            settings.run,
+            cwd=job.base,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,  # so that the time limit ends its children too
+        )
+    except OSError as error:
+        return f"{settings.run[0]}: {error.strerror}"
+    assert process.stdin and process.stderr
+    deadline_s, said = time.monotonic() + settings.timeout_s, b""
+    with process:
+        os.set_blocking(process.stderr.fileno(), False)
+        with suppress(BrokenPipeError):
+            process.stdin.write(msgspec.json.encode(fields) + b"\n")
+        process.stdin.close()
+        while True:
+            ended = process.poll() is not None
+            said = (said + (process.stderr.read(65536) or b""))[-MAX_OUTPUT_BYTES:]
+            if ended:
+                break
+            if job.stopping.wait(0.02) or time.monotonic() > deadline_s:
+                os.killpg(process.pid, signal.SIGKILL)
+                if job.stopping.is_set():
+                    raise _StoppedError
+                return f"it took more than {settings.timeout_s:g} s"
+    words = " ".join("".join(c if c.isprintable() else " " for c in said.decode(errors="replace")).split())
+    return (
+        f"it ended with status {process.returncode}{f' ({words})' * bool(words)}"
+        if process.returncode
+        else None
+    )

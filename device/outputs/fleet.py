@@ -1,0 +1,116 @@
+"""Forwarding results and alarms from the store to an MQTT broker. See docs/fleet.md.
+
+It goes by row numbers, never by times, and moves its mark only after the broker's acknowledgement.
+"""
+
+import hashlib
+import random
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from dgamon.device.outputs.feed import POLL_S, Feed
+from dgamon.device.outputs.jobs import Job
+from dgamon.device.store.alarms import changes_after
+from dgamon.device.store.database import Database, open_database
+from dgamon.device.store.outputs import mark_of, results_after, set_mark
+from dgamon.drivers.outputs.mqtt import Message, Publisher
+from dgamon.drivers.outputs.points import POINTS, Snapshot, Tank
+from dgamon.drivers.outputs.settings import MqttSettings
+
+BATCH = 50  # 100 kB or so, which the slowest link carries before the daemon takes this process for hung
+MAX_BACKOFF_S = 30.0
+STEADY_S = 60.0
+
+
+def forward(job: Job) -> None:
+    settings, backoff_s = job.settings.mqtt, 0.5
+    assert settings
+    with closing(open_database(job.folder)) as db:
+        while not job.stopping.is_set():
+            started_s = time.monotonic()
+            try:
+                _Session(job, settings, db).run()
+            except OSError as error:
+                job.report(f"broker {settings.broker}: {error.strerror or error}; messages wait in the store")
+            steady = time.monotonic() - started_s > STEADY_S
+            backoff_s = 1.0 if steady else min(2 * backoff_s, MAX_BACKOFF_S)
+            job.stopping.wait(
+                backoff_s * random.uniform(0.5, 1)
+            )  # so that a fleet does not return all at once
+
+
+class _Session:
+    def __init__(self, job: Job, settings: MqttSettings, db: Database) -> None:
+        self._job, self._settings, self._db = job, settings, db
+        self._states: dict[str, dict[str, Any]] = {}
+
+    def run(self) -> None:
+        feed, behind = Feed(self._db, self._job.folder), False
+        with closing(Publisher(self._settings, self._job.base)) as publisher:
+            while not self._job.stopping.is_set():
+                snapshots = feed.poll()
+                if snapshots or behind:
+                    # The present and the alarms go first: a backlog of results must not hold them up.
+                    publisher.deliver(self._changed_states(feed.snapshot))
+                    behind = self._send_alarms(publisher) or self._send_results(publisher)
+                    self._job.report(None)
+                publisher.idle(0 if behind else POLL_S)
+
+    def _send_alarms(self, publisher: Publisher) -> bool:
+        changes = changes_after(self._db, mark_of(self._db, "mqtt alarm_changes") or 0, BATCH)
+        if changes:
+            bodies = [structs.asdict(change) for change in changes]
+            publisher.deliver(
+                self._message(change.alarm.tank, "alarm", body, {"tank": change.alarm.tank, **body})
+                for change, body in zip(changes, bodies, strict=True)
+            )
+            set_mark(self._db, "mqtt alarm_changes", changes[-1].id)
+        return bool(changes)
+
+    def _send_results(self, publisher: Publisher) -> bool:
+        results = results_after(self._db, mark_of(self._db, "mqtt results") or 0, BATCH)
+        if results:
+            publisher.deliver(
+                self._message(
+                    reading.tank, "result", (number, made_ms), {"revision": number, **structs.asdict(reading)}
+                )
+                for number, made_ms, reading in results
+            )
+            set_mark(self._db, "mqtt results", results[-1][0])
+        return bool(results)
+
+    def _changed_states(self, snapshot: Snapshot) -> Iterator[Message]:
+        for tank in snapshot.values():
+            if tank.name and (state := _state(tank)) != self._states.get(tank.name):
+                self._states[tank.name] = state
+                yield self._message(tank.name, "state", state, state)._replace(retain=True)
+
+    def _message(self, tank: str, kind: str, identity: object, body: dict[str, Any]) -> Message:
+        """A row's number alone is no id: it comes round again after a restore or on a new board."""
+        site = self._settings.site
+        digest = hashlib.sha256(msgspec.json.encode((site, tank, kind, identity))).hexdigest()[:32]
+        return Message((tank, kind), msgspec.json.encode({**body, "id": digest, "site": site}))
+
+
+def _state(tank: Tank) -> dict[str, Any]:
+    """Without the age, which a retained message cannot keep true."""
+    points = {}
+    for point in POINTS:
+        if point.events:
+            value, validity, forced, moment = tank.samples[point.name]
+            shown = (
+                value
+                if value is None
+                else bool(value)
+                if point.flag
+                else point.codes[int(value)]
+                if point.codes
+                else value
+            )
+            points[point.name] = {"value": shown, "quality": validity, "test": forced, "time": moment}
+    return {"tank": tank.name, "points": points}

@@ -1,0 +1,76 @@
+"""The point list for people: as a table, as CSV, and as the manual shows it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from dgamon.drivers.outputs.icd import device_of
+from dgamon.drivers.outputs.points import POINTS, TEST_FLOAT, Snapshot
+
+Row = dict[str, Any]
+
+ADDRESSES = {
+    "modbus": "{modbus_address}",
+    "iec61850": "{iec61850_reference}",
+    "dnp3": "{dnp3_type} {dnp3_index}",
+    "iec104": "{iec104_address}",
+}
+NOTES = {
+    "modbus": "Modbus addresses are as on the wire, from 0. A flag is one register; any other\n"
+    f"point is a float in two. Registers 0 and 1 hold the test float {TEST_FLOAT}.",
+    "iec61850": "IEC 61850 data objects. `dgamon points icd` writes the model.",
+    "dnp3": "DNP3 analog and binary inputs. Divide a value that has a unit by 1000.",
+    "iec104": "IEC 104 object addresses. A flag is a single point; any other is a float.",
+}
+
+
+def rows(names: Mapping[int, str], snapshot: Snapshot, ied: str) -> Iterator[Row]:
+    for slot, tank in names.items():
+        for point in POINTS if tank else ():
+            sample = snapshot[slot].samples[point.name] if snapshot else None
+            yield {
+                "tank": tank,
+                "slot": slot,
+                "point": point.name,
+                "meaning": point.description,
+                "unit": point.unit,
+                "modbus_address": point.register(slot),
+                "modbus_type": "uint16" if point.flag else "float32",
+                "iec61850_reference": f"{ied}{device_of(slot)}/{point.data_object}",
+                "dnp3_type": "BI" if point.flag else "AI",
+                "dnp3_index": point.dnp3_index(slot),
+                "dnp3_divisor": point.dnp3_scale,
+                "dnp3_class": point.dnp3_class,
+                "iec104_address": point.ioa(slot),
+                "iec104_type": "M_SP" if point.flag else "M_ME float",
+                "value": sample and sample.value,
+                "quality": sample and sample.validity,
+                "forced": bool(sample and sample.forced),
+            }
+
+
+def line(row: Row, protocol: str) -> list[str]:
+    value = "" if not row["quality"] else "?" if row["value"] is None else f"{row['value']:.6g}"
+    quality = (row["quality"] or "") + " TEST" * row["forced"]
+    return [ADDRESSES[protocol].format(**row), row["point"], value, row["unit"], quality]
+
+
+def csv_rows(listed: list[Row]) -> Iterator[list[object]]:
+    from dgamon.device.export import _text
+
+    yield list(listed[0])
+    for row in listed:
+        yield list((row | {"tank": _text(row["tank"]), "forced": "yes" * row["forced"]}).values())
+
+
+def markdown() -> str:
+    """The manual's table. `python -m dgamon.device.outputs.listing` prints it."""
+    lines = ["| Point | Meaning | Unit | Modbus | IEC 61850 | DNP3 | IEC 104 |", "|---" * 7 + "|"]
+    for row in rows({1: "-"}, {}, ""):
+        addresses = [address.format(**row).removeprefix(f"{device_of(1)}/") for address in ADDRESSES.values()]
+        cells = [f"`{row['point']}`", row["meaning"], row["unit"], *addresses]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(markdown())

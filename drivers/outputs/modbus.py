@@ -1,0 +1,153 @@
+"""The points as Modbus registers, over TCP and RTU.
+
+pymodbus frames and parses. Its server is not used: it has no allow-list and no limit on rate, and it
+loads aiohttp wherever that is installed.
+"""
+
+import logging
+import math
+import socket
+import struct
+import threading
+
+import serial
+from pymodbus import DefinePDU, ExcCodes
+from pymodbus.framer.base import FramerRTU, FramerSocket
+from pymodbus.pdu import PDUexception, pack_bitstring
+
+from dgamon.drivers.outputs.listener import Budget, Listener, Master
+from dgamon.drivers.outputs.points import MAP_VERSION, TEST_FLOAT, Snapshot, samples_of
+from dgamon.drivers.outputs.settings import ModbusRtuSettings, ModbusSettings, WordOrder
+
+READ_BITS, READ_REGISTERS = (1, 2), (3, 4)
+TANK_REGISTERS = 200
+MAX_FRAME_BYTES = 256
+
+# It logs every garbled byte, which would wear out the flash.
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+
+
+def registers_of(snapshot: Snapshot, word_order: WordOrder) -> bytes:
+    """Every register from address 0, as on the wire."""
+    slots = max(snapshot, default=0)
+    image = bytearray(2 * TANK_REGISTERS * (slots + 1))
+
+    def put_float(register: int, value: float) -> None:
+        packed = struct.pack(">f", value)
+        image[2 * register : 2 * register + 4] = (
+            packed if word_order == "high-first" else packed[2:] + packed[:2]
+        )
+
+    put_float(0, TEST_FLOAT)
+    struct.pack_into(">HH", image, 4, MAP_VERSION, slots)
+    for slot, point, sample in samples_of(snapshot):
+        if point.flag:
+            image[2 * point.register(slot) + 1] = bool(sample.value)
+        else:  # Modbus has no quality, so an old value must not be there to be believed
+            unknown = sample.value is None or sample.validity == "stale"
+            put_float(point.register(slot), math.nan if unknown else sample.value or 0.0)
+    return bytes(image)
+
+
+def answer(request: bytes, registers: bytes) -> bytes:
+    """Both begin with the unit and the function. One reply comes from one image, so it is never torn."""
+    unit, function = request[:2]
+    if function not in READ_BITS + READ_REGISTERS:
+        return PDUexception(unit, function, ExcCodes.ILLEGAL_FUNCTION).to_bytes()
+    read = DefinePDU.pdu_table[function](True, unit)
+    if len(request) != read.calculatePduSize(True, request) or len(request) < 6 or read.from_bytes(request):
+        return read.respondExp(ExcCodes.ILLEGAL_VALUE).to_bytes()
+    data = registers[2 * read.address : 2 * (read.address + read.count)]
+    if len(data) < 2 * read.count:
+        return read.respondExp(ExcCodes.ILLEGAL_ADDRESS).to_bytes()
+    if function in READ_BITS:
+        data = pack_bitstring([word == 1 for (word,) in struct.iter_unpack(">H", data)])
+    return bytes([unit, function, len(data)]) + data
+
+
+class TcpServer:
+    def __init__(self, listening: socket.socket, settings: ModbusSettings, snapshot: Snapshot) -> None:
+        self._settings, self._framer = settings, FramerSocket(True, None)
+        self._registers = registers_of(snapshot, settings.word_order)
+        self._listener = Listener(listening, settings, self._serve)
+
+    def publish(self, snapshot: Snapshot) -> None:
+        self._listener.check()
+        self._registers = registers_of(snapshot, self._settings.word_order)
+
+    def close(self) -> None:
+        self._listener.close()
+
+    def _serve(self, master: Master) -> None:
+        received = b""
+        while data := master.recv(1024):
+            received += data
+            while received and (frame := self._framer.intern_decode(received))[0]:
+                used, unit, transaction, request = frame
+                if not request:
+                    return  # not Modbus, and a stream has no way back into step
+                if unit in (self._settings.unit, 0, 255):  # the last two mean "the device at this address"
+                    reply = answer(request, self._registers)
+                else:
+                    reply = PDUexception(unit, request[1], ExcCodes.GATEWAY_NO_RESPONSE).to_bytes()
+                master.sendall(self._framer.intern_encode(reply, transaction))
+                received = received[used:]
+
+
+class RtuServer:
+    def __init__(self, settings: ModbusRtuSettings, snapshot: Snapshot) -> None:
+        self._settings, self._framer = settings, FramerRTU(True, None)
+        self._registers = registers_of(snapshot, settings.word_order)
+        self._port = serial.Serial(
+            settings.port,
+            settings.baud,
+            parity=settings.parity,
+            stopbits=settings.stop_bits,
+            write_timeout=15,
+            exclusive=True,
+        )
+        self._closing = threading.Event()
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def publish(self, snapshot: Snapshot) -> None:
+        if self._error:
+            raise self._error
+        self._registers = registers_of(snapshot, self._settings.word_order)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._port.cancel_read()
+        self._port.cancel_write()
+        self._thread.join()
+        self._port.close()
+
+    def _run(self) -> None:
+        gap_s = max(3.5 * 11 / self._settings.baud, 0.00175)  # the silence that ends a frame
+        budget, heard, reply = Budget(), b"", b""
+        try:
+            while not self._closing.wait(budget.delay_s()):
+                heard = (heard + self._port.read(self._port.in_waiting or 1))[-MAX_FRAME_BYTES:]
+                if self._closing.wait(gap_s) or self._port.in_waiting:
+                    continue
+                if reply and heard.endswith(reply):  # an RS-485 adapter that hears itself
+                    heard = reply = b""
+                elif request := self._request(heard):
+                    heard, reply = b"", self._framer.intern_encode(answer(request, self._registers), 0)
+                    self._port.write(reply)
+        except Exception as error:  # unplugging raises errors of three kinds
+            self._error = error
+
+    def _request(self, heard: bytes) -> bytes:
+        """The request to us that the line has fallen silent after, whatever others said before it.
+
+        USB adapters put gaps inside frames too, so a gap alone is not taken for a frame's start.
+        """
+        crc, start = int.from_bytes(heard[-2:]), -1
+        while (start := heard.find(self._settings.unit, start + 1, -3)) >= 0:
+            frame = heard[start:-2]
+            whole = len(frame) == 6 if frame[1] in READ_BITS + READ_REGISTERS else frame[1] < 0x80
+            if whole and FramerRTU.check_CRC(frame, crc):
+                return frame
+        return b""

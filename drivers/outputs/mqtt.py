@@ -1,0 +1,89 @@
+"""One connection to an MQTT broker. It queues nothing: what is not acknowledged is the caller's to resend."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from paho.mqtt.client import Client, MQTTv5, MQTTv311
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from dgamon.drivers.outputs.credentials import password_of, tls_context
+from dgamon.drivers.outputs.settings import MqttSettings
+
+KEEPALIVE_S = 60
+PATIENCE_S = 45.0  # for the broker's next answer
+QOS = 1  # at least once
+
+
+class Message(NamedTuple):
+    levels: tuple[str, ...]  # of the topic, below the site
+    payload: bytes
+    retain: bool = False
+
+
+class Publisher:
+    """It works only while it is being called. After an OSError it is of no more use."""
+
+    def __init__(self, settings: MqttSettings, base: Path) -> None:
+        self._root = f"{settings.prefix}/{settings.site}"
+        self._unanswered: set[int] = set()
+        self._refusal: str | None = None
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2,
+            f"dgamon-{settings.site}",
+            protocol=MQTTv5 if settings.version == "5" else MQTTv311,
+            reconnect_on_failure=False,
+        )
+        client.on_connect, client.on_publish = self._on_connect, self._on_publish
+        client.connect_timeout = 15.0
+        client.will_set(f"{self._root}/online", b"false", QOS, retain=True)
+        if context := tls_context(settings, base):
+            client.tls_set_context(context)
+        if settings.username:
+            client.username_pw_set(settings.username, password_of(settings, base))
+        client.connect(*settings.address, keepalive=KEEPALIVE_S)
+        while not client.is_connected():  # the keep-alive ends a wait in vain
+            self.idle(1.0)
+        self.deliver([Message(("online",), b"true", retain=True)])
+
+    def deliver(self, messages: Iterable[Message]) -> None:
+        """Returns once the broker has accepted them all."""
+        for levels, payload, retain in messages:
+            topic = "/".join([self._root, *map(topic_level, levels)])
+            self._unanswered.add(self._client.publish(topic, payload, QOS, retain).mid)
+        answered_s = time.monotonic()
+        while count := len(self._unanswered):
+            self.idle(1.0)
+            if len(self._unanswered) < count:
+                answered_s = time.monotonic()
+            elif time.monotonic() - answered_s > PATIENCE_S:
+                raise TimeoutError("it does not answer")
+
+    def idle(self, timeout_s: float) -> None:
+        lost = self._client.loop(timeout_s)
+        if self._refusal or lost:
+            raise ConnectionError(self._refusal or "the connection was closed")
+
+    def close(self) -> None:
+        """With no DISCONNECT, so that the broker publishes the will."""
+        with suppress(OSError):
+            if connection := self._client.socket():
+                connection.close()
+
+    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
+        if reason.is_failure:
+            self._refusal = f"it refuses the connection: {reason}"
+
+    def _on_publish(self, _client: Client, _data: Any, mid: int, reason: ReasonCode, _more: Any) -> None:
+        self._unanswered.discard(mid)
+        if reason.is_failure:
+            self._refusal = f"it refuses messages under {self._root}: {reason}"
+
+
+def topic_level(name: str) -> str:
+    """A name as one level of a topic, with separators and wildcards written as in a URL."""
+    return "".join(c if c.isprintable() and c not in "/+#%" else quote(c, safe="") for c in name)

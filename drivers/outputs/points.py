@@ -1,0 +1,134 @@
+"""Every published value, once, with its address in each protocol. See docs/scada.md.
+
+Masters are configured by address, so new points go at the end of their list and none is ever removed.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, NamedTuple, Protocol
+
+from dgamon.core.gases import FAULT_GASES
+
+MAX_SLOT = 300  # Modbus has no addresses for more
+ROOM = 40  # per tank, for analog points and again for flags
+TEST_FLOAT = 1234.5
+MAP_VERSION = 1
+MAX_VALUE = 3.4e38  # of a 32-bit float
+
+STATES = ("unknown", "normal", "caution", "alarm")  # a master that reads 0 must not see a healthy tank
+QUALITIES = ("none", "good", "suspect", "invalid")
+FAULT_CODES = ("none", "PD", "D1", "D2", "T1", "T2", "T3", "other")  # a user's own model may name others
+
+
+class Point(NamedTuple):
+    name: str
+    meaning: str
+    unit: str = ""
+    siml: str = ""  # its data object in IEC 61850's SIML, where there is one
+    codes: tuple[str, ...] = ()  # the meanings of 0, 1, 2...
+    events: bool = True  # whether a change is reported unasked
+    flag: bool = False
+    number: int = 0  # its place among the analog points, or among the flags
+
+    def register(self, slot: int) -> int:
+        return 200 * slot + (2 * ROOM + self.number if self.flag else 2 * self.number)
+
+    def dnp3_index(self, slot: int) -> int:
+        return ROOM * (slot - 1) + self.number
+
+    @property
+    def dnp3_scale(self) -> int:
+        """py1815 sends events as integers only."""
+        return 1 if self.flag or self.codes else 1000
+
+    @property
+    def dnp3_class(self) -> int:
+        return 0 if not self.events else 1 if self.flag or self.codes else 2
+
+    def ioa(self, slot: int) -> int:
+        return 1000 * slot + 100 * self.flag + self.number
+
+    @property
+    def data_object(self) -> str:
+        if self.siml:
+            return f"SIML1.{self.siml}"
+        return f"GGIO1.{'Ind' if self.flag else 'IntIn' if self.codes else 'AnIn'}{self.number + 1}"
+
+    @property
+    def description(self) -> str:
+        codes = ", ".join(f"{number} {code}" for number, code in enumerate(self.codes))
+        return f"{self.meaning}: {codes}" if codes else self.meaning
+
+
+_ANALOG = (
+    *(Point(gas, f"{gas} in the oil", "ppm", f"{gas}ppm") for gas in (*FAULT_GASES, "O2", "N2")),
+    Point("H2O", "Water in the oil", "ppm", "H2O"),
+    Point("TDCG", "Total dissolved combustible gas", "ppm", "CmbuGas"),
+    *(Point(f"{gas}_rate", f"Rate of change of {gas}", "ppm/day") for gas in FAULT_GASES),
+    Point("days_to_limit", "Until the first rising gas reaches a limit", "day"),
+    Point("state", "State of the tank", codes=STATES),
+    Point("fault", "Diagnosed fault", codes=FAULT_CODES),
+    Point("confidence", "Probability of the diagnosed fault", "%"),
+    Point("quality", "Quality of the latest reading", codes=QUALITIES),
+    Point("age", "Age of the latest reading", "h", events=False),
+    Point("oil_temperature", "Oil temperature", "C", "Tmp"),
+    Point("oven_temperature", "Column oven temperature", "C"),
+    Point("carrier_pressure", "Carrier gas pressure", "kPa"),
+)
+_FLAGS = (
+    Point("alarm", "A gas is in alarm", siml="GasInsAlm"),
+    Point("caution", "A gas is in caution or alarm"),
+    Point("rising", "A caution or alarm stands for a rise"),
+    Point("unacknowledged", "A caution or alarm is not acknowledged"),
+    Point("data_ok", "The latest reading is fresh and usable"),
+    Point("stale", "There is no recent reading"),
+    Point("instrument_fault", "The monitor or its link has a fault"),
+    Point("site_fault", "This computer has a fault, such as a full disk"),
+    Point("test", "A point of this tank is forced"),
+    *(Point(f"{gas}_alarm", f"{gas} is in alarm", siml="H2Alm" * (gas == "H2")) for gas in FAULT_GASES),
+    *(
+        Point(f"{gas}_caution", f"{gas} is in caution or alarm", siml="H2Wrn" * (gas == "H2"))
+        for gas in FAULT_GASES
+    ),
+)
+POINTS = (
+    *(point._replace(number=number) for number, point in enumerate(_ANALOG)),
+    *(point._replace(number=number, flag=True) for number, point in enumerate(_FLAGS)),
+)
+
+Validity = Literal["good", "suspect", "stale", "invalid"]
+
+
+class Sample(NamedTuple):
+    value: float | None  # None when invalid; a flag is 0 or 1
+    validity: Validity
+    forced: bool
+    time: datetime  # of the reading behind it, or else of its last change
+
+
+class Tank(NamedTuple):
+    name: str
+    samples: dict[str, Sample]  # by the name of each of POINTS
+
+
+Snapshot = dict[int, Tank]  # by slot
+Placed = tuple[int, Point, Sample]
+
+
+class Server(Protocol):
+    """Made with a first snapshot, it answers masters from threads of its own."""
+
+    def publish(self, snapshot: Snapshot) -> None:
+        """Called at least every few seconds. Raises if the server has failed."""
+
+    def close(self) -> None: ...
+
+
+def samples_of(snapshot: Snapshot) -> Iterator[Placed]:
+    return ((slot, point, tank.samples[point.name]) for slot, tank in snapshot.items() for point in POINTS)
+
+
+def changes(old: Snapshot, new: Snapshot) -> Iterator[Placed]:
+    for slot, point, sample in samples_of(new):
+        if slot not in old or old[slot].samples[point.name] != sample:
+            yield slot, point, sample
