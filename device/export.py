@@ -7,39 +7,40 @@ from typing import IO
 import msgspec
 
 from dgamon.device.store.results import Reading
+from dgamon.drivers.files import exports
+from dgamon.drivers.files.cells import as_text
 
 
-def write_json(readings: Iterable[Reading], file: IO[str]) -> None:
+def write_json(readings: Iterable[Reading], file: IO[str], *, lab: bool = False) -> None:
+    start = '{"kind":"lab",' if lab else "{"  # so that they never import as a monitor's
     file.write("[")
     for index, reading in enumerate(readings):
-        file.write("," * bool(index) + msgspec.json.encode(reading).decode())
+        file.write("," * bool(index) + start + msgspec.json.encode(reading).decode()[1:])
     file.write("]\n")
 
 
-def write_csv(readings: Iterable[Reading], gases: Sequence[str], file: IO[str]) -> None:
+def write_csv(readings: Iterable[Reading], gases: Sequence[str], file: IO[str], *, lab: bool = False) -> None:
     """An unknown value is an empty cell."""
     writer = csv.writer(file)
-    concentrations = [_text(f"{gas} (ppm)") for gas in [*gases, "H2O"]]
-    writer.writerow(
-        ["tank", "time", "quality", *concentrations, "oil (C)", "fault", "reasons", "run", "superseded"]
-    )
+    writer.writerow(exports.header(gases))
     writer.writerows(
         [
-            _text(reading.tank),
+            as_text(reading.tank),
             reading.time.isoformat().replace("+00:00", "Z"),
             reading.quality,
             *map(reading.ppm.get, gases),
             reading.health.water_ppm,
             reading.health.oil_c,
             reading.diagnosis and reading.diagnosis.fault,
-            _text("; ".join(reading.reasons)),
+            as_text(exports.BETWEEN.join(reading.reasons)),
             reading.run,
             "yes" * reading.superseded,
+            "lab" if lab else "sample",
+            as_text(exports.flags_text(reading.flags)),
+            reading.health.oven_c,
+            reading.health.carrier_kpa,
+            *map(reading.limit_ppm.get, gases),
+            *map(reading.uncertainty_ppm.get, gases),
         ]
         for reading in readings
     )
-
-
-def _text(cell: str) -> str:
-    """Keeps a spreadsheet from running a name as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

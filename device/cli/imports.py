@@ -1,8 +1,22 @@
 """Bringing readings in from files."""
 
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING
+
 import click
 
+from dgamon.device.cli import options
 from dgamon.device.cli.options import Command
+from dgamon.device.cli.output import print_json, print_table, progress_bar, time_text
+
+if TYPE_CHECKING:
+    from dgamon.device.importing import Plan
+    from dgamon.drivers.files.dates import Order
+
+CONFLICTS_SHOWN = 20
 
 
 def date_options(command: Command) -> Command:
@@ -21,6 +35,91 @@ def date_options(command: Command) -> Command:
 
 
 @click.command("import")
-def import_() -> None:
-    """Bring in a history."""
-    raise click.ClickException("not available yet")
+@click.argument("files", nargs=-1, required=True, type=options.FILE)
+@options.data
+@click.option(
+    "--tank",
+    "tanks",
+    multiple=True,
+    metavar="[OLD=]NAME",
+    help="The tank that the readings belong to. For a file of several, each one to take, or to rename.",
+)
+@click.option("--lab", is_flag=True, help="These are laboratory results, not a monitor's readings.")
+@date_options
+@click.option("--merge", is_flag=True, help="Add readings even among others from the same period.")
+@click.option("--dry-run", is_flag=True, help="Show what would be added, and change nothing.")
+@options.as_json
+def import_(
+    files: Sequence[Path],
+    data: Path,
+    tanks: Sequence[str],
+    lab: bool,
+    dates: "Order | None",
+    timezone: str | None,
+    merge: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Bring in a history, laboratory results or an export (CSV, xlsx, JSON).
+
+    A reading that is stored already is not added again. If any file is bad, nothing is added.
+
+    \b
+    Example: dgamon import old-monitor.csv --tank T1 --timezone Europe/London
+             dgamon import phases.xlsx --tank Red=T1-A --tank Blue=T1-C
+    """
+    from dgamon.device import lock
+    from dgamon.device.files import make_folder
+    from dgamon.device.importing import carry_out, plan_import
+    from dgamon.device.store.database import FILE_NAME, open_database
+    from dgamon.drivers.files.tables import read_history
+
+    notes = []
+
+    def note(text: str) -> None:
+        notes.append(text)
+        click.echo(text, err=True)
+
+    with ExitStack() as stack:
+        db = stack.enter_context(closing(open_database(data))) if (data / FILE_NAME).exists() else None
+        read = ((path, read_history(path, dates, timezone, note=note)) for path in files)
+        plan = plan_import(db, read, tanks, note, lab=lab, merge=merge)
+        if plan.rows and not dry_run:
+            db = db or stack.enter_context(closing(open_database(make_folder(data), create=True)))
+            with progress_bar("Importing") as progress:
+                try:
+                    carry_out(db, plan, options.user(), progress, share=lock.is_held(data))
+                except KeyboardInterrupt:
+                    raise click.ClickException("stopped; the same command adds the rest") from None
+    counts = list(plan.tanks.values())
+    totals = {name: sum(getattr(each, name) for each in counts) for name in ("added", "already_stored")}
+    if as_json:
+        print_json(
+            {**totals, "dry_run": dry_run, "tanks": counts, "conflicts": plan.conflicts, "notes": notes}
+        )
+    else:
+        _print_outcome(plan, totals["added"], dry_run)
+
+
+def _print_outcome(plan: "Plan", added: int, dry_run: bool) -> None:
+    rows = [
+        [
+            each.tank + " (lab)" * (each.kind == "lab") + " (new)" * each.new,
+            time_text(each.first),
+            time_text(each.last),
+            *(f"{count:,}" for count in (each.added, each.invalid, each.already_stored)),
+        ]
+        for each in plan.tanks.values()
+    ]
+    if rows:
+        print_table(["tank", "from (UTC)", "to", "added", "invalid", "known"], rows, "<<<>")
+    click.echo(f"{'Would add' if dry_run else 'Added'} {added:,} reading{'s' * (added != 1)}.")
+    if plan.conflicts:
+        click.secho(
+            f"NOT ADDED: {len(plan.conflicts):,} with other values for a time that is taken:", fg="red"
+        )
+    for each in plan.conflicts[:CONFLICTS_SHOWN]:
+        text = f"{each.file}, line {each.line}: {each.tank} at {time_text(each.time)}: {each.reason}"
+        click.echo(fill(text, 79, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))
+    if len(plan.conflicts) > CONFLICTS_SHOWN:
+        click.echo("  ...; --json lists them all")

@@ -22,6 +22,7 @@ _BELOW_LIMIT = re.compile(
 _PPM = re.compile(r"(?<=[\d.])\s*(ppmv?|[uμ]l/l)$", re.IGNORECASE)
 # Where a spreadsheet would begin a formula. It may part a line at semicolons or tabs, whatever we meant.
 _CELL_START, _FORMULA = r"(^|[;\t\r\n])", r"""(?=['"\s]*[=+@-])"""
+_UNSAFE = re.compile(_CELL_START + _FORMULA)
 
 
 class Exact(str):
@@ -63,7 +64,7 @@ def is_value(cell: str) -> bool:
 
 def as_text(cell: str) -> str:
     """Keeps a spreadsheet from running a name as a formula."""
-    return re.sub(_CELL_START + _FORMULA, r"\1'", cell)
+    return cell and _UNSAFE.sub(r"\1'", cell)
 
 
 def from_text(cell: str) -> str:

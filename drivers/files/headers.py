@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, SPELLINGS, formula_of
-from dgamon.drivers.files.cells import from_text, plain
+from dgamon.drivers.files.cells import plain
 from dgamon.drivers.files.grid import Grid, Note
 
 WATER, OIL = "H2O", "oil"
-EXPORTED = ["tank", "time", "quality"]  # how our own exports begin
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -34,7 +33,6 @@ _LOOK_ALIKE = _words(
     r"|units?(?!\W*\w)|uncertainty|baseline|area|height|rt|quality|cal|ref(erence)?|sensor|per|day|daily|week|month|year"
     r"|注意值|限值|速率|产气率|增长率|增量|比值|上次|报警|总"
 )
-_ABOUT_GAS = re.compile(r"(.+) (detection limit|uncertainty) \(ppm\)")
 
 
 class Heading(NamedTuple):
@@ -80,8 +78,6 @@ def header_score(cells: Sequence[str]) -> int:
 
 def tank_columns(grid: Grid, note: Note) -> dict[str, dict[str, int]]:
     """For each tank that the header names, or for "", the column of each quantity."""
-    if grid.header[:3] == EXPORTED and "superseded" in grid.header:
-        return {"": _exported(grid.header)}
     headings = {index: found for index, cell in enumerate(grid.header) if (found := _heading(grid, index))}
     if "CO" in map(plain, grid.header):  # then Co. is a company, or cobalt
         headings = {i: found for i, found in headings.items() if grid.header[i].rstrip(".") != "Co"}
@@ -134,15 +130,6 @@ def _by_quantity(grid: Grid, quantities: dict[int, str]) -> dict[str, int]:
             names = f"{grid.header[columns[quantity]]!r} and {grid.header[index]!r}"
             raise InputError(f"{grid.where}: two columns hold {quantity}, {names}; rename or remove one")
     return columns
-
-
-def _exported(header: list[str]) -> dict[str, int]:
-    """A method may measure any gas, so here every column of ppm is one."""
-    return {
-        OIL if cell == "oil (C)" else from_text(cell).removesuffix(" (ppm)"): index
-        for index, cell in enumerate(header)
-        if cell == "oil (C)" or (cell.endswith(" (ppm)") and not _ABOUT_GAS.fullmatch(cell))
-    }
 
 
 def words_of(cell: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
+from dgamon.drivers.files import exports
 from dgamon.drivers.files.cells import is_value, plain
 from dgamon.drivers.files.grid import (
     HEADER_WITHIN_ROWS,
@@ -44,7 +45,7 @@ def find_tables(path: Path, data: bytes, note: Note) -> dict[str, Grid]:
 
 def _table(ways: list[Sheet], note: Note) -> Grid | None:
     def across(sheet: Sheet, note: Note) -> Grid | None:
-        return find_grid(sheet, header_score, note)
+        return find_grid(sheet, lambda cells: header_score(cells) or exports.is_header(cells), note)
 
     # Spaces also part the words of a title, so they come after every other layout.
     for sheets in ([way for way in ways if way.delimiter != " "], [w for w in ways if w.delimiter == " "]):

@@ -2,29 +2,29 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from functools import cache
 from itertools import compress, repeat
 from operator import itemgetter
 from pathlib import Path
 
-from msgspec import Struct
-
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
 from dgamon.core.results import Quality
 from dgamon.core.runs import Health
+from dgamon.drivers.files import exports
 from dgamon.drivers.files.cells import from_text
 from dgamon.drivers.files.dates import Order, zone_of
 from dgamon.drivers.files.grid import Grid, Note, warn
 from dgamon.drivers.files.headers import OIL, WATER, tank_columns
 from dgamon.drivers.files.labels import row_times, tank_names, time_columns
 from dgamon.drivers.files.layouts import find_tables
-from dgamon.drivers.files.numbers import Numbers, first_cell, read_numbers
+from dgamon.drivers.files.numbers import MAX_PPM, Numbers, first_cell, read_numbers
+from dgamon.drivers.files.records import Sample
 from dgamon.drivers.files.text import read_bytes
 
-MAX_TABLE_BYTES = 32 * 2**20
-MAX_PPM = 1e6
+__all__ = ["Sample", "read_history", "read_samples"]
+
 _QUALITIES: dict[str, Quality] = {
     **dict.fromkeys(("good", "ok", "valid"), "good"),
     **dict.fromkeys(("suspect", "uncertain", "questionable"), "suspect"),
@@ -33,21 +33,6 @@ _QUALITIES: dict[str, Quality] = {
 _NO_TANK_SHEET = re.compile(
     r"(sheet|tabelle|feuil|hoja|工作表) ?\d+|(19|20)\d\d([-_ .]?\d\d)?年?", re.IGNORECASE
 )
-
-
-class Sample(Struct, gc=False):
-    """One tank's reading. Its values are as written: a negative one too, though it means unknown."""
-
-    line: int
-    ppm: dict[str, float | None]  # every fault gas, and O2 and N2 where the table has them
-    other: dict[str, str]  # the cells that hold no gas, by header in lower case
-    tank: str = ""  # empty if the file names none
-    health: Health = Health()
-    time: datetime | None = None  # UTC
-    quality: Quality = "good"
-    reasons: tuple[str, ...] = ()
-    limit_ppm: dict[str, float] | None = None  # of the gases written like <0.5
-    sheet: str = ""  # if the workbook has several tables
 
 
 def read_samples(
@@ -66,7 +51,11 @@ def read_history(
 
 def _read(path: Path, order: Order | None, timezone: str | None, note: Note, *, timed: bool) -> list[Sample]:
     zone = zone_of(timezone) if timezone else None
-    tables = find_tables(path, read_bytes(path, MAX_TABLE_BYTES), note)
+    data = read_bytes(path)
+    if exports.is_json(data):
+        return exports.read_json(path, data, note)
+    tables = find_tables(path, data, note)
+    del data
     if timed:
         undated = [name for name, grid in tables.items() if grid.lines and not time_columns(grid)]
         if len(undated) == len(tables):
@@ -85,7 +74,8 @@ def _read(path: Path, order: Order | None, timezone: str | None, note: Note, *, 
 def _samples(
     grid: Grid, order: Order | None, zone: tzinfo | None, note: Note, *, timed: bool
 ) -> list[Sample]:
-    tanks = tank_columns(grid, note)
+    exported = exports.gas_columns(grid.header)
+    tanks = {"": exported} if exported else tank_columns(grid, note)
     if not timed:  # what a command has no use for must not stop it
         tanks = {
             tank: {q: i for q, i in each.items() if q not in (WATER, OIL)} for tank, each in tanks.items()
@@ -93,6 +83,8 @@ def _samples(
     indices = [index for columns in tanks.values() for index in columns.values()]
     numbers = _concentrations(grid, indices)
     names = {cell.lower(): index for index, cell in enumerate(grid.header) if index not in indices}
+    if exported:
+        names = {name: names[name] for name in ("quality", "reasons") if name in names}
     others = {name: grid.column(index) for name, index in names.items()}
     # An invalid reading may have no values at all; and each row of a table without times wants an answer.
     marks = [others["quality"]] if "quality" in others and len(tanks) == 1 else []
@@ -119,7 +111,7 @@ def _samples(
             times = row_times(grid, columns, rows, [sample.tank for sample in samples], order, zone, note)
             for sample, time in zip(samples, times, strict=True):
                 sample.time = time
-    return samples
+    return exports.restore(grid, rows, samples, note) if exported else samples
 
 
 def _concentrations(grid: Grid, indices: list[int]) -> Numbers:
@@ -161,6 +153,6 @@ def _of_tank(
 def _set_quality(sample: Sample) -> None:
     word = sample.other["quality"]
     sample.quality = _QUALITIES.get(word.lower() or "good", "suspect")
-    sample.reasons = tuple(filter(None, from_text(sample.other.get("reasons", "")).split("; ")))
+    sample.reasons = tuple(filter(None, from_text(sample.other.get("reasons", "")).split(exports.BETWEEN)))
     if word and word.lower() not in _QUALITIES:
         sample.reasons += (f"its quality is written as {word[:40]!r}",)

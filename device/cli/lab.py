@@ -1,0 +1,208 @@
+"""Laboratory results, and how the monitor compares with them."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import datetime, timedelta
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING
+
+import click
+from msgspec import structs
+
+from dgamon.core.gases import FAULT_GASES
+from dgamon.core.lab import LAB_SHARE, MONITOR_SHARE, Accuracy
+from dgamon.device.cli import options
+from dgamon.device.cli.imports import date_options, import_
+from dgamon.device.cli.output import in_gas_order, ppm_text, print_json, print_table, time_text
+from dgamon.device.lab import Comparison, biases_by_tank, compare_results
+from dgamon.device.store.database import open_database
+from dgamon.device.store.results import Selection, readings
+
+if TYPE_CHECKING:
+    from dgamon.drivers.files.dates import Order
+
+PERCENT = options.Number(1, 100)
+NONE_YET = "No laboratory results. Add one with `dgamon lab add`."
+tank_option = click.option("--tank", help="Needed if there are several.")
+
+
+@click.group()
+def lab() -> None:
+    """Laboratory results, and how the monitor compares with them.
+
+    Example: dgamon lab compare
+    """
+
+
+@lab.command()
+@click.argument("values", nargs=-1, required=True, metavar="GAS=PPM... | FILE...")
+@options.data
+@tank_option
+@click.option("--time", help="When the oil was drawn, not when it was analysed.")
+@date_options
+@click.option("--replace", is_flag=True, help="Correct the result that is stored for this time.")
+@options.as_json
+@click.pass_context
+def add(
+    context: click.Context,
+    values: Sequence[str],
+    data: Path,
+    tank: str | None,
+    time: str | None,
+    dates: "Order | None",
+    timezone: str | None,
+    replace: bool,
+    as_json: bool,
+) -> None:
+    """Store a result, typed or from the laboratory's file.
+
+    \b
+    Example: dgamon lab add --time 2026-03-31T10:30 H2=14 CH4=8.2 'C2H2=<0.5'
+             dgamon lab add report.xlsx --tank T1
+    """
+    from dgamon.device.lab_entry import add_result, tank_meant
+    from dgamon.drivers.files.typed import typed_sample, typed_time
+
+    with closing(open_database(data)) as db:
+        if not any("=" in each and not Path(each).exists() for each in values):
+            if time or replace:
+                raise click.UsageError("--time and --replace go with typed values, like H2=14")
+            shared = {"data": data, "dates": dates, "timezone": timezone, "as_json": as_json}
+            tanks = [tank_meant(db, tank)] if tank and "=" not in tank else [tank] if tank else []
+            context.invoke(import_, files=list(map(Path, values)), tanks=tanks, lab=True, **shared)
+            return
+        if not time:
+            raise click.UsageError("say when the oil was drawn, like --time 2026-03-31T10:30")
+        moment, tank = typed_time(time, dates, timezone), tank_meant(db, tank)
+        added = add_result(db, tank, typed_sample(values, moment), options.user(), replace=replace)
+        minute = moment.replace(second=0, microsecond=0)
+        comparison = compare_results(db, Selection(tank, minute, minute + timedelta(minutes=1)))[0]
+    if as_json:
+        print_json({"added": int(added), **structs.asdict(comparison)})
+    else:
+        click.echo("Stored." if added else "This result is stored already.")
+        _print_comparison(comparison)
+
+
+@lab.command()
+@options.data
+@tank_option
+@click.option("--time", required=True, help="The result's, as `dgamon lab list` shows it.")
+@options.as_json
+def withdraw(data: Path, tank: str | None, time: str, as_json: bool) -> None:
+    """Mark a result as void, such as one with a wrong date.
+
+    Example: dgamon lab withdraw --time 2026-03-31T10:30
+    """
+    from dgamon.device.lab_entry import tank_meant, withdraw_result
+    from dgamon.drivers.files.typed import typed_time
+
+    with closing(open_database(data)) as db:
+        moment, tank = typed_time(time, None, None), tank_meant(db, tank)
+        withdraw_result(db, tank, moment, options.user())
+    if as_json:
+        print_json({"tank": tank, "time": moment})
+    else:
+        click.echo(f"Withdrew the result of {tank} for {time_text(moment)} UTC.")
+
+
+@lab.command("list")
+@options.data
+@options.tank
+@options.period
+@options.as_json
+def list_(
+    data: Path, tank: str | None, since: datetime | None, until: datetime | None, as_json: bool
+) -> None:
+    """List the laboratory results, in ppm.
+
+    Example: dgamon lab list --since 2026-01-01
+    """
+    with closing(open_database(data)) as db:
+        found = [
+            each
+            for each in readings(db, Selection(tank, since, until), lab=True)
+            if each.quality != "invalid"
+        ]
+    if as_json:
+        print_json(found)
+    elif not found:
+        click.echo(NONE_YET)
+    else:
+        rows = [
+            [
+                time_text(each.time),
+                each.tank,
+                *(_lab_text(each.ppm.get(gas), each.limit_ppm.get(gas)) for gas in FAULT_GASES),
+                (each.diagnosis and each.diagnosis.fault) or "-",
+            ]
+            for each in found
+        ]
+        print_table(["sampled (UTC)", "tank", *FAULT_GASES, "fault"], rows, "<<>")
+
+
+def _lab_text(ppm: float | None, limit_ppm: float | None) -> str:
+    return "?" if ppm is None else f"<{limit_ppm:g}" if ppm == 0 and limit_ppm else f"{ppm:g}"
+
+
+@lab.command()
+@options.data
+@options.tank
+@options.period
+@click.option("--last", type=click.IntRange(1), help="The latest so many.")
+@click.option("--lab-percent", type=PERCENT, default=100 * LAB_SHARE, help="The laboratory's uncertainty.")
+@click.option("--monitor-percent", type=PERCENT, default=100 * MONITOR_SHARE, help="The monitor's, at least.")
+@options.as_json
+def compare(
+    data: Path,
+    tank: str | None,
+    since: datetime | None,
+    until: datetime | None,
+    last: int | None,
+    lab_percent: float,
+    monitor_percent: float,
+    as_json: bool,
+) -> None:
+    """Set each result beside the monitor's readings from the same time.
+
+    Example: dgamon lab compare --tank T1 --last 1
+    """
+    accuracy = Accuracy(lab_percent / 100, monitor_percent / 100)
+    with closing(open_database(data)) as db:
+        found = compare_results(db, Selection(tank, since, until), last=last, accuracy=accuracy)
+    biases = biases_by_tank(found)
+    if as_json:
+        print_json([{**structs.asdict(each), "bias": biases[each.tank]} for each in found])
+        return
+    if not found:
+        click.echo(NONE_YET)
+    for index, each in enumerate(found):
+        click.echo("\n" * bool(index), nl=False)
+        _print_comparison(each)
+    for name, ratios in biases.items():
+        if ratios:
+            gases = ", ".join(f"{gas} {ratio - 1:+.0%}" for gas, ratio in ratios.items())
+            click.echo("\n" + fill(f"{name}: the monitor is off the same way every time: {gases}.", 79))
+
+
+def _print_comparison(found: Comparison) -> None:
+    click.secho(f"{found.tank}, sampled {time_text(found.time)} UTC: {found.verdict.upper()}", bold=True)
+    if found.nearest:
+        rows = [
+            [
+                gas,
+                each.verdict,
+                ppm_text(each.lab_ppm),
+                ppm_text(each.monitor_ppm),
+                "?"
+                if (step := each.difference_ppm) is None
+                else "+" * (step > 0) + "-" * (step < 0) + ppm_text(abs(step)),
+                ppm_text(each.allowed_ppm),
+            ]
+            for gas in in_gas_order(found.gases)
+            if (each := found.gases[gas])
+        ]
+        print_table(["ppm", "verdict", "laboratory", "monitor", "difference", "allowed"], rows, "<<>")
+    for advice in found.advice:
+        click.echo(fill(advice, 79))

@@ -1,0 +1,56 @@
+"""The tanks that files may be imported into, and what they hold already."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from dgamon.core.gases import Ppm
+from dgamon.core.results import Result
+from dgamon.core.runs import Health
+from dgamon.device.store.database import Database
+
+STALE_AFTER_MS = 25 * 3_600_000  # as for a monitor whose settings do not say
+
+
+class Site(NamedTuple):
+    tanks: list[str]
+    configured: list[str]  # by a daemon's settings
+
+
+def read_site(db: Database, imported: str) -> Site:
+    query = "SELECT name, configured AND monitor != ? FROM tanks ORDER BY monitor, number"
+    rows = db.execute(query, (imported,)).fetchall()
+    return Site([name for name, _ in rows], [name for name, configured in rows if configured])
+
+
+def add_tanks(db: Database, monitor: str, tanks: Iterable[str]) -> None:
+    """Until a daemon's settings name the site's tanks, these are the ones that `status` shows."""
+    shown = not read_site(db, monitor).configured
+    db.execute(
+        "INSERT OR IGNORE INTO monitors (name, configured, basis, stale_after_ms) VALUES (?, ?, '', ?)",
+        (monitor, shown, STALE_AFTER_MS),
+    )
+    db.executemany(
+        "INSERT OR IGNORE INTO tanks (name, monitor, number, configured)"
+        " SELECT ?1, ?2, count(*) + 1, ?3 FROM tanks WHERE monitor = ?2",
+        [(tank, monitor, shown) for tank in tanks],
+    )
+
+
+def stored_between(
+    db: Database, tank: str, lab: bool, first_ms: int, last_ms: int
+) -> Iterable[tuple[int, int, Ppm | None]]:
+    """Each run's time, id and ppm, in time order. One that waits for analysis has no ppm."""
+    decode = msgspec.json.Decoder(Result).decode
+    rows = db.execute(
+        "SELECT time_ms, runs.id, body FROM runs INDEXED BY runs_by_tank"
+        " LEFT JOIN results ON results.id = result"
+        " WHERE tank = ? AND kind = ? AND time_ms BETWEEN ? AND ? ORDER BY time_ms",
+        (tank, "lab" if lab else "sample", first_ms, last_ms),
+    )
+    return ((time_ms, run, decode(body).ppm if body else None) for time_ms, run, body in rows)
+
+
+def set_health(db: Database, run: int, health: Health) -> None:
+    db.execute("UPDATE runs SET health = ? WHERE id = ?", (msgspec.json.encode(health), run))

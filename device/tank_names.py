@@ -1,0 +1,78 @@
+"""Which of the store's tanks a file's readings belong to."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dgamon.core.errors import InputError
+from dgamon.device.store.imports import Site
+
+MAX_NAME = 64  # as in the settings
+MAX_TANKS = 1000
+
+
+def choose_tanks(
+    path: Path, named: Sequence[str], asked: Sequence[str], site: Site, holder: Callable[[], str | None]
+) -> dict[str, str]:
+    """The store's name for each tank of the file that is wanted.
+
+    `asked` holds each --tank: NAME, or OLD=NEW. `holder` finds a tank that has this file's readings already.
+    """
+    if len(named) > MAX_TANKS:
+        raise InputError(f"{path} names over {MAX_TANKS:,} tanks; is its tank column a sample's number?")
+    pairs = [(each, each) if each in (*named, *site.tanks) else _pair(each) for each in asked]
+    if not pairs:
+        chosen = {name: name or _for_unnamed(path, site, holder) for name in named}
+    elif named == [""] and len(pairs) > 1:
+        raise InputError(f"{path} names no tank; import it by itself, with one --tank")
+    elif len(named) == len(pairs) == 1 and pairs[0][0] == pairs[0][1] and not _among(named[0], site.tanks):
+        chosen = {named[0]: pairs[0][1]}
+    else:
+        chosen = {name: new for old, new in pairs if (name := _among(old, named)) is not None}
+        if named and not chosen:
+            raise InputError(
+                f"{path} holds the tanks {_listed(named)}; pick one with --tank, or rename it as in"
+                f" --tank '{named[0]}={pairs[0][1]}'"
+            )
+    return {name: _in_store(path, name, tank, site) for name, tank in chosen.items()}
+
+
+def _pair(text: str) -> tuple[str, str]:
+    old, sign, new = text.partition("=")
+    return (old.strip(), new.strip()) if sign else (text, text)
+
+
+def _among(name: str, names: Sequence[str]) -> str | None:
+    alike = [each for each in names if each.casefold() == name.casefold()]
+    return name if name in names else alike[0] if len(alike) == 1 else None
+
+
+def _for_unnamed(path: Path, site: Site, holder: Callable[[], str | None]) -> str:
+    if len(site.configured) == 1:
+        return site.configured[0]
+    if tank := holder():
+        return tank
+    if not site.tanks or path.stem in site.tanks:
+        return path.stem[:MAX_NAME]
+    raise InputError(f"{path} names no tank; say which with --tank (there are {_listed(site.tanks)})")
+
+
+def _in_store(path: Path, name: str, tank: str, site: Site) -> str:
+    if tank in site.tanks:
+        return tank
+    if configured := _among(tank, site.configured):
+        return configured
+    if site.configured:
+        hint = f"'{name}={site.configured[0]}'" if name else site.configured[0]
+        raise InputError(
+            f"{path}: this site has no tank {tank!r}, only {_listed(site.configured)}."
+            f" Say where its readings go, as in --tank {hint}, or use another --data folder"
+        )
+    if not 0 < len(tank) <= MAX_NAME or not tank.replace("\xa0", "").replace("\u3000", "").isprintable():
+        raise InputError(
+            f"{path}: {tank[:80]!r} cannot name a tank; use 1 to {MAX_NAME} printable characters"
+        )
+    return tank
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)

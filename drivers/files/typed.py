@@ -1,0 +1,47 @@
+"""A laboratory result as typed on the command line, read as a table's cells would be."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from dgamon.core.errors import InputError
+from dgamon.core.gases import FAULT_GASES
+from dgamon.core.runs import Health
+from dgamon.drivers.files.cells import concentration, number
+from dgamon.drivers.files.dates import Order, in_utc, read_times, zone_of
+from dgamon.drivers.files.headers import OIL, WATER, heading_of
+from dgamon.drivers.files.numbers import MAX_PPM
+from dgamon.drivers.files.records import Sample
+
+
+def typed_time(text: str, order: Order | None, timezone: str | None) -> datetime:
+    def fail(_: int, why: str) -> InputError:
+        return InputError(f"--time: {why}")
+
+    times = read_times([text.strip()], order, zone_of(timezone) if timezone else UTC, fail)
+    return in_utc(times, [""], fail)[0][0]
+
+
+def typed_sample(pairs: Sequence[str], time: datetime) -> Sample:
+    """From words like H2=12, C2H2=<0.5, water=8 and oil=55."""
+    values, limits = dict[str, float | None](), {}
+    for pair in pairs:
+        name, _, cell = pair.partition("=")
+        heading = heading_of("oil (C)" if name.lower() == OIL else name)
+        if not heading or heading.tank or heading.foreign_unit:
+            raise InputError(f"{pair!r} names no gas; write it like H2=12, C2H2=ND, O2=900 or water=8")
+        if heading.quantity in values:
+            raise InputError(f"{heading.quantity} is given twice")
+        text, below = concentration(cell)
+        ways = {value for mark in (".," if "," in text else ".") if (value := number(text, mark)) is not None}
+        value = ways.pop() if len(ways) == 1 else None
+        if (text or not below) and (
+            value is None or value > MAX_PPM or (value < 0 and heading.quantity != OIL)
+        ):
+            raise InputError(f"{pair!r}: give the ppm like 1234.5, '<0.5' or ND")
+        values[heading.quantity] = 0.0 if below else value
+        if below and value:
+            limits[heading.quantity] = value
+    health = Health(oil_c=values.pop(OIL, None), water_ppm=values.pop(WATER, None))
+    if values.keys().isdisjoint(FAULT_GASES):
+        raise InputError("give at least one fault gas, like H2=12")
+    return Sample(0, dict.fromkeys(FAULT_GASES) | values, {}, "", health, time, limit_ppm=limits)
