@@ -1,0 +1,49 @@
+"""The printable report."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from dgamon.core.errors import InputError
+from dgamon.device.cli import options
+from dgamon.device.cli.output import print_json
+from dgamon.device.store.database import open_database
+
+
+@click.command()
+@options.data
+@options.tank
+@click.option("--days", type=click.IntRange(1, 36_500), default=90, help="That the charts reach back.")
+@click.option("--output", type=options.FILE, default="report.html", help="An HTML file, or - to print it.")
+@options.as_json
+def report(data: Path, tank: str | None, days: int, output: Path, as_json: bool) -> None:
+    """Write the evidence for keeping a tank running, derating or switching out.
+
+    It is one HTML file that needs no other, and prints on one A4 sheet for each tank, worst first.
+
+    Example: dgamon report --tank T1 --output t1.html
+    """
+    from dgamon.device.web.evidence import gather
+    from dgamon.device.web.report import report_html
+
+    to_stdout = str(output) == "-"
+    if to_stdout and as_json:
+        raise InputError("--json needs standard output to itself; name a file with --output")
+    if not to_stdout and output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the report is HTML, so {output} should end in .html; a browser prints it to PDF")
+    with closing(open_database(data)) as db:
+        db.execute("BEGIN")  # one moment of the store
+        tanks = gather(db, data, tank, days)
+    page = report_html(tanks).encode()
+    if to_stdout:
+        click.echo(page, nl=False)
+        return
+    output.write_bytes(page)
+    if as_json:
+        sheets = [{"tank": e.tank.name, "state": e.tank.state, "outlook": e.outlook} for e in tanks]
+        print_json({"output": str(output), "tanks": sheets})
+    else:
+        for each in tanks:
+            click.echo(click.wrap_text(f"{each.tank.name}: {each.outlook.headline}.", subsequent_indent="  "))
+        click.echo(f"Wrote {output}; open it in a browser to print it.")

@@ -1,0 +1,116 @@
+"""A tank's readings as columns: one by one for a short period, or as each day's lows and highs."""
+
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from dgamon.core.runs import Floats, Health
+from dgamon.device.store.database import Database
+
+DAY_MS = 86_400_000
+LAG_RESULTS = 32  # are left for readers to work out, so that most readings cost no write
+TIME, INVALID = "time_ms", "invalid"
+HEALTH = ("oil_c", "water_ppm", "carrier_kpa", "oven_c")
+
+_SAMPLES = "tank = ? AND kind = 'sample' AND time_ms >= ? AND time_ms < ?"
+
+
+class Spans(NamedTuple):
+    """A row for each reading or stretch of readings, in time order, and a column for each name."""
+
+    names: list[str]  # TIME first
+    low: Floats
+    high: Floats
+
+
+class _Value(msgspec.Struct, gc=False):
+    ppm: float | None
+
+
+class _Result(msgspec.Struct, gc=False):
+    quality: str
+    values: dict[str, _Value]
+
+
+_result, _health = msgspec.json.Decoder(_Result).decode, msgspec.json.Decoder(Health).decode
+
+
+def has_more_readings(db: Database, tank: str, since_ms: int, until_ms: int, count: int) -> bool:
+    query = f"SELECT 1 FROM runs INDEXED BY runs_by_tank WHERE {_SAMPLES} LIMIT 1 OFFSET ?"
+    return bool(db.execute(query, (tank, since_ms, until_ms, count)).fetchone())
+
+
+def first_and_last_ms(db: Database, tank: str) -> tuple[int, int] | None:
+    ends = (f"(SELECT {end}(time_ms) FROM runs WHERE tank = :t AND kind = :k)" for end in ("min", "max"))
+    query = f"SELECT {', '.join(ends)}"
+    found = [ms for k in ("sample", "lab") for ms in db.execute(query, {"t": tank, "k": k}).fetchone()]
+    return (min(known), max(known)) if (known := [ms for ms in found if ms is not None]) else None
+
+
+def by_reading(db: Database, tank: str, since_ms: int, until_ms: int) -> Spans:
+    rows = db.execute(
+        "SELECT time_ms, body, health FROM runs INDEXED BY runs_by_tank"
+        f" CROSS JOIN results ON results.id = result WHERE {_SAMPLES} ORDER BY time_ms",
+        (tank, since_ms, until_ms),
+    )
+    fixed, gases = [], []
+    for time_ms, body, health in rows:
+        result, h = _result(body), _health(health)
+        invalid = result.quality == "invalid"
+        fixed.append((time_ms, invalid, h.oil_c, h.water_ppm, h.carrier_kpa, h.oven_c))
+        gases.append({} if invalid else {gas: value.ppm for gas, value in result.values.items()})
+    names = list({gas: None for ppm in gases for gas in ppm})
+    cells = [(*first, *map(ppm.get, names)) for first, ppm in zip(fixed, gases, strict=True)]
+    names = [TIME, INVALID, *HEALTH, *names]
+    table = np.array(cells, np.float64).reshape(-1, len(names))
+    return Spans(names, table, table)
+
+
+def by_day(db: Database, tank: str, since_ms: int, until_ms: int) -> Spans:
+    """Whole days, so the first and last may reach outside the period."""
+    first, last = since_ms // DAY_MS, (until_ms - 1) // DAY_MS
+    query = "SELECT day, names, body FROM extremes WHERE tank = ? AND day BETWEEN ? AND ?"
+    days = {row[0]: row for row in db.execute(query, (tank, first, last))}
+    for of, day in _changed_days(db):
+        if of == tank and first <= day <= last:
+            days[day] = _day(db, tank, day)
+    blocks = []
+    for text, rows in groupby(sorted(days.values()), itemgetter(1)):
+        names = msgspec.json.decode(text, type=list[str])
+        blocks.append(
+            (names, np.frombuffer(b"".join(row[2] for row in rows), "<f8").reshape(-1, 2, len(names)))
+        )
+    columns = list(dict.fromkeys([TIME, *(name for names, _ in blocks for name in names)]))
+    table, row = np.full((len(days), 2, len(columns)), np.nan), 0
+    for names, block in blocks:
+        table[row : row + len(block), :, [columns.index(name) for name in names]] = block
+        row += len(block)
+    return Spans(columns, table[:, 0], table[:, 1])
+
+
+def update_extremes(db: Database) -> None:
+    """Call inside a transaction that added results. Readers get the same without it, only slower."""
+    query = "SELECT (SELECT coalesce(max(id), 0) FROM results), result FROM extremes_upto"
+    newest, taken = db.execute(query).fetchone()
+    if newest - taken > LAG_RESULTS:
+        for tank, day in _changed_days(db):
+            db.execute("INSERT OR REPLACE INTO extremes VALUES (?, ?, ?, ?)", (tank, *_day(db, tank, day)))
+        db.execute("UPDATE extremes_upto SET result = ?", (newest,))
+
+
+def _changed_days(db: Database) -> set[tuple[str, int]]:
+    """Results are only ever added, so the newest ones tell of live runs, imports and reprocessing alike."""
+    rows = db.execute(
+        "SELECT tank, time_ms FROM results CROSS JOIN runs ON runs.id = run"
+        " WHERE results.id > (SELECT result FROM extremes_upto) AND kind = 'sample'"
+    )
+    return {(tank, time_ms // DAY_MS) for tank, time_ms in rows}
+
+
+def _day(db: Database, tank: str, day: int) -> tuple[int, str, bytes]:
+    names, table, _ = by_reading(db, tank, day * DAY_MS, (day + 1) * DAY_MS)
+    body = np.array([np.fmin.reduce(table), np.fmax.reduce(table)], "<f8").tobytes()
+    return day, msgspec.json.encode(names).decode(), body

@@ -1,0 +1,94 @@
+"""The routes. Each request is answered whole on the one web thread, which bounds what they cost."""
+
+import logging
+import sqlite3
+import zlib
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from dgamon.core.errors import InputError
+from dgamon.device.status import read_status
+from dgamon.device.store.database import Database, open_database
+from dgamon.device.web import chromatograms, evidence, instrument, report, site, trends
+from dgamon.device.web.guard import Guard
+from dgamon.device.web.password import stored_hash
+from dgamon.device.web.query import NotFoundError, Query, read_query
+
+STATIC = Path(__file__).parent / "static"
+TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'"
+HEADERS = {
+    "Content-Security-Policy": f"{POLICY}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+log = logging.getLogger("dgamon")
+
+
+def make_app(folder: Path, *, loopback: bool) -> Starlette:
+    guard = Guard(loopback=loopback)
+    files = {f"/static/{path.name}": path for path in STATIC.iterdir()} | {"/": STATIC / "index.html"}
+    api: dict[str, Callable[[Database, Query], object]] = {
+        "/api/status": lambda db, _: read_status(db, folder),
+        "/api/overview": lambda db, _: site.overview(db, folder),
+        "/api/trends": trends.trends,
+        "/api/run": chromatograms.run,
+        "/api/diagnosis": site.diagnosis,
+        "/api/instrument": instrument.instrument,
+        "/api/log": site.log,
+    }
+
+    def answer(request: Request, db: Database) -> Response:
+        path = request.scope["path"]
+        if path in files:
+            return _file(request, files[path])
+        if path not in api and path != "/report":
+            raise NotFoundError(f"there is nothing at {path}; the API has {', '.join(api)}")
+        db.execute("BEGIN")  # one moment of the store
+        query = read_query(db, request.query_params)
+        if path in api:
+            return _json(api[path](db, query))
+        page = report.report_html(evidence.gather(db, folder, query.tank, query.days))
+        return HTMLResponse(
+            page, headers={"Content-Security-Policy": f"{report.POLICY}; frame-ancestors 'none'"}
+        )
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            with closing(open_database(folder)) as db:
+                response = await guard.refusal(request, stored_hash(db)) or answer(request, db)
+        except InputError as error:
+            response = _json({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
+        except sqlite3.Error as error:
+            log.error("web: cannot read the database: %s", error)
+            response = _json({"error": f"cannot read the database: {error}"}, 503)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    squeeze = Middleware(GZipMiddleware, compresslevel=1)  # sites are often behind a slow modem
+    return Starlette(routes=[Route("/{path:path}", endpoint)], middleware=[squeeze])
+
+
+def _json(document: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(document), status, media_type="application/json")
+
+
+def _file(request: Request, path: Path) -> Response:
+    body = path.read_bytes()
+    headers = {"ETag": f'W/"{zlib.crc32(body):x}"', "Cache-Control": "private, no-cache"}
+    if request.headers.get("if-none-match") == headers["ETag"]:
+        return Response(status_code=304, headers=headers)
+    return Response(body, headers=headers, media_type=TYPES.get(path.suffix, "text/plain"))

@@ -1,0 +1,73 @@
+"""What a request may ask for."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from dgamon.core.errors import InputError
+from dgamon.core.times import to_ms
+from dgamon.device.cli.options import moment
+from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.extremes import DAY_MS, first_and_last_ms
+from dgamon.device.store.results import check_tank
+
+MAX_DAYS = 36_500
+LAST_MS = 253_402_000_000_000  # in the year 9999
+
+
+class NotFoundError(InputError):
+    pass
+
+
+class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    tank: str | None = None
+    since: str | None = None
+    until: str | None = None
+    days: Annotated[int, Meta(ge=1, le=MAX_DAYS)] = 90
+    points: Annotated[int, Meta(ge=10, le=2000)] = 750
+    time: str | None = None
+    id: Annotated[int, Meta(ge=1, lt=2**62)] | None = None
+
+
+def read_query(db: Database, parameters: Mapping[str, str]) -> Query:
+    try:
+        query = msgspec.convert(dict(parameters), Query, strict=False)
+    except msgspec.ValidationError as error:
+        message = str(error).replace("Object contains unknown field", "unknown parameter")
+        raise InputError(message.replace("`$.", "`")) from error
+    try:
+        check_tank(db, query.tank)
+    except InputError as error:
+        raise NotFoundError(str(error)) from error
+    return query
+
+
+def tank_of(query: Query) -> str:
+    if query.tank is None:
+        raise InputError("name a tank, as in ?tank=T1; /api/overview lists them")
+    return query.tank
+
+
+def parse_ms(text: str) -> int:
+    try:
+        return min(max(to_ms(moment(text)), 0), LAST_MS)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def period_ms(db: Database, query: Query) -> tuple[int, int]:
+    """By default `days` up to now, so that silence shows; or up to the last reading, if that is old."""
+    first_ms, last_ms = first_and_last_ms(db, tank_of(query)) or (0, now_ms())
+    span_ms = query.days * DAY_MS
+    recent = query.since or now_ms() - last_ms < min(span_ms, 30 * DAY_MS)
+    until_ms = (max(last_ms, now_ms()) if recent else last_ms) + 1
+    if query.until:
+        until_ms = parse_ms(query.until)
+    since_ms = max(until_ms - span_ms, min(first_ms, until_ms - DAY_MS))
+    if query.since:
+        since_ms = parse_ms(query.since)
+    if since_ms >= until_ms:
+        raise InputError("`since` must be before `until`")
+    return since_ms, until_ms
