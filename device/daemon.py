@@ -1,44 +1,128 @@
-"""The daemon: a thread per monitor, and one that keeps a worker running while there is work."""
+"""The daemon: a thread per monitor, one that keeps a worker while there is work, and a housekeeper."""
 
+import faulthandler
+import logging
+import os
 import signal
+import sqlite3
+import sys
 import threading
-from contextlib import ExitStack, closing
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from dgamon.device import lock
 from dgamon.device.acquisition import Acquisition
+from dgamon.device.housekeeping import Housekeeper
 from dgamon.device.outputs.service import serve_outputs
 from dgamon.device.settings import Settings
-from dgamon.device.store.database import open_database
-from dgamon.device.store.events import add_event
+from dgamon.device.settings_place import remember_settings
+from dgamon.device.store.database import Database, open_database, transaction
+from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.monitors import register
+from dgamon.device.store.repair import mend, take_up_restored, waiting_restores
 from dgamon.device.supervisor import Supervisor
+from dgamon.device.watchdog import Pulse, notify
 from dgamon.device.web.service import serve_web
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+TICK_S = 1.0
+JOIN_S = 20.0  # a thread that is stuck in a driver is left behind
+
+log = logging.getLogger("dgamon")
 
 
-def run_daemon(folder: Path, settings: Settings) -> None:
-    """Returns after SIGINT or SIGTERM."""
+class _Job(NamedTuple):
+    thread: threading.Thread
+    pulse: Pulse
+
+
+def run_daemon(folder: Path, settings: Settings, config: Path | None = None) -> None:
+    """Returns after SIGINT or SIGTERM. To take up another database, it starts its program again."""
+    signals: list[int] = []
     stopping = threading.Event()
+
+    def stop(number: int, _: object) -> None:
+        signals.append(number)
+        stopping.set()
+
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: stopping.set())
+        signal.signal(number, stop)
+    faulthandler.enable()  # the watchdog's SIGABRT then logs where each thread was
     folder.mkdir(parents=True, exist_ok=True)
-    with lock.hold(folder), closing(open_database(folder, create=True)) as db, ExitStack() as stack:
-        monitors = settings.monitors
-        register(db, monitors)
+    with lock.hold(folder):
+        take_up_restored(folder)
+        mend(folder)
+        with closing(open_database(folder, create=True)) as db:
+            register(db, settings.monitors)
+            if config:
+                remember_settings(folder, config)
+            _serve(db, folder, settings, stopping)
+    if not signals:
+        os.execv(sys.executable, sys.orig_argv)
+
+
+def _serve(db: Database, folder: Path, settings: Settings, stopping: threading.Event) -> None:
+    def start_again(reason: str) -> None:
+        log.warning("%s; starting again", reason)
+        notify("RELOADING=1")
+        stopping.set()
+
+    def on_run() -> None:
+        supervisor.wake()
+        housekeeper.hurry()
+
+    def add_job(name: str, run: Callable[[], None], pulse: Pulse) -> None:
+        jobs.append(_Job(threading.Thread(target=run, name=name, daemon=True), pulse))
+
+    jobs: list[_Job] = []
+    supervisor = Supervisor(folder, pulse := Pulse())
+    add_job("the worker's supervisor", supervisor.run, pulse)
+    housekeeper = Housekeeper(folder, settings.storage, pulse := Pulse(), start_again)
+    add_job("the housekeeper", housekeeper.run, pulse)
+    for monitor in settings.monitors:
+        acquisition = Acquisition(folder, monitor, pulse := Pulse(), on_run)
+        add_job(f"the link to {monitor.settings.name}", acquisition.run, pulse)
+    with ExitStack() as stack:
         listening = stack.enter_context(serve_web(folder, settings.web, settings.base))
         listening |= stack.enter_context(serve_outputs(folder, settings.outputs, settings.base))
+        with transaction(db):
+            _note_start(db)
+        for job in jobs:
+            job.thread.start()
         lock.announce(folder, listening)
-        add_event(db, None, "daemon", "started")
-        supervisor = Supervisor(folder)
-        jobs = [supervisor.run, *(Acquisition(folder, m, stopping, supervisor.wake).run for m in monitors)]
-        threads = [threading.Thread(target=job) for job in jobs]
-        for thread in threads:
-            thread.start()
-        while not stopping.wait(1.0):  # a signal that lands on another thread does not end the wait
-            pass
+        notify("READY=1")
+        stuck = None
+        while not stopping.wait(TICK_S):  # a signal that lands on another thread does not end the wait
+            stuck = _feed_watchdog(db, jobs, stuck)
+            if waiting_restores(folder):
+                start_again("a backup is being restored")
+        for job in jobs:
+            job.pulse.set()
         supervisor.stop()
-        for thread in threads:
-            thread.join()
+        deadline_s = time.monotonic() + JOIN_S
+        for job in jobs:
+            job.thread.join(max(0.0, deadline_s - time.monotonic()))
+    with suppress(sqlite3.DatabaseError):
         add_event(db, None, "daemon", "stopped")
+
+
+def _note_start(db: Database) -> None:
+    query = "SELECT text FROM events WHERE kind = 'daemon' AND text LIKE 'st%' ORDER BY id DESC LIMIT 1"
+    last = db.execute(query).fetchone()
+    set_fault(db, "", "daemon", None)
+    crashed = last and last[0] != "stopped"
+    add_event(db, None, "daemon", "started, after a crash or a power cut" if crashed else "started")
+
+
+def _feed_watchdog(db: Database, jobs: list[_Job], was_stuck: str | None) -> str | None:
+    """A silent instrument or a failing worker is a fault of its own: a restart would mend neither."""
+    stuck = next((job.thread.name for job in jobs if job.pulse.stalled or not job.thread.is_alive()), None)
+    if not stuck:
+        notify("WATCHDOG=1")
+    if stuck != was_stuck:
+        with suppress(sqlite3.DatabaseError), transaction(db):
+            set_fault(db, "", "daemon", stuck and f"{stuck} is stuck; restart the daemon")
+    return stuck

@@ -10,22 +10,33 @@ from pathlib import Path
 import msgspec
 
 from dgamon.core.errors import InputError
+from dgamon.device.files import hand_over
 
 FILE_NAME = "daemon.lock"
 
 
+class HeldError(InputError):
+    pass
+
+
 @contextmanager
 def hold(folder: Path) -> Iterator[None]:
-    with (folder / FILE_NAME).open("a") as file:
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"you may not change {folder}; run the command as its owner, or with sudo")
+    path = folder / FILE_NAME
+    with open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW, 0o644)) as file:
+        hand_over(path)
         for _ in range(20):  # `status` holds it for an instant to see whether it is free
             with suppress(BlockingIOError):
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             time.sleep(0.025)
         else:
-            raise InputError(f"another daemon is already using {folder}")
+            pid = path.read_text().partition("\n")[0]
+            raise HeldError(f"another daemon is already using {folder} (process {pid}); stop it first")
         file.truncate(0)
-        print(os.getpid(), file=file, flush=True)
+        with suppress(OSError):  # a full disk is reported by the store, in better words
+            file.write(b"%d\n" % os.getpid())
         yield
 
 

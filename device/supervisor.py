@@ -1,28 +1,44 @@
-"""Starting the worker when runs arrive, and again when it crashes."""
+"""Starting the worker when runs arrive, and again when it crashes or hangs."""
 
 import logging
 import os
+import select
+import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from dgamon.device.store.database import open_database, transaction
-from dgamon.device.store.events import add_event
+from dgamon.device.store.database import damage_seen, open_database, transaction
+from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.queue import blame, waiting_count
+from dgamon.device.watchdog import Pulse
 
-MAX_BACKOFF_S = 300.0
+FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 60.0
+HANG_S = 600.0  # without a word; it speaks at each run, and before each kernel that it compiles
+QUIET_FAILURES = 4  # in a row with no run finished; then a fault stands, in place of more events
+KILLS_PER_BLAME = 3  # a kill is seldom the run's doing, but one run can exhaust the memory each time
+STORE_FAILED, STORE_DAMAGED = os.EX_IOERR, os.EX_DATAERR  # the worker's exit statuses
 
 log = logging.getLogger("dgamon")
 
 
+class _End(NamedTuple):
+    status: int
+    run: int  # in hand, or 0
+    hung: bool
+    got_on: bool  # it finished a run
+
+
 class Supervisor:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._wanted, self._stopping = threading.Event(), threading.Event()
-        self._lock = threading.Lock()
+    def __init__(self, folder: Path, stopping: Pulse) -> None:
+        self._folder, self._stopping = folder, stopping
+        self._wanted, self._lock = threading.Event(), threading.Lock()
         self._worker: subprocess.Popen[bytes] | None = None
+        self._failures = 0
         self._wanted.set()  # the first worker checks the methods and takes up any backlog
 
     def wake(self) -> None:
@@ -36,54 +52,79 @@ class Supervisor:
         self._wanted.set()
         with self._lock:
             if self._worker:
-                self._worker.terminate()  # safe at any moment: each run is one transaction
+                self._worker.kill()  # safe at any moment: each run is one transaction
 
     def run(self) -> None:
-        backoff_s = 0.25
-        while self._wanted.wait() and not self._stopping.is_set():
-            self._wanted.clear()
+        while not self._stopping.is_set():
             try:
-                sound = self._run_worker()
-            except Exception:  # a full disk or a failed fork must not end analysis for good
-                log.exception("cannot run the worker")
-                sound = False
-            backoff_s = 0.25 if sound else min(2 * backoff_s, MAX_BACKOFF_S)
-            if not sound:
-                self._stopping.wait(backoff_s)
-                self._wanted.set()
+                if self._wanted.wait(MAX_BACKOFF_S):
+                    self._wanted.clear()
+                    end = self._run_worker()
+                    if self._stopping.is_set():
+                        return
+                    self._failures = 0 if end.got_on or not end.status else self._failures
+                    if end.status:
+                        self._report(end)
+                        self._back_off()
+                        continue
+                    self._wanted.clear()
+                with closing(open_database(self._folder)) as db:
+                    if waiting_count(db, analysable=True):
+                        self._wanted.set()
+            except Exception as error:  # a full disk or a failed fork must not end analysis for good
+                log.error("cannot run the worker: %r", error)
+                self._back_off()
 
-    def _run_worker(self) -> bool:
+    def _back_off(self) -> None:
+        self._stopping.wait(min(FIRST_BACKOFF_S * 2 ** min(self._failures, 20), MAX_BACKOFF_S))
+        self._failures += 1
+        self._wanted.set()
+
+    def _environment(self) -> dict[str, str]:
+        defaults = {"OPENBLAS_NUM_THREADS": "1"}  # its matrices are tiny
+        # On a read-only root with no home it would compile at every start.
+        if not os.access(Path(__file__).parent, os.W_OK) and self._folder.stat().st_uid == os.geteuid():
+            defaults["NUMBA_CACHE_DIR"] = str(self._folder.absolute() / "cache")
+        return defaults | {name: value for name, value in os.environ.items() if name != "NOTIFY_SOCKET"}
+
+    def _run_worker(self) -> _End:
         command = [sys.executable, "-P", "-m", "dgamon.device.worker", str(self._folder)]
-        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}  # its matrices are tiny
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-        ) as worker:
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, env=self._environment()) as worker:
             assert worker.stdin and worker.stdout
             os.set_blocking(worker.stdin.fileno(), False)
             with self._lock:
                 self._worker = worker
-            if self._stopping.is_set():
-                worker.terminate()
-            in_hand = 0
-            for line in worker.stdout:
-                in_hand = int(line)
-            with self._lock:
-                self._worker = None
-        if self._stopping.is_set():
-            return True
-        with closing(open_database(self._folder)) as db:
-            if worker.returncode:
-                with transaction(db):
-                    blame(db, in_hand)
-                    during = f" during run {in_hand}" if in_hand else ""
-                    add_event(
-                        db,
-                        None,
-                        "worker",
-                        f"ended with status {worker.returncode}{during}; starting it again",
-                    )
-                return False
-            self._wanted.clear()
-            if waiting_count(db, analysable=True) or self._stopping.is_set():
-                self._wanted.set()
-        return True
+            in_hand, hung, got_on, heard_s = 0, False, False, time.monotonic()
+            try:
+                while not (hung or self._stopping.is_set()):
+                    if not select.select([worker.stdout], [], [], min(HANG_S, MAX_BACKOFF_S))[0]:
+                        hung = time.monotonic() - heard_s >= HANG_S
+                    elif line := worker.stdout.readline():
+                        got_on |= in_hand not in (0, int(line))
+                        in_hand, heard_s = int(line), time.monotonic()
+                    else:
+                        with suppress(subprocess.TimeoutExpired):
+                            worker.wait(MAX_BACKOFF_S)
+                        break
+            finally:
+                with self._lock:
+                    self._worker = None
+                worker.kill()
+        return _End(worker.returncode, in_hand, hung, got_on)
+
+    def _report(self, end: _End) -> None:
+        if end.status == STORE_DAMAGED:
+            damage_seen.set()
+        killed = not end.hung and -end.status in (signal.SIGKILL, signal.SIGTERM)
+        innocent = end.status in (STORE_FAILED, STORE_DAMAGED)
+        what = "hung" if end.hung else f"ended with status {end.status}"
+        what = "could not use the store" if innocent else what
+        what += f" during run {end.run}" if end.run else ""
+        with closing(open_database(self._folder)) as db, transaction(db):
+            if not innocent and (not killed or (self._failures + 1) % KILLS_PER_BLAME == 0):
+                blame(db, end.run)
+            if self._failures < QUIET_FAILURES:
+                add_event(db, None, "worker", f"{what}; starting it again")
+            else:
+                set_fault(db, "", "worker", f"analysis has stopped: the worker {what}; see the daemon's log")

@@ -1,31 +1,55 @@
 """The analysis process. It lives while there is work, so that numba's memory is not held for years.
 
 The daemon writes a byte to its input for each new run, and reads from its output the id of the
-run in hand, or 0, to know which one to blame for a crash.
+run in hand, or 0, to know which one to blame for a crash, and that it has not hung.
 """
 
+import ctypes
+import logging
 import os
 import select
 import signal
+import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+
+from numba.core import event
 
 from dgamon.core.errors import InputError
 from dgamon.device.logs import log_to_stderr
 from dgamon.device.pipeline import LivePipeline
-from dgamon.device.store.database import Database, open_database, transaction
+from dgamon.device.recovery import mend_analysis
+from dgamon.device.store.database import DAMAGE, Database, code_of, explain, open_database, transaction
 from dgamon.device.store.events import set_fault
 from dgamon.device.store.queue import next_waiting
+from dgamon.device.supervisor import STORE_DAMAGED, STORE_FAILED
 
 IDLE_S = 10.0
+PR_SET_PDEATHSIG = 1
 
 
-def _pipelines(db: Database) -> dict[str, LivePipeline]:
+class _Voice(event.Listener):
+    """Speaks up as each kernel is compiled too: a small board needs many minutes for all of them."""
+
+    run = 0
+
+    def say(self, run: int | None = None) -> None:
+        self.run = self.run if run is None else run
+        print(self.run, flush=True)
+
+    def on_start(self, _: object) -> None:
+        self.say()
+
+    on_end = on_start
+
+
+def _pipelines(db: Database, voice: _Voice) -> dict[str, LivePipeline]:
     pipelines = {}
     for (monitor,) in db.execute("SELECT name FROM monitors WHERE method IS NOT NULL").fetchall():
         fault = None
         try:
+            mend_analysis(db, monitor, voice.say)
             pipelines[monitor] = LivePipeline(db, monitor)
         except InputError as error:  # its runs wait, whole, for a mended method
             fault = str(error)
@@ -41,21 +65,38 @@ def _daemon_says_go(wait_s: float) -> bool:
 
 
 def work(folder: Path) -> None:
+    voice = _Voice()
+    event.register("numba:compile", voice)  # type: ignore[no-untyped-call, unused-ignore]
     with closing(open_database(folder)) as db:
-        pipelines, busy = _pipelines(db), True
+        pipelines, busy = _pipelines(db, voice), True
         while _daemon_says_go(0 if busy else IDLE_S):
             busy = False
             for monitor, pipeline in pipelines.items():
                 if waiting := next_waiting(db, monitor):
-                    print(waiting[0], flush=True)
+                    voice.say(waiting[0])
                     pipeline.process(*waiting)
                     busy = True
             if not busy:
-                print(0, flush=True)
+                voice.say(0)
+                with transaction(db):
+                    set_fault(db, "", "worker", None)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the daemon ends us
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # never work beside the next daemon's worker
+    with suppress(OSError):  # when memory runs out, this is the process to lose
+        Path("/proc/self/oom_score_adj").write_text("500")
+    log_to_stderr()
+    try:
+        work(Path(sys.argv[1]))
+    except sqlite3.DatabaseError as error:
+        if code_of(error) in (0, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG):
+            raise  # may be this run's doing
+        logging.getLogger("dgamon").error("worker: %s", explain(error))
+        sys.exit(STORE_DAMAGED if code_of(error) in DAMAGE else STORE_FAILED)
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the daemon ends us
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    log_to_stderr()
-    work(Path(sys.argv[1]))
+    main()

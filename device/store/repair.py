@@ -15,6 +15,8 @@ from dgamon.device.store.database import DAMAGE, FILE_NAME, Database, code_of, t
 from dgamon.device.store.events import add_event
 
 DAMAGED = "damaged"  # the start of the name of each folder that holds a damaged database
+REPLACED = "replaced"  # likewise, for what a restore has replaced
+INCOMING = "incoming.db"  # in such a folder: checked and whole, it waits for whoever holds the daemon's lock
 
 
 def damage_in(db: Database) -> str | None:
@@ -50,6 +52,16 @@ def swap_in(folder: Path, finished: Path, aside: Path) -> None:
     index.unlink(missing_ok=True)
     hand_over(finished)
     move_into_place(finished, path)
+
+
+def waiting_restores(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"{REPLACED}-*/{INCOMING}"))
+
+
+def take_up_restored(folder: Path) -> None:
+    """Hold the daemon's lock."""
+    for incoming in waiting_restores(folder):
+        swap_in(folder, incoming, incoming.parent)
 
 
 def mend(folder: Path) -> None:
