@@ -1,0 +1,105 @@
+"""Backup, restore and the support bundle."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from dgamon.device.cli import options
+from dgamon.device.cli.output import print_json, progress_bar, time_text
+from dgamon.device.settings_place import settings_of
+
+config_option = click.option(
+    "--config", type=options.FILE, help="The settings file.  [default: the one that the daemon last used]"
+)
+output_option = click.option(
+    "--output", type=options.FILE, help="A .tar.gz or .zip file.  [default: a dated name, here]"
+)
+settings_option = click.option("--no-settings", is_flag=True, help="The database alone.")
+
+
+def _dated(kind: str) -> Path:
+    return Path(f"dgamon-{kind}-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar.gz")
+
+
+@click.command()
+@options.data
+@config_option
+@output_option
+@settings_option
+@options.as_json
+def backup(data: Path, config: Path | None, output: Path | None, no_settings: bool, as_json: bool) -> None:
+    """Save the data, settings and methods, with the daemon up or down.
+
+    The file holds the settings' passwords and keys; for support, use `dgamon bundle`.
+
+    Example: dgamon backup --output /media/usb/t1.tar.gz
+    """
+    from dgamon.device.archives.backup import back_up
+
+    output = output or _dated("backup")
+    if not (no_settings or config or (config := settings_of(data)).exists()):
+        click.echo(f"There are no settings at {config}; name them with --config.", err=True)
+        no_settings = True
+    with progress_bar("Backing up") as progress:
+        manifest = back_up(data, None if no_settings else config, output, options.user(), progress)
+    files, size = [file.path for file in manifest.settings], output.stat().st_size
+    if as_json:
+        print_json({"output": str(output), "bytes": size, "stored": manifest.stored, "settings": files})
+    else:
+        click.echo(f"Saved {manifest.stored} runs and {len(files)} settings files ({size / 1e6:.1f} MB) in")
+        click.echo(output)
+
+
+@click.command()
+@click.argument("archive", type=options.FILE)
+@options.data
+@config_option
+@settings_option
+@options.as_json
+def restore(archive: Path, data: Path, config: Path | None, no_settings: bool, as_json: bool) -> None:
+    """Put a backup in use, with the daemon up or down.
+
+    What it replaces is kept in the data folder. A damaged backup changes nothing.
+
+    Example: sudo dgamon restore /media/usb/t1.tar.gz
+    """
+    from dgamon.device.archives import backup
+
+    config = None if no_settings else config or settings_of(data)
+    with progress_bar("Restoring") as progress:
+        done = backup.restore(archive, data, config, options.user(), progress)
+    if as_json:
+        print_json(done)
+        return
+    click.echo(f"Restored {done.stored} runs from the backup of {time_text(done.made)} UTC.")
+    for path in done.settings:
+        click.echo(f"Wrote {path}")
+    if done.replaced:
+        runs = "" if done.replaced_stored is None else f", with its {done.replaced_stored} runs,"
+        click.echo(f"What was there before{runs} is kept in\n{done.replaced}")
+    start = "The daemon has taken it up. Run" if done.daemon_running else "Start the daemon, then run"
+    click.echo(f"{start} `dgamon doctor`.")
+
+
+@click.command()
+@options.data
+@config_option
+@output_option
+@click.option("--traces", type=click.IntRange(0, 1000), default=20, help="The latest so many of each tank.")
+@options.as_json
+def bundle(data: Path, config: Path | None, output: Path | None, traces: int, as_json: bool) -> None:
+    """Pack logs, settings, models and traces for support, without secrets.
+
+    Example: dgamon bundle --output support.zip
+    """
+    from dgamon.device.archives.bundle import write_bundle
+
+    output = output or _dated("support")
+    files, missing = write_bundle(data, config or settings_of(data), output, traces)
+    if as_json:
+        print_json({"output": str(output), "bytes": output.stat().st_size, "files": files, "missing": missing})
+        return
+    for part in missing:
+        click.echo(f"Left out {part}", err=True)
+    click.echo(f"Packed {len(files)} files, without passwords, keys or comments, in\n{output}")
