@@ -55,5 +55,5 @@ def attach_cache(compiled: Any, function: Callable[..., object]) -> None:
     except RuntimeError:  # no folder can be written
         return
     stamp = _stamp(Path(function.__code__.co_filename).parent)
-    store._cache_file = _CheckedFiles(store.cache_path, store._impl.filename_base, stamp)
+    store._cache_file = _CheckedFiles(store.cache_path, f"checked.{store._impl.filename_base}", stamp)
     compiled._cache = store

@@ -1,25 +1,33 @@
 """The ways this package compiles a function."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+
+from dgamon.core.peaks.cache import attach_cache
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Reassociation lets sums vectorise. The other fast-math flags would break NaN and infinity.
-_OPTIONS = {"cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    attach_cache(compiled, function)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function)
 
 
 def leaf(function: Function) -> Function:
     """A kernel that makes no array. Counting references to its arguments would halve its speed."""
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+    return _compile(function, _nrt=False)
 
 
 def inline(function: Function) -> Function:
     """A leaf so small that passing it arrays would cost more than its work."""
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+    return _compile(function, _nrt=False, forceinline=True)
