@@ -1,9 +1,8 @@
 """The checklist for commissioning a site, and for finding what is wrong with one. It changes nothing."""
 
-import shutil
 import socket
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -80,6 +79,10 @@ def _run(name: str, step: Callable[[], Iterator[Finding]]) -> Iterator[Check]:
         yield Check(name, "fail", f"cannot read the store: {error}", f"{RESTART}; it mends what it can")
 
 
+def _or_well(problems: Sequence[Finding], well: str) -> Sequence[Finding]:
+    return problems or [well]
+
+
 class _Site:
     def __init__(self, folder: Path, config: Path, probe: bool, stack: ExitStack) -> None:
         self.folder, self.config, self.probe, self._stack = folder, config, probe, stack
@@ -125,7 +128,8 @@ class _Site:
             read = [Path(file.path) for file in collect(self.config)]
         except InputError:
             read = [self.config]
-        yield from list(permission_problems(self.folder, read, ports)) or ["the daemon's user can use its files"]
+        problems = list(permission_problems(self.folder, read, ports))
+        yield from _or_well(problems, "the daemon's user can use its files")
 
     def check_disk(self) -> Iterator[Finding]:
         if not self.folder.is_dir():
@@ -133,7 +137,10 @@ class _Site:
         budget = self._settings.storage if self._settings else StorageSettings()
         space = space_of(self._db, self.folder)
         if problem := space_problem(space, budget):
-            yield problem, f"free some space on the disk of {self.folder}, or change [storage] in the settings"
+            yield (
+                problem,
+                f"free some space on the disk of {self.folder}, or change [storage] in the settings",
+            )
         else:
             yield f"{space.free_bytes / MB:,.0f} MB free; the store takes {space.used_bytes / MB:,.1f} MB"
 
@@ -145,7 +152,10 @@ class _Site:
         try:
             db = self._stack.enter_context(closing(open_database(self.folder)))
         except InputError as error:
-            yield str(error).partition("; ")[0], str(error).partition("; ")[2] or "name the folder with --data"
+            yield (
+                str(error).partition("; ")[0],
+                str(error).partition("; ")[2] or "name the folder with --data",
+            )
             return
         except sqlite3.DatabaseError as error:
             yield explain(error).partition("; ")[0], mend
@@ -171,7 +181,7 @@ class _Site:
         problems = [faults[kind] for kind in ("daemon", "worker") if kind in faults]
         if self._settings and self._changed_since_start():
             problems.append("the settings have changed since it started")
-        yield from [(problem, f"{RESTART}; see {LOG}") for problem in problems] or ["running"]
+        yield from _or_well([(problem, f"{RESTART}; see {LOG}") for problem in problems], "running")
 
     def _changed_since_start(self) -> bool:
         started_s, now_s = (self.folder / lock.FILE_NAME).stat().st_mtime, datetime.now(UTC).timestamp()
@@ -221,14 +231,20 @@ class _Site:
             if tank.latest is None or tank.age_s is None:
                 yield f"{tank.name}: no result yet", step
                 continue
-            text = f"{tank.name}: the latest result is {tank.age_s / 3600:,.1f} h old, and {tank.latest.quality}"
+            text = (
+                f"{tank.name}: the latest result is {tank.age_s / 3600:,.1f} h old, and {tank.latest.quality}"
+            )
             yield (text, step) if tank.stale or tank.latest.quality == "invalid" else text
 
     def check_limits(self) -> Iterator[Finding]:
         step = "choose this transformer's own: dgamon limits preview, then dgamon limits set"
         for tank in (tank for monitor in self.status.monitors for tank in monitor.tanks):
             default = tank.limits == DEFAULT
-            yield (f"{tank.name}: still the defaults", step) if default else f"{tank.name}: {tank.limits.source}"
+            yield (
+                (f"{tank.name}: still the defaults", step)
+                if default
+                else f"{tank.name}: {tank.limits.source}"
+            )
 
     def check_listeners(self) -> Iterator[Finding]:
         if (listening := lock.listening(self.folder)) is None:

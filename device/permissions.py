@@ -10,7 +10,9 @@ from shlex import quote
 READ, WRITE, ENTER = 4, 2, 1
 
 
-def permission_problems(folder: Path, read: Iterable[Path], ports: Iterable[Path]) -> Iterator[tuple[str, str]]:
+def permission_problems(
+    folder: Path, read: Iterable[Path], ports: Iterable[Path]
+) -> Iterator[tuple[str, str]]:
     """Each problem, and the command that mends it. Judged by the mode bits, so that anyone may ask."""
     owner = folder.stat()
     try:
@@ -25,7 +27,10 @@ def permission_problems(folder: Path, read: Iterable[Path], ports: Iterable[Path
         return owner.st_uid == 0 or about.st_mode >> shift & rights == rights
 
     if os.statvfs(folder).f_flag & os.ST_RDONLY:
-        yield f"{folder} is on a read-only file system", "see `dmesg` for disk errors, or mount it for writing"
+        yield (
+            f"{folder} is on a read-only file system",
+            "see `dmesg` for disk errors, or mount it for writing",
+        )
     written = [folder, *folder.glob("dgamon.db*"), *folder.glob("daemon.*"), *folder.glob("cache")]
     written, read = ([path for path in paths if path.exists()] for paths in (written, read))
     for path in written:

@@ -35,7 +35,8 @@ class Space(NamedTuple):
 
 def space_of(db: Database | None, folder: Path) -> Space:
     size, pages, unused = (
-        db.execute(f"PRAGMA {name}").fetchone()[0] if db else 0 for name in ("page_size", "page_count", "freelist_count")
+        db.execute(f"PRAGMA {name}").fetchone()[0] if db else 0
+        for name in ("page_size", "page_count", "freelist_count")
     )
     return Space((pages - unused) * size, unused * size, shutil.disk_usage(folder).free)
 

@@ -151,7 +151,7 @@ def restore(archive: Path, folder: Path, config: Path | None, user: str, progres
     running = _put_in_use(folder, aside / INCOMING)
     if not kept:
         aside.rmdir()
-    return Restored(manifest.made, manifest.stored, kept and str(kept), before, written, running)
+    return Restored(manifest.made, manifest.stored, str(kept) if kept else None, before, written, running)
 
 
 def _restore_settings(manifest: Manifest, folder: Path, config: Path, aside: Path) -> list[str]:

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -90,7 +90,9 @@ def _add_settings(bundle: _Bundle, config: Path) -> None:
     for number, file in enumerate(files):
         path = Path(file.path)
         name = path.relative_to(base) if path.is_relative_to(base) else Path(str(number), path.name)
-        bundle.add(f"settings/{name}", bundle.censor.settings(file).encode() if file.is_toml else file.content)
+        bundle.add(
+            f"settings/{name}", bundle.censor.settings(file).encode() if file.is_toml else file.content
+        )
 
 
 def _add_logs(bundle: _Bundle, folder: Path) -> None:
@@ -109,15 +111,18 @@ def _add_logs(bundle: _Bundle, folder: Path) -> None:
 
 def _add_store(bundle: _Bundle, db: Database, folder: Path) -> None:
     states = "SELECT name, state FROM monitors WHERE state IS NOT NULL"
-    for name, read in {
+    parts: dict[str, Callable[[], object]] = {
         "status.json": lambda: read_status(db, folder),
         "logs/events.json": lambda: latest_events(db, EVENTS),
         "alarms.json": lambda: all_alarms(db),
         "results.json": lambda: list(readings(db, Selection(), last=RESULTS)),
         "models/trees.json": lambda: list_models(db, "tree"),
         "models/calibrations.json": lambda: list_models(db, "calibration"),
-        "models/states.json": lambda: {name: msgspec.json.decode(state) for name, state in db.execute(states)},
-    }.items():
+        "models/states.json": lambda: {
+            name: msgspec.json.decode(state) for name, state in db.execute(states)
+        },
+    }
+    for name, read in parts.items():
         with bundle.part(name):
             bundle.add_json(name, read())
 
@@ -143,5 +148,7 @@ def _add_traces(bundle: _Bundle, db: Database, count: int) -> None:
                 )
                 name = f"{run.time:%Y%m%d%H%M%S}-{kind}-{run_id}{label and '_'}{label}.csv"
                 bundle.add(f"traces/{safe}/{name}", f"time_s,signal\n{''.join(rows)}".encode())
-    for digest, frame in db.execute("SELECT digest, frame FROM rejected ORDER BY rowid DESC LIMIT ?", (SPECIAL,)):
+    for digest, frame in db.execute(
+        "SELECT digest, frame FROM rejected ORDER BY rowid DESC LIMIT ?", (SPECIAL,)
+    ):
         bundle.add(f"traces/unreadable-{digest.hex()}.frame", frame)

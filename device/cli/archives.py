@@ -98,7 +98,9 @@ def bundle(data: Path, config: Path | None, output: Path | None, traces: int, as
     output = output or _dated("support")
     files, missing = write_bundle(data, config or settings_of(data), output, traces)
     if as_json:
-        print_json({"output": str(output), "bytes": output.stat().st_size, "files": files, "missing": missing})
+        print_json(
+            {"output": str(output), "bytes": output.stat().st_size, "files": files, "missing": missing}
+        )
         return
     for part in missing:
         click.echo(f"Left out {part}", err=True)
