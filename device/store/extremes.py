@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from dgamon.core.alarms.limits import HYDROCARBONS, THC
 from dgamon.core.runs import Floats, Health
 from dgamon.device.store.database import Database
 
@@ -60,12 +61,17 @@ def by_reading(db: Database, tank: str, since_ms: int, until_ms: int) -> Spans:
     for time_ms, body, health in rows:
         result, h = _result(body), _health(health)
         invalid = result.quality == "invalid"
-        fixed.append((time_ms, invalid, h.oil_c, h.water_ppm, h.carrier_kpa, h.oven_c))
+        # The carrier and the oven often tell why a run is invalid, so they stay.
+        oil = (None, None) if invalid else (h.oil_c, h.water_ppm)
+        fixed.append((time_ms, invalid, *oil, h.carrier_kpa, h.oven_c))
         gases.append({} if invalid else {gas: value.ppm for gas, value in result.values.items()})
     names = list({gas: None for ppm in gases for gas in ppm})
     cells = [(*first, *map(ppm.get, names)) for first, ppm in zip(fixed, gases, strict=True)]
     names = [TIME, INVALID, *HEALTH, *names]
     table = np.array(cells, np.float64).reshape(-1, len(names))
+    # Summed here, since a day's highest total is not the total of its highs.
+    if parts := [names.index(gas) for gas in HYDROCARBONS if gas in names]:
+        names, table = [*names, THC], np.column_stack([table, table[:, parts].sum(axis=1).round(6)])
     return Spans(names, table, table)
 
 

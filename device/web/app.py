@@ -44,6 +44,7 @@ def make_app(folder: Path, *, loopback: bool) -> Starlette:
         "/api/status": lambda db, _: read_status(db, folder),
         "/api/overview": lambda db, _: site.overview(db, folder),
         "/api/trends": trends.trends,
+        "/api/readings": site.readings_page,
         "/api/run": chromatograms.run,
         "/api/diagnosis": site.diagnosis,
         "/api/instrument": instrument.instrument,

@@ -4,19 +4,24 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from html import escape
 from importlib.metadata import version
+from math import isnan
 from pathlib import Path
 
+from dgamon.core.alarms.limits import Limit
+from dgamon.core.alarms.records import Trend
 from dgamon.core.diagnosis.faults import NAMES
 from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.device.cli.output import in_gas_order, ppm_text, time_text
-from dgamon.device.web.evidence import Evidence, is_clear
+from dgamon.device.web.evidence import Evidence
+from dgamon.device.web.outlook import least_rate_ppm_day
 from dgamon.device.web.report_chart import trend_svg
+from dgamon.device.web.site import present_ppm
 from dgamon.drivers.duval_svg import pentagon_svg, triangle_svg
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 MAX_GASES, MAX_ALARMS, MAX_LINES = 10, 4, 5  # what one sheet has room for
 CAVEAT = "Gas alone does not decide: weigh load, protection, the unit's history and a laboratory sample."
-KEY = "± is at about 95 %. Charts start at zero; dashes are limits, diamonds the laboratory, dots work done."
+KEY = "± is at 95 %; a bold rate stands clear of it. Charts: dashes are limits, diamonds lab, dots work."
 COURSES = ("Keep running", "Derate", "Switch out")
 
 
@@ -47,7 +52,9 @@ def _sheet(evidence: Evidence) -> _Markup:
     tank, now = evidence.tank, time_text(datetime.now(UTC))
     read = f"Last reading {time_text(tank.latest.time)} UTC" if tank.latest else "No reading yet"
     alarms = [
-        _tag(f"li.{alarm.level}", _tag("b", f"{time_text(alarm.time)} {alarm.level}"), " ", alarm.reason)
+        _tag(
+            f"li.{alarm.level}", _tag("b", f"{time_text(alarm.time)} {alarm.level}"), _tag("p", alarm.reason)
+        )
         for alarm in evidence.alarms
     ]
     return _tag(
@@ -87,40 +94,46 @@ def _list(heading: str, items: list[_Markup], most: int) -> _Markup:
 
 def _gases(evidence: Evidence) -> _Markup:
     tank, trends = evidence.tank, evidence.trends
-    gases = in_gas_order([*(tank.latest.ppm if tank.latest else ()), *trends.gases])[:MAX_GASES]
+    alarmed = {alarm.gas: alarm.level for alarm in reversed(evidence.alarms)}
+    gases = in_gas_order([*alarmed, *present_ppm(tank), *trends.gases])[:MAX_GASES]
+    rows = [_gas_row(evidence, gas) for gas in gases]
+    used = [heading for heading in next(iter(rows), ()) if any(row[heading] for row in rows)]
+    head = _tag("thead", _tag("tr", (_tag("th", heading) for heading in used)))
+    body = (
+        _tag(f"tr.{alarmed.get(gas, 'quiet')}", (_tag("td", row[heading]) for heading in used))
+        for gas, row in zip(gases, rows, strict=True)
+    )
+    return _tag("section.gases", _tag("table", head, _tag("tbody", body)), _tag("small", KEY))
+
+
+def _gas_row(evidence: Evidence, gas: str) -> dict[str, str]:
+    """Cells by their heading."""
+    tank, trends = evidence.tank, evidence.trends
+    ppm, trend = present_ppm(tank).get(gas), tank.trends.get(gas, Trend())
+    limit, clear = tank.limits.gases.get(gas, Limit()), bool(least_rate_ppm_day(trend))
+    limits_ppm = [each for each in (limit.caution_ppm, limit.alarm_ppm) if each is not None]
+    series = trends.gases.get(gas)
+    known = [each for each in series.high + (series.low or []) if not isnan(each)] if series else []
     period = f"{time_text(trends.since)[:10]} to {time_text(trends.until)[:10]}"
-    headings = "Gas", "ppm", "Baseline", "Caution / alarm", "ppm/day", "mL/day", "To limit", period
-    rows = _tag("tbody", (_gas_row(evidence, gas) for gas in gases))
-    head = _tag("thead", _tag("tr", (_tag("th", text) for text in headings)))
-    return _tag("section.gases", _tag("table", head, rows), _tag("small", KEY))
+    return {
+        "Gas": _tag("b", gas),
+        "ppm": _within(ppm, tank.latest.uncertainty_ppm.get(gas) if tank.latest and ppm else None) or "?",
+        "Caution": "" if limit.caution_ppm is None else f"{limit.caution_ppm:g}",
+        "Alarm": "" if limit.alarm_ppm is None else f"{limit.alarm_ppm:g}",
+        "ppm/day": _within(trend.rate_ppm_day, trend.rate_uncertainty_ppm_day, clear),
+        "mL/day": _within(trend.rate_ml_day, trend.rate_uncertainty_ml_day, clear),
+        "Days to limit": "" if trend.days_to_limit is None else f"{trend.days_to_limit:.0f}",
+        "Low - high": f"{ppm_text(min(known))} - {ppm_text(max(known))}" if known else "",
+        period: _Markup(trend_svg(trends, gas, limits_ppm)),
+    }
 
 
-def _gas_row(evidence: Evidence, gas: str) -> _Markup:
-    tank = evidence.tank
-    latest, trend, limit = tank.latest, tank.trends.get(gas), tank.limits.gases.get(gas)
-    ppm = latest.ppm.get(gas) if latest else None
-    limits_ppm = (limit.caution_ppm, limit.alarm_ppm) if limit else (None, None)
-    level = next((alarm.level for alarm in evidence.alarms if alarm.gas == gas), "quiet")
-
-    def within(value: float | None, doubt: float | None, strong: bool = True) -> list[str]:
-        if value is None:
-            return ["-"]
-        shown = _tag("b" if strong else "span", ("-" if value < 0 else "") + ppm_text(abs(value)))
-        return [shown, _tag("small", f" ± {ppm_text(doubt)}") if doubt else ""]
-
-    cells: list[list[str]] = [
-        [_tag("b", gas)],
-        within(ppm, latest.uncertainty_ppm.get(gas) if latest and ppm else None)
-        if ppm is not None
-        else ["?"],
-        within(trend.baseline_ppm if trend else None, None, False),
-        [" / ".join("-" if each is None else f"{each:g}" for each in limits_ppm)],
-        within(trend.rate_ppm_day, trend.rate_uncertainty_ppm_day, is_clear(trend)) if trend else ["-"],
-        within(trend.rate_ml_day, trend.rate_uncertainty_ml_day, is_clear(trend)) if trend else ["-"],
-        [f"{trend.days_to_limit:.0f} days" if trend and trend.days_to_limit is not None else "-"],
-        [_Markup(trend_svg(evidence.trends, gas, [each for each in limits_ppm if each is not None]))],
-    ]
-    return _tag(f"tr.{level}", (_tag("td", cell) for cell in cells))
+def _within(value: float | None, doubt: float | None, bold: bool = True) -> str:
+    if value is None:
+        return ""
+    number = "-" * (value < 0) + ppm_text(round(abs(value), 4))
+    spread = _tag("small", f" ± {ppm_text(round(doubt, 4))}") if doubt else ""
+    return _tag("span", _tag("b", number) if bold else number, spread)
 
 
 def _diagnosis(evidence: Evidence) -> _Markup:

@@ -1,11 +1,13 @@
 """The overview, a tank's diagnosis, and the log."""
 
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import get_args
 
 from msgspec import Struct, structs
 
+from dgamon.core.alarms.limits import HYDROCARBONS, THC
 from dgamon.core.diagnosis.faults import NAMES
 from dgamon.core.diagnosis.opinions import TITLES, disagreeing, opinions
 from dgamon.core.diagnosis.ratios import notes
@@ -24,6 +26,7 @@ from dgamon.drivers.duval_svg import pentagon_svg, triangle_svg
 
 PATH_POINTS = 60
 LOG_ROWS = 200
+PAGE_READINGS = 500
 
 
 class Opinion(Struct, frozen=True):
@@ -37,12 +40,24 @@ def worst_first(status: Status) -> list[tuple[MonitorStatus, TankStatus]]:
     return sorted(tanks, key=lambda pair: (-get_args(State).index(pair[1].state), not pair[0].faults))
 
 
+def present_ppm(tank: TankStatus) -> dict[str, float | None]:
+    """The latest values, with any total that the limits ask for. All are None if the reading is invalid."""
+    if tank.latest is None:
+        return {}
+    ppm = dict.fromkeys(tank.latest.ppm) if tank.latest.quality == "invalid" else dict(tank.latest.ppm)
+    if THC in tank.limits.gases:
+        parts = [ppm[gas] for gas in HYDROCARBONS if gas in ppm]
+        ppm[THC] = sum(filter(None, parts)) if parts and None not in parts else None
+    return ppm
+
+
 def overview(db: Database, folder: Path) -> dict[str, object]:
     status = read_status(db, folder)
     tanks = [
         structs.asdict(tank)
         | {
             "monitor": monitor.name,
+            "ppm": present_ppm(tank),
             "faults": monitor.faults + tank.faults,
             "diagnosis_text": diagnosis_text(tank.latest.diagnosis) if tank.latest else None,
         }
@@ -80,11 +95,23 @@ def diagnosis(db: Database, query: Query) -> dict[str, object]:
         "text": diagnosis_text(last.diagnosis) if last else None,
         "names": NAMES,
         "methods": methods_of(last),
-        "notes": notes(last.ppm) if last else [],
+        "notes": notes(last.ppm) if last and last.diagnosis else [],
         "path": list(filter(None, path)),
         "triangle_svg": triangle_svg(path),
         "pentagon_svg": pentagon_svg(path),
     }
+
+
+def readings_page(db: Database, query: Query) -> dict[str, object]:
+    """Whole readings, the oldest first. `next` is the `since` that gives the rest."""
+    since_ms, until_ms = period_ms(db, query)
+    found = readings(db, Selection(query.tank, to_time(since_ms), to_time(until_ms)))
+    page = list(islice(found, PAGE_READINGS))
+    for reading in islice(found, PAGE_READINGS):  # those of one moment stay together
+        if reading.time > page[-1].time:
+            return {"readings": page, "next": reading.time}
+        page.append(reading)
+    return {"readings": page, "next": None}
 
 
 def log(db: Database, query: Query) -> dict[str, object]:

@@ -5,11 +5,12 @@ from datetime import datetime
 import numpy as np
 from msgspec import Struct
 
+from dgamon.core.alarms.limits import THC
 from dgamon.core.runs import Floats
 from dgamon.core.times import to_ms, to_time
 from dgamon.device.cli.output import in_gas_order
 from dgamon.device.store import extremes
-from dgamon.device.store.alarms import StoredAlarm, all_alarms
+from dgamon.device.store.alarms import StoredAlarm, all_alarms, limits_of
 from dgamon.device.store.database import Database
 from dgamon.device.store.extremes import DAY_MS, HEALTH, INVALID, TIME
 from dgamon.device.store.results import Selection, readings
@@ -60,10 +61,11 @@ def trends(db: Database, query: Query) -> Trends:
         low, high = np.fmin.reduceat(low, starts), np.fmax.reduceat(high, starts)
     low, high = _break_at_silences(low, high, max(_stale_after_ms(db, tank), step_ms))
     time_s = ((low[:, 0] + high[:, 0]) / 2).round() / 1000
+    hidden = (TIME, INVALID) if THC in limits_of(db, tank).gases else (TIME, INVALID, THC)
     found = {
         name: Series(high[:, i].tolist(), low[:, i].tolist() if thinned else None)
         for i, name in enumerate(names)
-        if name not in (TIME, INVALID) and not np.isnan(high[:, i]).all()
+        if name not in hidden and not np.isnan(high[:, i]).all()
     }
     lab = readings(db, Selection(tank, since, until), last=MAX_MARKS, lab=True)
     alarms = [
@@ -80,7 +82,7 @@ def trends(db: Database, query: Query) -> Trends:
         {gas: found[gas] for gas in in_gas_order(found) if gas not in HEALTH},
         {name: found[name] for name in HEALTH if name in found},
         time_s[high[:, names.index(INVALID)] > 0].tolist() if INVALID in names else [],
-        [LabResult(reading.time, reading.ppm) for reading in lab],
+        [LabResult(reading.time, reading.ppm) for reading in lab if reading.quality != "invalid"],
         alarms[-MAX_MARKS:],
         [work for work in work_on(db, tank) if since_ms <= to_ms(work.time) < until_ms][-MAX_MARKS:],
     )

@@ -59,7 +59,7 @@ export function painter(u) {
   const clipped = (paint, draw) => {
     ctx.save();
     ctx.beginPath();
-    ctx.rect(bbox.left, 0, bbox.width, bbox.top + bbox.height + 4 * ratio);
+    ctx.rect(bbox.left - 5 * ratio, 0, bbox.width + 10 * ratio, bbox.top + bbox.height + 5 * ratio);
     ctx.clip();
     ctx.beginPath();
     ctx.fillStyle = ctx.strokeStyle = paint;
@@ -87,12 +87,6 @@ export function painter(u) {
       ctx.fillStyle = paint;
       ctx.fillText(text, left, bottom);
     }),
-    limit: (paint, value, words) => {
-      const at = Math.round(y(value));
-      if (at < pen.top || at > pen.bottom) return;
-      pen.line(paint, [[pen.left, at], [pen.right, at]], [5, 4]);
-      if (words) pen.text(paint, `${words} ${value}`, pen.left + 4 * ratio, at - 2 * ratio);
-    },
   };
   return pen;
 }

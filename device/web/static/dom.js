@@ -26,15 +26,13 @@ export const card = (title, ...children) => h("section.card", h("h3", title), ch
 
 export const empty = (text) => h("p.empty", text);
 
-// A heading that ends in ">" is of a column of numbers. A row is a list of cells, or {cells, ...attributes}.
+// A heading that ends in ">" is of a column of numbers.
 export function table(headings, rows, whenEmpty) {
   if (!rows.length) return empty(whenEmpty);
   const side = (i) => (headings[i].endsWith(">") ? ".number" : "");
-  const line = (row) => {
-    const { cells, ...attributes } = Array.isArray(row) ? { cells: row } : row;
-    return h("tr", attributes, cells.map((cell, i) => h(`td${side(i)}`, cell)));
-  };
-  const head = h("tr", headings.map((text, i) => h(`th${side(i)}`, text.replace(/>$/, ""))));
+  const names = headings.map((text) => text.replace(/>$/, ""));
+  const line = (cells) => h("tr", cells.map((cell, i) => h(`td${side(i)}`, { "data-heading": names[i] }, cell)));
+  const head = h("tr", names.map((name, i) => h(`th${side(i)}`, name)));
   return h(".scroll", h("table", h("thead", head), h("tbody", rows.map(line))));
 }
 

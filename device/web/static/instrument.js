@@ -21,7 +21,7 @@ function driftCard(period, drift) {
 
 function calibrationTable(models) {
   const gases = inGasOrder(models.flatMap((model) => Object.keys(model.scores)));
-  const rows = models.map((model) => [moment(model.time), tag(model.state), ...gases.map((gas) => percent(model.scores[gas] == null ? null : 100 * model.scores[gas])), model.reason]);
+  const rows = models.map((model) => [moment(model.time), tag(model.state), ...gases.map((gas) => percent(model.scores[gas] == null ? null : 100 * model.scores[gas])), h(".prose", model.reason)]);
   return card(["Calibrations", h("small", "change in response")], table(["Time (UTC)", "State", ...gases.map((gas) => `${formula(gas)}>`), "Why"], rows, "None has been tried since the method's own standard."));
 }
 
@@ -31,7 +31,7 @@ function bottleWords(bottle) {
 
 export async function instrument(tank, here) {
   const [data, history] = await Promise.all(["instrument", "trends"].map((name) => api(name, periodOf(tank, here))));
-  const trees = data.trees.map((model) => [moment(model.time), tag(model.state), h("code", model.version), model.reason]);
+  const trees = data.trees.map((model) => [moment(model.time), tag(model.state), h("code", model.version), h(".prose", model.reason)]);
   return () => h(".stack", periodBar(here, history),
     h(".grid.wide",
       healthCard(tank, history, "carrier_kpa", { foot: bottleWords(data.bottle), limits: data.limits ? [["alarm", data.limits.carrier_min_kpa]] : [] }),

@@ -18,9 +18,9 @@ const byId = (id) => document.getElementById(id);
 let site, shown, turn = 0;
 
 function tankHead(tank, view) {
-  const tab = (name) => h("a", { href: link({ view: name, id: null, time: null }), "aria-current": name === view && "page" }, name);
+  const tab = (name) => h("a", { href: link({ view: name, id: null, time: null, over: null }), "aria-current": name === view && "page" }, name);
   const report = h("a.button", { href: `report?${new URLSearchParams({ tank: tank.name })}` }, "Report");
-  return h(`.tank-head${tank.stale ? ".stale" : ""}`, title(tank, "h1", report), notices(tank), h("nav.tabs", [...VIEWS.keys()].map(tab)));
+  return h(`.tank-head${tank.stale ? ".stale" : ""}`, title(tank, "h1", report), notices(tank, 2), h("nav.tabs", [...VIEWS.keys()].map(tab)));
 }
 
 // Leaves what has not changed, so that a refresh takes neither the focus nor a selection away.
@@ -52,7 +52,7 @@ async function show() {
     const worst = (tank ?? site.tanks[0])?.state ?? "normal";
     document.title = [worst !== "normal" && worst.toUpperCase(), tank?.name, "dgamon"].filter(Boolean).join(" · ");
 
-    const news = !tank ? site.tanks : name === "log" ? site.time : name === "chromatogram" ? null : { ...tank, age_s: 0 };
+    const news = !tank ? site.tanks : name === "log" ? site.time : here.id || here.time ? null : { ...tank, age_s: 0 };
     const wanted = JSON.stringify([here, news]);
     if (wanted === shown) return;
     const build = await (tank ? VIEWS.get(name)(tank, here) : overview(site)).catch((error) => {
@@ -61,7 +61,7 @@ async function show() {
     });
     if (mine !== turn) return;
     clearCharts();
-    byId("view").replaceChildren(build());
+    put("view", build());
     shown = wanted;
   } catch (error) {
     if (mine === turn) showContact(error);

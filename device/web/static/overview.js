@@ -10,22 +10,27 @@ const notice = (state, label, text, ...after) => h(`li.${state}`, mark(state), h
 
 const faultNotice = (label) => (fault) => notice("unknown", label, fault.text, "since ", moment(fault.time));
 
+// The reason is as of the reading that raised it, so that time comes first, and leads to that reading's trace.
 function alarmNotice(alarm) {
-  const muted = Date.parse(alarm.muted_until) > Date.now() && ["muted until ", moment(alarm.muted_until), " · "];
-  const seen = alarm.acknowledged_by && `acknowledged by ${alarm.acknowledged_by} · `;
-  return notice(alarm.level, "", alarm.reason, seen, muted, moment(alarm.time));
+  const muted = Date.parse(alarm.muted_until) > Date.now() && [" muted until ", moment(alarm.muted_until)];
+  const when = h("a", { href: linkTo({ tank: alarm.tank, view: "chromatogram", time: alarm.time }) }, moment(alarm.time));
+  return notice(alarm.level, when, alarm.reason, alarm.acknowledged_by && `acknowledged by ${alarm.acknowledged_by}`, muted);
 }
 
-export function notices(tank, most = 3) {
-  const alarms = tank.alarms.toSorted((a, b) => (b.level === "alarm") - (a.level === "alarm") || (b.gas === "C2H2") - (a.gas === "C2H2"));
-  const { quality, reasons } = tank.latest ?? {}, told = tank.faults.map((fault) => fault.text), more = alarms.slice(most);
+export function notices(tank, most) {
+  const weight = (alarm) => 2 * (alarm.level === "alarm") + (alarm.gas === "C2H2");
+  const alarms = [...tank.alarms].sort((a, b) => weight(b) - weight(a));
+  const shown = alarms.filter((alarm) => alarm === alarms.find((each) => each.gas === alarm.gas)).slice(0, most);
+  const more = alarms.filter((alarm) => !shown.includes(alarm)), gases = (names) => inGasOrder(names).map(formula).join(", ");
+  const { quality, reasons } = tank.latest ?? {}, told = tank.faults.map((fault) => fault.text);
   const doubt = quality && quality !== "good" && !told.includes(reasons.join("; "));
-  const others = [...new Set(more.map((alarm) => formula(alarm.gas)))].join(", ");
+  const waiting = Object.keys(tank.trends).filter((gas) => tank.trends[gas].unconfirmed);
   return h("ul.notices",
     tank.faults.map(faultNotice("Instrument fault:")),
     doubt && notice("unknown", `The last reading is ${quality}:`, reasons.join("; ")),
-    alarms.slice(0, most).map(alarmNotice),
-    more.length > 0 && h("li.more", h("a", { href: linkTo({ tank: tank.name, view: "log" }) }, `${more.length} more: ${others}`)));
+    waiting.length > 0 && notice("unknown", "Unconfirmed:", `the last reading of ${gases(waiting)} would raise an alarm, if the next agrees`),
+    shown.map(alarmNotice),
+    more.length > 0 && h("li.more", h("a", { href: linkTo({ tank: tank.name, view: "log" }) }, `${more.length} more: ${gases(more.map((alarm) => alarm.gas))}`)));
 }
 
 export function title(tank, heading, action) {
@@ -48,9 +53,9 @@ export function siteHead(site, lost) {
       site.waiting > 2 && notice("unknown", "", `${site.waiting} runs wait for analysis`)));
 }
 
-// From zero, so that noise does not pass for a trend.
-function spark(history, gas) {
-  const high = history.gases[gas]?.high ?? [], top = Math.max(...high) * 1.15 || 1, until = seconds(history.until);
+// From zero, and to at least a tenth of the limit, so that noise does not pass for a trend.
+function spark(history, gas, limit_ppm) {
+  const high = history.gases[gas]?.high ?? [], top = Math.max((limit_ppm ?? 0) / 10, ...high) * 1.15 || 1, until = seconds(history.until);
   const strokes = high.map((ppm, i) => {
     if (ppm == null) return "";
     const x = 100 - (100 * (until - history.time_s[i])) / (SPARK_DAYS * 86400);
@@ -63,7 +68,7 @@ function tile(tank, history, gas) {
   const limit = tank.limits.gases[gas], limit_ppm = limit?.alarm_ppm ?? limit?.caution_ppm;
   return h(`.tile.${levelOf(tank, gas)}`,
     h(".gas", h("b", formula(gas)), limit_ppm != null && h("small", `limit ${limit_ppm}`)),
-    h(".value", amount(tank.latest.ppm[gas]), h("small", " ppm")), spark(history, gas), h("small", rate(tank.trends[gas])));
+    h(".value", amount(tank.ppm[gas]), h("small", " ppm")), spark(history, gas, limit_ppm), h("small", rate(tank.trends[gas])));
 }
 
 async function historyOf(tank) {
@@ -74,9 +79,9 @@ async function historyOf(tank) {
 
 export async function overview(site) {
   for (const tank of site.tanks) if (tank.latest) await historyOf(tank);
-  const tiles = (tank) => inGasOrder(Object.keys(tank.latest.ppm)).map((gas) => tile(tank, histories.get(tank.name), gas));
+  const tiles = (tank) => inGasOrder(Object.keys(tank.ppm)).map((gas) => tile(tank, histories.get(tank.name), gas));
   return () => h(".stack",
     site.tanks.map((tank) => h(`article.card.tank.${tank.state}${tank.stale ? ".stale" : ""}`,
-      title(tank, "h2"), notices(tank), tank.latest && h("a.tiles", { href: linkTo({ tank: tank.name }) }, tiles(tank)))),
+      title(tank, "h2"), notices(tank, 3), tank.latest && h("a.tiles", { href: linkTo({ tank: tank.name }) }, tiles(tank)))),
     h("p.hint", `Small charts show ${SPARK_DAYS} days, from zero. This page only reads; changes are made with the dgamon command.`));
 }

@@ -30,7 +30,7 @@ export function line(stroke, more) {
     const values = u.data[i];
     return all ? null : [...values.keys()].filter((j) => values[j] != null && values[j - 1] == null && values[j + 1] == null);
   };
-  return { stroke, width: 1.5, points: { size: 4, fill: stroke, width: 0, space: 9, filter: lone }, ...more };
+  return { stroke, width: 1.5, pxAlign: false, points: { size: 4, fill: stroke, width: 0, space: 9, filter: lone }, ...more };
 }
 
 // Dragging across any of them narrows the period.

@@ -4,8 +4,9 @@ import { h } from "./dom.js";
 
 export const GASES = new Map(Object.entries({
   H2: "Hydrogen", CO: "Carbon monoxide", CO2: "Carbon dioxide", CH4: "Methane", C2H4: "Ethylene",
-  C2H6: "Ethane", C2H2: "Acetylene", O2: "Oxygen", N2: "Nitrogen",
+  C2H6: "Ethane", C2H2: "Acetylene", O2: "Oxygen", N2: "Nitrogen", THC: "Total hydrocarbons",
 }));
+const LEAST_PPM_DAY = 0.001;
 const STATES = { normal: "Normal", unknown: "Unknown", caution: "Caution", alarm: "Alarm" };
 
 export const inGasOrder = (names) => [...new Set([...GASES.keys(), ...names])].filter((gas) => names.includes(gas));
@@ -21,7 +22,7 @@ export function amount(value) {
 
 export const brief = (value) => String(Number(value.toPrecision(Math.abs(value) < 10 ? 2 : 3)));
 
-export const signed = (value, write = brief) => (value < 0 ? "−" : "+") + write(Math.abs(value));
+export const signed = (value, write = brief) => (Number(write(value)) === 0 ? "" : value < 0 ? "−" : "+") + write(Math.abs(value));
 
 export const seconds = (time) => Date.parse(time) / 1000;
 
@@ -33,7 +34,7 @@ export function duration(span_s) {
   const minutes = Math.max(0, span_s) / 60, days = minutes / 1440;
   if (minutes < 120) return `${Math.round(minutes)} min`;
   if (days < 2) return `${Math.round(minutes / 60)} h`;
-  return days < 730 ? `${Math.round(days)} days` : `${Math.floor(days / 365.25)} years`;
+  return days < 730 ? `${Math.round(days)} days` : `${Math.round(days / 365.25)} years`;
 }
 
 // Each state has a shape and a word as well as a colour.
@@ -45,11 +46,16 @@ const TONES = { invalid: "alarm", refused: "caution", suspect: "caution", "in us
 
 export const tag = (text) => h(`span.tag.${TONES[text] ?? "plain"}`, text);
 
-export const isClear = (trend) => Math.abs(trend?.rate_ppm_day ?? 0) > (trend?.rate_uncertainty_ppm_day ?? Infinity);
+export const isClear = (trend) => Math.abs(trend?.rate_ppm_day ?? 0) > Math.max(trend?.rate_uncertainty_ppm_day ?? Infinity, LEAST_PPM_DAY);
 
-export function rate(trend) {
-  if (trend?.rate_ppm_day == null) return "no rate yet";
-  return isClear(trend) ? `${signed(trend.rate_ppm_day)} ppm/day` : "steady";
+export function rate(trend, withDoubt = false) {
+  if (!trend) return "";
+  if (trend.unconfirmed) return "unconfirmed";
+  if (trend.rate_ppm_day == null) return "no rate yet";
+  if (!isClear(trend)) return withDoubt && trend.rate_uncertainty_ppm_day > LEAST_PPM_DAY ? `steady within ${brief(trend.rate_uncertainty_ppm_day)} ppm/day` : "steady";
+  const [days, unit] = Math.abs(trend.rate_ppm_day) < 0.05 ? [365.25, "year"] : [1, "day"];
+  const doubt = withDoubt ? ` ± ${brief(days * trend.rate_uncertainty_ppm_day)}` : "";
+  return `${signed(days * trend.rate_ppm_day)}${doubt} ppm/${unit}`;
 }
 
 export function levelOf(tank, gas) {
