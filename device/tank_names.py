@@ -57,10 +57,8 @@ def _for_unnamed(path: Path, site: Site, holder: Callable[[], str | None]) -> st
 
 
 def _in_store(path: Path, name: str, tank: str, site: Site) -> str:
-    if tank in site.tanks:
-        return tank
-    if configured := _among(tank, site.configured):
-        return configured
+    if known := _among(tank, site.tanks):
+        return known
     if site.configured:
         hint = f"'{name}={site.configured[0]}'" if name else site.configured[0]
         raise InputError(

@@ -1,28 +1,25 @@
 """A column of dates and times, in any usual spelling. What could be read two ways is refused."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from typing import Literal
 
 from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import plain
+from dgamon.drivers.files.days import Fail, read_days
+from dgamon.drivers.files.days import Order as Order
 
-Order = Literal["dmy", "mdy", "ymd"]
-ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
 FIRST_YEAR, LAST_YEAR = 1950, 2199
-Fail = Callable[[int, str], InputError]  # makes the error for an index
 
 _OFFSET = r"(?:utc|gmt)?\s*([+-])(\d\d?)(?::?(\d\d))?|utc|gmt|z"
 _CLOCK = re.compile(
-    r"(?:(?<=\d)t|(?<![\d:]))(上午|下午)?\s*(\d\d?)"
+    r"(?:(?<=\d)t|(?<=[a-z]\d{4}):|(?<![\d:]))(上午|下午)?\s*(\d\d?)"
     r"(?:[:时](\d\d?)(?:[:分](\d\d?)(?:[.,](\d+))?)?[分秒]?|时|(?=\s*[ap]\.?m\b))\s*(?:([ap])\.?m\b\.?)?"
-    rf"\s*(?P<zone>(?:{_OFFSET})(?![\w/.-])|[a-z]{{3,4}}(?=( \d{{4}})?$))?"
+    rf"\s*(?P<zone>(?:{_OFFSET})(?![\w/.-])|(?!uhr|hrs)[a-z]{{3,4}}(?=( \d{{4}})?$))?"
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
-_FILLERS = {"年", "月", "日", "号", "st", "nd", "rd", "th", "of", "at", "uhr"}
 
 
 def zone_of(name: str) -> tzinfo:
@@ -37,9 +34,11 @@ def zone_of(name: str) -> tzinfo:
     raise InputError(f"{name!r} is not a time zone; give a name like Europe/London, or an offset like +08:00")
 
 
-def read_times(cells: Sequence[str], order: Order | None, zone: tzinfo, fail: Fail) -> list[datetime]:
-    """Each with the offset that it states, or else in `zone`."""
-    times = _iso_times(cells, zone) or _spelt_times(cells, order, zone, fail)
+def read_times(
+    cells: Sequence[str], order: Order | None, zone: tzinfo, fail: Fail, others: Sequence[str] = ()
+) -> list[datetime]:
+    """Each with the offset that it states, or else in `zone`. The file's `others` may show the order."""
+    times = _iso_times(cells, zone) or _spelt_times(cells, order, zone, fail, others)
     years = {time.year for time in times}
     if odd := {year for year in years if not FIRST_YEAR <= year <= LAST_YEAR}:
         index = next(index for index, time in enumerate(times) if time.year in odd)
@@ -55,7 +54,9 @@ def _iso_times(cells: Sequence[str], zone: tzinfo) -> list[datetime] | None:
     return None
 
 
-def _spelt_times(cells: Sequence[str], order: Order | None, zone: tzinfo, fail: Fail) -> list[datetime]:
+def _spelt_times(
+    cells: Sequence[str], order: Order | None, zone: tzinfo, fail: Fail, others: Sequence[str]
+) -> list[datetime]:
     """A long history has few distinct days and fewer clock times, so each is read once."""
     clocks: dict[str, tuple[timedelta, str]] = {}  # since midnight, and the zone stated
     day_texts, found = [], []
@@ -71,7 +72,9 @@ def _spelt_times(cells: Sequence[str], order: Order | None, zone: tzinfo, fail: 
             day = rest
         day_texts.append(day)
         found.append(clock)
-    days = _days(day_texts, order, lambda index, why: fail(index, why or _not_a_date(cells[index])))
+    days = read_days(
+        day_texts, order, lambda index, why: fail(index, why or _not_a_date(cells[index])), others
+    )
     midnights = {text: datetime(day.year, day.month, day.day, tzinfo=zone) for text, day in days.items()}
     times = [midnights[day] + clock[0] for day, clock in zip(day_texts, found, strict=True)]
     for index, (_, stated) in enumerate(found):
@@ -81,6 +84,11 @@ def _spelt_times(cells: Sequence[str], order: Order | None, zone: tzinfo, fail: 
                 raise fail(index, why)
             times[index] = time
     return times
+
+
+def from_serial(days: str) -> datetime:
+    """A spreadsheet's count of days, to the second."""
+    return _SERIAL_ZERO + timedelta(seconds=round(float(days.replace(",", ".")) * 86400))
 
 
 def _not_a_date(cell: str) -> str:
@@ -101,8 +109,8 @@ def _split(text: str) -> tuple[str, tuple[timedelta, str]]:
     """The day as it is written; the time since midnight, and the zone."""
     if len(text) > 80:
         raise ValueError(text)
-    if re.fullmatch(r"[2-7]\d{4}([.,]\d+)?", text):  # a spreadsheet's count of days
-        text = str(_SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400)))[:19]
+    if re.fullmatch(r"[2-7]\d{4}([.,]\d+)?", text):
+        text = str(from_serial(text))[:19]
     elif re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", text) and not re.match(r"19[5-9]", text):  # Unix time
         text = str(datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC))
     elif packed := re.fullmatch(r"(\d{4})(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)?(z|[+-]\d{4})?)?", text):
@@ -119,55 +127,6 @@ def _split(text: str) -> tuple[str, tuple[timedelta, str]]:
         raise ValueError(text)
     since = timedelta(hours=hour, minutes=minute, seconds=second + float(f"0.{clock[5] or 0}"))
     return f"{text[: clock.start()]} {text[clock.end() :]}".strip(), (since, clock["zone"] or "")
-
-
-def _days(texts: list[str], order: Order | None, fail: Fail) -> dict[str, date]:
-    ways = {text: _ways(text, order) for text in dict.fromkeys(texts)}
-    orders = [order] if order else ORDERS
-    fitting = [each for each in orders if all(each in way for way in ways.values())]
-    if not fitting:
-        likeliest = max(orders, key=lambda each: sum(each in way for way in ways.values()))
-        text = next(text for text, way in ways.items() if likeliest not in way)
-        whose = "that --dates gives" if order else "of the other dates"
-        raise fail(
-            texts.index(text), f"{text!r} is not in the order {whose} ({likeliest})" * bool(ways[text])
-        )
-    if "ymd" in fitting[1:] and _far_ahead(way["ymd"] for way in ways.values()):
-        fitting.remove("ymd")  # 31/03/15 is not a reading from 2031
-    for text, way in ways.items():
-        if len({way[each] for each in fitting}) > 1:
-            choices = " or ".join(f"{way[each]:%d %B %Y} (--dates {each})" for each in fitting)
-            raise fail(texts.index(text), f"{text!r} may be {choices}; say which")
-    return {text: way[fitting[0]] for text, way in ways.items()}
-
-
-def _far_ahead(days: Iterable[date]) -> bool:
-    # A board's clock may be years behind, but it is never before this was written.
-    return max(days, default=date.min).year > max(datetime.now(UTC).year, 2027) + 1
-
-
-def _ways(text: str, order: Order | None) -> dict[Order, date]:
-    """The day that this text means in a file of each order."""
-    parts = re.findall(r"\d+|[^\W\d]+", text)
-    numbers = [part for part in parts if part.isdecimal()]
-    fixed = "ymd" if "年" in parts or (numbers and len(numbers[0]) == 4) else None
-    if words := [part for part in parts if not part.isdecimal() and part not in _FILLERS]:
-        from dateutil.parser import parserinfo
-
-        names = parserinfo()
-        months = [names.month(word) for word in words if names.weekday(word) is None]
-        if months:
-            numbers.insert(1, str(months[0] or 0) if len(months) == 1 else "0")
-            fixed = fixed or ("ymd" if order == "ymd" and len(numbers[-1]) < 4 else "dmy")
-    ways = {}
-    for each in ORDERS:
-        with suppress(ValueError, OverflowError):
-            fields = dict(zip(fixed or each, numbers, strict=True))
-            year = int(fields["y"])
-            if len(fields["y"]) in (2, 4):
-                year += 0 if len(fields["y"]) == 4 else 1900 if year >= 70 else 2000
-                ways[each] = date(year, int(fields["m"]), int(fields["d"]))
-    return ways
 
 
 def in_utc(times: list[datetime], tanks: Sequence[str], fail: Fail) -> tuple[list[datetime], list[int]]:

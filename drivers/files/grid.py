@@ -44,6 +44,7 @@ class Grid(NamedTuple):
     columns: list[Sequence[str]]  # one for each cell of the header
     units: Sequence[str] = ()  # from a row of their own under the header
     above: Sequence[str] = ()  # the row over the header
+    short: Sequence[int] = ()  # rows that end early, in a file where that is rare
     axis: str = "line"
 
     def unit(self, index: int) -> str:
@@ -125,7 +126,9 @@ def find_grid(
         kept.append(cells)
     columns: list[Sequence[str]] = list(zip_longest(*kept, fillvalue=""))
     columns += [[""] * len(kept)] * (width - len(columns))
-    return Grid(sheet.where, sheet.delimiter, header, lines, columns, units, above)
+    short = [row for row, cells in enumerate(kept) if len(cells) < width]
+    rare = len(short) < len(kept) and len(short) <= max(1, len(kept) // 10)
+    return Grid(sheet.where, sheet.delimiter, header, lines, columns, units, above, short if rare else ())
 
 
 def trimmed(raw: Sequence[str]) -> list[str]:

@@ -72,7 +72,7 @@ def heading_of(cell: str) -> Heading | None:
 
 def header_score(cells: Sequence[str]) -> int:
     """A header names two fault gases, or one beside a time."""
-    gases = sum(bool(found and found.quantity in FAULT_GASES) for found in map(heading_of, cells))
+    gases = len({found[:2] for found in map(heading_of, cells) if found and found.quantity in FAULT_GASES})
     return gases if gases > 1 or (gases and any(map(time_rank, cells))) else 0
 
 
@@ -136,7 +136,7 @@ def words_of(cell: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain(cell)).lower()))
 
 
-_TIME = _words(r"date|time|datetime|timestamp|day|sampled|datum|zeit|uhrzeit|fecha|hora|heure|日期|时间")
+_TIME = _words(r"date|time|datetime|timestamp|day|hour|sampled|datum|zeit|uhrzeit|fecha|hora|heure|日期|时间")
 _SAMPLING = _words(r"sampl(e|ed|ing)|collect(ed|ion)|taken|drawn|取样|采样")
 _ANALYSIS = _words(r"analy[sz](is|ed)|test(ed)?|measure(d|ment)|reading|record(ed)?|分析|试验|检测|监测|采集")
 _NO_EVENT = _words(r"utc|gmt|local|iso|and|of|stamp|[ymdhs]+|\d+")

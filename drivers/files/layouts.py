@@ -6,7 +6,7 @@ from pathlib import Path
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
 from dgamon.drivers.files import exports
-from dgamon.drivers.files.cells import is_value, plain
+from dgamon.drivers.files.cells import MISSING, is_value, plain
 from dgamon.drivers.files.grid import (
     HEADER_WITHIN_ROWS,
     MAX_COLUMNS,
@@ -75,8 +75,11 @@ def _a_row_per_value(sheet: Sheet, note: Note) -> Grid | None:
     samples: dict[tuple[str, ...], tuple[int, dict[str, str]]] = {}
     for row, line in enumerate(grid.lines):
         name = f"{grid.columns[gas][row]} {'' if unit is None else grid.columns[unit][row]}".strip()
+        cell = grid.columns[value][row]
+        if heading_of(name) and not is_value(cell) and plain(cell).lower() not in MISSING:
+            raise grid.error(row, f"{cell[:40]!r} is not a number")
         _, values = samples.setdefault(tuple(grid.columns[i][row] for i in keys), (line, {}))
-        if values.setdefault(name, grid.columns[value][row]) != grid.columns[value][row]:
+        if values.setdefault(name, cell) != cell:
             raise grid.error(row, f"a second value of {name} for one tank and time")
     names = list(dict.fromkeys(name for _, values in samples.values() for name in values))
     if len(names) > MAX_COLUMNS or not header_score([*names, "time"]):
@@ -90,6 +93,7 @@ def _a_row_per_value(sheet: Sheet, note: Note) -> Grid | None:
         ],
         units=(),
         above=(),
+        short=(),
     )
 
 
@@ -120,6 +124,7 @@ def _a_column_per_sample(sheet: Sheet, note: Note) -> Grid | None:
     if gases[0] and not any(map(time_rank, header)):  # the dates head the columns
         header[gases[0] - 1] = "date"
     for index, cells in enumerate(turned):  # a name that stands once in the title is that of every column
-        if names_tank(header[index]) and len(given := list(filter(None, rows[index][side + 1 :]))) == 1:
+        shared = names_tank(header[index]) or (len(cells) == 1 and time_rank(header[index]))
+        if shared and len(given := list(filter(None, rows[index][side + 1 :]))) == 1:
             turned[index] = (given[0],) * len(cells)
     return Grid(sheet.where, sheet.delimiter, header, list(samples), list(turned), units, axis="column")

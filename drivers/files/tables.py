@@ -1,7 +1,9 @@
 """Tables of gas concentrations, from CSV or a workbook: histories, laboratory results and our own exports."""
 
+import gc
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import tzinfo
 from functools import cache
 from itertools import compress, repeat
@@ -17,11 +19,12 @@ from dgamon.drivers.files.cells import from_text
 from dgamon.drivers.files.dates import Order, zone_of
 from dgamon.drivers.files.grid import Grid, Note, warn
 from dgamon.drivers.files.headers import OIL, WATER, tank_columns
-from dgamon.drivers.files.labels import row_times, tank_names, time_columns
+from dgamon.drivers.files.labels import tank_names
 from dgamon.drivers.files.layouts import find_tables
 from dgamon.drivers.files.numbers import MAX_PPM, Numbers, first_cell, read_numbers
 from dgamon.drivers.files.records import Sample
 from dgamon.drivers.files.text import read_bytes
+from dgamon.drivers.files.when import row_times, time_columns
 
 __all__ = ["Sample", "read_history", "read_samples"]
 
@@ -49,6 +52,19 @@ def read_history(
     return _read(path, dates, timezone, note, timed=True)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Cells make no cycles, and looking for some among them takes a quarter of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def _read(path: Path, order: Order | None, timezone: str | None, note: Note, *, timed: bool) -> list[Sample]:
     zone = zone_of(timezone) if timezone else None
     data = read_bytes(path)
@@ -82,6 +98,11 @@ def _samples(
         }
     indices = [index for columns in tanks.values() for index in columns.values()]
     numbers = _concentrations(grid, indices)
+    for row in grid.short:
+        if not grid.columns[max(indices)][row] and any(grid.columns[index][row] for index in indices):
+            raise grid.error(
+                row, "fewer cells than the other rows have; is it cut short, or a separator lost?"
+            )
     names = {cell.lower(): index for index, cell in enumerate(grid.header) if index not in indices}
     if exported:
         names = {name: names[name] for name in ("quality", "reasons") if name in names}

@@ -10,8 +10,9 @@ from dgamon.core.errors import InputError
 
 MAX_FILE_BYTES = 128 * 2**20
 MAX_TOML_BYTES = 2**20
-# What Windows, spreadsheets and Chinese laboratory software save.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
+# What Windows, spreadsheets and Chinese laboratory software save. Of two that fit equally well, the first
+# counts: a Western `µL` is also a rare character of GB18030, but not of GB2312, its everyday part.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "gb2312", "cp1252", "gb18030", "utf_16_le"]
 
 T = TypeVar("T")
 
@@ -32,7 +33,11 @@ def read_bytes(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
 def decode(path: Path, data: bytes) -> str:
     from charset_normalizer import from_bytes  # slow to import, and a clean trace does without it
 
-    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    match = min(
+        from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0),
+        key=lambda match: (match.chaos, min(map(ENCODINGS.index, match.could_be_from_charset))),
+        default=None,
+    )
     if match is None or "\0" in str(match):
         raise InputError(f"{path}: not a text file; save it as CSV or plain text")
     return str(match)

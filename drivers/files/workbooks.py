@@ -81,9 +81,12 @@ def _extent(xml: bytes) -> int:
 def _sheet(where: str, sheet: CalamineSheet) -> Sheet:
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
     # A tank's name or a date that is merged downwards belongs to each of its rows.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    merged = sheet.merged_cell_ranges or []
+    if sum(min(bottom, len(rows)) - top for (top, _), (bottom, _) in merged if top < len(rows)) > MAX_CELLS:
+        raise ValueError("its merged cells overlap")
+    for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
-            if left < len(row) and not isinstance(rows[top][left], Exact):
+            if left < len(row):
                 row[left] = rows[top][left]
     numbered = [(line, row) for line, row in enumerate(rows, 1) if any(row)]
     return Sheet(where, "", lambda: iter(numbered))

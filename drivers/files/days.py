@@ -1,0 +1,66 @@
+"""Which of a date's numbers is the day? All of a file's dates must agree, and leave one answer."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from typing import Literal
+
+from dgamon.core.errors import InputError
+
+Order = Literal["dmy", "mdy", "ymd"]
+ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
+Fail = Callable[[int, str], InputError]  # makes the error for an index
+_FILLERS = {"年", "月", "日", "号", "st", "nd", "rd", "th", "of", "at", "uhr", "hrs"}
+
+
+def read_days(texts: list[str], order: Order | None, fail: Fail, others: Sequence[str]) -> dict[str, date]:
+    ways = {text: _ways(text, order) for text in dict.fromkeys(texts)}
+    orders = [order] if order else ORDERS
+    fitting = [each for each in orders if all(each in way for way in ways.values())]
+    if not fitting:
+        likeliest = max(orders, key=lambda each: sum(each in way for way in ways.values()))
+        text = next(text for text, way in ways.items() if likeliest not in way)
+        whose = "that --dates gives" if order else "of the other dates"
+        raise fail(
+            texts.index(text), f"{text!r} is not in the order {whose} ({likeliest})" * bool(ways[text])
+        )
+    for other in dict.fromkeys(cell.partition(" ")[0] for cell in others) if len(fitting) > 1 else ():
+        shown = _ways(other[:80], order)
+        fitting = [each for each in fitting if each in shown] or fitting
+    if "ymd" in fitting[1:] and _far_ahead(way["ymd"] for way in ways.values()):
+        fitting.remove("ymd")  # 31/03/15 is not a reading from 2031
+    for text, way in ways.items():
+        if len({way[each] for each in fitting}) > 1:
+            choices = " or ".join(f"{way[each]:%d %B %Y} (--dates {each})" for each in fitting)
+            raise fail(texts.index(text), f"{text!r} may be {choices}; say which")
+    return {text: way[fitting[0]] for text, way in ways.items()}
+
+
+def _far_ahead(days: Iterable[date]) -> bool:
+    # A board's clock may be years behind, but it is never before this was written.
+    return max(days, default=date.min).year > max(datetime.now(UTC).year, 2027) + 1
+
+
+def _ways(text: str, order: Order | None) -> dict[Order, date]:
+    """The day that this text means in a file of each order."""
+    parts = re.findall(r"\d+|[^\W\d]+|[#?~<>*]", text)  # such a mark doubts or strikes out the row
+    numbers = [part for part in parts if part.isdecimal()]
+    fixed = "ymd" if "年" in parts or (numbers and len(numbers[0]) == 4) else None
+    if words := [part for part in parts if not part.isdecimal() and part not in _FILLERS]:
+        from dateutil.parser import parserinfo
+
+        names = parserinfo()
+        months = [names.month(word) for word in words if names.weekday(word) is None]
+        if months:
+            numbers.insert(1, str(months[0] or 0) if len(months) == 1 else "0")
+            fixed = fixed or ("ymd" if order == "ymd" and len(numbers[-1]) < 4 else "dmy")
+    ways = {}
+    for each in ORDERS:
+        with suppress(ValueError, OverflowError):
+            fields = dict(zip(fixed or each, numbers, strict=True))
+            year = int(fields["y"])
+            if len(fields["y"]) in (2, 4):
+                year += 0 if len(fields["y"]) == 4 else 1900 if year >= 70 else 2000
+                ways[each] = date(year, int(fields["m"]), int(fields["d"]))
+    return ways

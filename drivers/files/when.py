@@ -1,0 +1,139 @@
+"""The columns that say when a row's oil was sampled."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, tzinfo
+from itertools import takewhile
+
+from dgamon.core.errors import InputError
+from dgamon.drivers.files.cells import plain
+from dgamon.drivers.files.dates import Order, from_serial, in_utc, read_times, zone_of
+from dgamon.drivers.files.grid import Grid, Note
+from dgamon.drivers.files.headers import time_rank, words_of
+
+_HAS_DAY = re.compile(r"\d[-/.年 ] ?\w+[-/.月 ,] ?\d|[a-z]{3}\.? ?\d|^\d{5}([.,]\d+)?$|^\d{8}", re.IGNORECASE)
+_DATED = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?!\d)|\d{4}年")
+_CLOCK_HEADER = re.compile(r"\b(time|hour|zeit|uhrzeit|hora|heure)\b|时间")
+_ZONE = re.compile(r"(?<![a-z])(utc|gmt)(\s*[+-][\d:]+)?", re.IGNORECASE)
+_ZONE_HEADERS = {"time zone", "timezone", "tz", "utc offset", "时区"}
+_PARTS = [
+    ("year", "年"),
+    ("month", "月"),
+    ("day", "日"),
+    ("hour", "time", "时"),
+    ("minute", "分"),
+    ("second", "秒"),
+]
+_FRACTION = re.compile(r"(0([.,]\d+)?)?")
+
+
+def time_columns(grid: Grid) -> list[int]:
+    """That of the date, then that of the time of day if it has its own; or year, month, day and so on."""
+    words = list(map(words_of, grid.header))
+    firsts = [plain(next(filter(str.strip, column), ""))[:80] for column in grid.columns]
+    ranks = {i: rank for i, cell in enumerate(grid.header) if firsts[i] and (rank := time_rank(cell))}
+    ranks = {i: rank for i, rank in ranks.items() if words[i] not in _ZONE_HEADERS}
+    days = [i for i in ranks if _HAS_DAY.search(firsts[i]) and not re.fullmatch(r"[01]\d{4}", firsts[i])]
+    if not days:
+        found = (next((i for i, word in enumerate(words) if word in names), -1) for names in _PARTS)
+        if len(parts := list(takewhile(lambda index: index >= 0, found))) >= 3:
+            return parts
+        # A header that we do not know, or a first date that is wrong and must be named.
+        days = [i for i, first in enumerate(firsts) if _DATED.match(first) and (i == 0 or not words[i])]
+        days = days or [i for i in ranks if ranks[i] > 2]
+    if not days:
+        return []
+    best = max(ranks.get(i, 0) for i in days)
+    rivals = [i for i in days if ranks.get(i, 0) == best]
+    if best < 3 and len(rivals) > 1:
+        names = " or ".join(repr(grid.header[i]) for i in rivals)
+        raise InputError(f"{grid.where}: is the sampling's date {names}? Head that column `sample date`")
+    day = max(rivals, key=lambda i: (bool(_ZONE.search(grid.header[i])), ":" in firsts[i]))
+    clocks = [
+        i for i in ranks if i not in days and ranks[i] >= min(best, 3) and _CLOCK_HEADER.search(words[i])
+    ]
+    if not clocks or re.search(r"[1-9]\d?:|:\d?[1-9]", firsts[day]):
+        return [day]
+    return [day, min(clocks, key=lambda i: (ranks[i] != best, abs(i - day - 0.5)))]
+
+
+def row_times(
+    grid: Grid,
+    columns: list[int],
+    rows: Sequence[int],
+    tanks: Sequence[str],
+    order: Order | None,
+    zone: tzinfo | None,
+    note: Note,
+) -> list[datetime]:
+    """In UTC, for these rows, each of which is about one of `tanks`."""
+
+    def fail(index: int, why: str) -> InputError:
+        return grid.error(rows[index], why)
+
+    cells = _joined([grid.column(index) for index in columns])
+    if not grid.delimiter:
+        _check_not_swapped(grid, cells)
+    if stated := _ZONE.search(" ".join(f"{grid.header[i]} {grid.unit(i)}" for i in columns)):
+        zone = zone_of(stated[0])
+    elif zones := next(
+        (grid.column(i) for i, c in enumerate(grid.header) if words_of(c) in _ZONE_HEADERS), None
+    ):
+        if len(names := set(zones) - {""}) == 1 and "/" in min(names):
+            zone = zone_of(min(names))
+        else:
+            cells = [_with_zone(cell, name) for cell, name in zip(cells, zones, strict=True)]
+    times = read_times([cells[row] for row in rows], order, zone or UTC, fail, cells)
+    times, unsure = in_utc(times, tanks, fail)
+    for index in unsure:
+        note(f"{grid.place(rows[index])}: {cells[rows[index]]} came twice in {zone}; taken as the first")
+    return times
+
+
+def _with_zone(cell: str, zone: str) -> str:
+    return f"{cell}{' 00:00' * (':' not in cell)} {'+' * zone[0].isdigit()}{zone}" if cell and zone else cell
+
+
+def _joined(columns: list[list[str]]) -> list[str]:
+    if len(columns) > 2:
+        days = ["-".join(parts) for parts in zip(*columns[:3], strict=True)]
+        columns = [days, [":".join(filter(None, parts)) for parts in zip(*columns[3:], strict=True)]]
+    if len(columns) == 1 or not columns[1]:
+        return columns[0]
+    fractions = all(map(_FRACTION.fullmatch, columns[1]))  # of a day, as a spreadsheet keeps them
+    days_as = {cell: _day_alone(cell) for cell in set(columns[0])}
+    clocks_as = {cell: _clock_alone(plain(cell), fractions) for cell in set(columns[1])}
+    return [day and f"{days_as[day]} {clocks_as[clock]}".strip() for day, clock in zip(*columns, strict=True)]
+
+
+def _day_alone(cell: str) -> str:
+    if re.fullmatch(r"\d{5}", cell):
+        return str(from_serial(cell))[:10]
+    return re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", re.sub(r"[ T]0?0:00(:00)?$", "", cell))
+
+
+def _clock_alone(cell: str, fractions: bool) -> str:
+    if cell and (fractions or re.fullmatch(r"0[.,](\d|\d{3,})", cell)):
+        return min(from_serial(cell), from_serial("0.99999")).strftime("%H:%M:%S")
+    if re.fullmatch(r"\d\d?", cell):
+        return f"{cell}:00"
+    packed = re.fullmatch(r"(\d\d?)(\d\d)(\d\d)?", cell)
+    return ":".join(packed.groups("00")) if packed else cell
+
+
+def _check_not_swapped(grid: Grid, cells: list[str]) -> None:
+    """In the other locale, a spreadsheet swaps day and month where it can, and leaves the rest as text."""
+    typed = {
+        row: day for row, cell in enumerate(cells) if (day := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", cell))
+    }
+    made = [day for cell in cells if (day := re.match(r"\d{4}-(\d\d)-(\d\d)", cell))] if typed else []
+    if (
+        any(day[1] != day[2] for day in made)
+        and all(int(day[2]) <= 12 for day in made)
+        and all(max(map(int, day.groups())) > 12 for day in typed.values())
+    ):
+        raise grid.error(
+            min(typed),
+            f"{cells[min(typed)]!r} is text among dates whose day and month the spreadsheet may have swapped;"
+            " use the original file, or check them and make every cell a date",
+        )
