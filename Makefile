@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test soak lint bench setup lock model
+.PHONY: demo test soak lint bench setup lock model deb
 
 demo: $(READY)
 	$(BIN)/dgamon demo
@@ -22,6 +22,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks $(BENCH)
+
+deb: $(READY)
+	$(BIN)/python deploy/build.py $(ARCH)
 
 model: $(READY)
 	$(BIN)/dgamon model train $(CASES) --output core/diagnosis/default_model.json

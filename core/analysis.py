@@ -1,7 +1,7 @@
 """The pipeline: one instrument's runs in, results out. Every command that analyses comes through here."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from dgamon.core.areas import STRONG_SNR
 from dgamon.core.calibration import oil_factor
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import State, Survey, areas_of, standard_areas, start_state, survey_run
+from dgamon.core.interventions import Certificate, Correction, Intervention, Restart
 from dgamon.core.method import Limits, Method
 from dgamon.core.naming import sieve
 from dgamon.core.peaks import Peak
@@ -19,6 +20,7 @@ from dgamon.core.results import DOUBTS, Model, Quality, Result, Value, version_o
 from dgamon.core.runs import Health, Run
 
 MEMORY_RUNS = 240  # the most recent of a month's runs teach the next tree
+KEPT_CORRECTIONS = 20
 PAUSE = timedelta(days=7)  # after this long without a run, a large drift is no surprise
 MAX_BLANK_SHARE = 0.2  # of the standard's area; more is a leak or carry-over, not a background
 
@@ -48,14 +50,31 @@ class Analyzer:
         if state is None and method.standard:
             self._start(method.standard)
 
-    def analyze(self, run: Run) -> Outcome:
+    def analyze(self, run: Run, interventions: Sequence[Intervention] = ()) -> Outcome:
+        """`interventions` are those about this run, and those that hold from it on."""
+        self.intervene(interventions)
         try:
             _check_health(run.health, self.recipe.limits)
-            if self.state is None and run.kind != "standard":
-                raise InputError("no standard run has calibrated the instrument yet")
-            return self._analyze(run, self.state or self._start(run))
+            state = self.state
+            if state is None or state.restart:
+                if run.kind != "standard":
+                    raise InputError(
+                        "no standard run has calibrated the"
+                        f" {'new column or detector' if state else 'instrument'} yet"
+                    )
+                state = self._restart(run, state) if state else self._start(run)
+            return self._analyze(run, state, [each for each in interventions if isinstance(each, Correction)])
         except InputError as error:
             return self.failure(str(error))
+
+    def intervene(self, interventions: Sequence[Intervention]) -> None:
+        for each in interventions:
+            if self.state and isinstance(each, Certificate):
+                self.state = structs.replace(
+                    self.state, certificate_ppm=self.state.certificate_ppm | each.ppm
+                )
+            elif self.state and isinstance(each, Restart):
+                self.state = structs.replace(self.state, restart=each)
 
     def failure(self, reason: str) -> Outcome:
         unknown = dict.fromkeys(self.recipe.standard_ppm, Value(None))
@@ -65,18 +84,36 @@ class Analyzer:
         models, self._models = self._models, []
         return models
 
-    def _start(self, standard: Run) -> State:
-        self.state = start_state(self.method, standard)
+    def _restart(self, standard: Run, old: State) -> State:
+        """The method's levels and blank were the old detector's, so this one standard sets the response."""
+        assert old.restart
+        peaks = {
+            name: structs.replace(
+                peak,
+                retention_s=old.restart.retention_s.get(name, peak.retention_s),
+                ppm=old.certificate_ppm.get(name, peak.ppm),
+                exponent=peak.exponent
+                or (old.calibration[name].exponent if peak.ppm and peak.response == "power" else None),
+            )
+            for name, peak in self.recipe.peaks.items()
+        }
+        fresh = self._start(standard, Method(structs.replace(self.recipe, peaks=peaks)))
+        self.lessons.clear()
+        self.state = structs.replace(fresh, certificate_ppm=old.certificate_ppm)
+        return self.state
+
+    def _start(self, standard: Run, method: Method | None = None) -> State:
+        self.state = start_state(method or self.method, standard)
         self._models += [
             Model("tree", True, "trained on the first standard", self.state.tree),
             Model("calibration", True, "from the first standard", self.state.calibration),
         ]
         return self.state
 
-    def _analyze(self, run: Run, state: State) -> Outcome:
+    def _analyze(self, run: Run, state: State, corrections: list[Correction]) -> Outcome:
         self.state = state = self._turn_month(run, state)
         paused = not (run.time and state.last_time) or abs(run.time - state.last_time) > PAUSE
-        surveys = survey_run(self.recipe, state, run, after_pause=paused)
+        surveys = survey_run(self.recipe, state, run, after_pause=paused, corrections=corrections)
         if run.kind == "sample":
             _check_alive(surveys, len(self.recipe.peaks))
 
@@ -93,7 +130,10 @@ class Analyzer:
             tracks = {channel: survey.naming.tracks for channel, survey in surveys.items()}
             if run.kind == "standard":
                 state = self._take_standard(state, surveys, oven)
-            state = structs.replace(state, tracks=tracks, last_time=run.time)
+            corrected = (*state.corrected, *(x for each in surveys.values() for x in each.naming.corrected))
+            state = structs.replace(
+                state, tracks=tracks, last_time=run.time, corrected=corrected[-KEPT_CORRECTIONS:]
+            )
             if state.refused_standard:
                 reasons.append(f"the latest standard run was refused: {state.refused_standard}")
         self.state = state
@@ -116,14 +156,14 @@ class Analyzer:
     def _turn_month(self, run: Run, state: State) -> State:
         month = run.time.strftime("%Y-%m") if run.time else state.month
         if month != state.month and len(self.lessons) >= sieve.MIN_RUNS:
-            trial = sieve.retrain(state.tree, list(self.lessons))
+            trial = sieve.retrain(state.tree, list(self.lessons), state.corrected)
             self._models.append(Model("tree", trial.adopted, trial.reason, trial.tree, trial.scores))
             self.lessons.clear()
             state = structs.replace(state, tree=trial.tree if trial.adopted else state.tree)
         return structs.replace(state, month=month)
 
     def _take_standard(self, state: State, surveys: Mapping[str, Survey], doubts: list[str]) -> State:
-        ppm = self.recipe.standard_ppm
+        ppm = self.recipe.standard_ppm | state.certificate_ppm
         try:
             areas = standard_areas(self.recipe, surveys, ppm)
         except InputError as error:

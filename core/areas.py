@@ -39,10 +39,11 @@ def measure_areas(naming: Naming, detection: Detection) -> dict[str, Area]:
             abs(fit.shape.whole_area if fit and _is_better(fit, peak) else peak.area), peak.flags, form
         )
         shapes[peak] = fit.shape if fit else shapes[peak]
+    others_own = {*clear.values(), *naming.ghosts}
     for gas, track in tracks.items():
         if gas not in areas:
             # An unnamed or faint candidate in its place may be the gas itself, bent by a neighbour.
-            others = [shapes[p] for p in shapes if p in clear.values() or not _in_place_of(p, track)]
+            others = [shapes[p] for p in shapes if p in others_own or not _in_place_of(p, track)]
             areas[gas] = _second_look(track, detection, others)
             if not areas[gas].value and any(_towers_over(peak, track) for peak in shapes):
                 areas[gas] = Area(0.0, ("hidden",))

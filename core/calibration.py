@@ -22,6 +22,10 @@ class Response(Struct, frozen=True):
     misfit: float = 0.0  # relative scatter of the standards about the line
     blank_area: float = 0.0
 
+    @property
+    def exponent(self) -> float:
+        return math.log(self.areas[-1] / self.areas[0]) / math.log(self.ppms[-1] / self.ppms[0])
+
     def ppm(self, area: float) -> float:
         return _along(self.areas, self.ppms, area)
 

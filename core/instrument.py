@@ -1,6 +1,6 @@
 """What analysis knows about one instrument between runs, and how a method starts that off."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,10 +9,11 @@ from msgspec import Struct, structs
 from dgamon.core.areas import Area, learn_profiles, measure_areas
 from dgamon.core.calibration import Response, fit_response
 from dgamon.core.errors import InputError
+from dgamon.core.interventions import Correction, Restart
 from dgamon.core.method import Method, Recipe
 from dgamon.core.naming import c45
 from dgamon.core.naming.namer import Naming, name_peaks, start_tracks
-from dgamon.core.naming.sieve import first_tree
+from dgamon.core.naming.sieve import Lesson, first_tree
 from dgamon.core.naming.tracks import SETTLED, SHAPE_WEIGHT, Track, reshape
 from dgamon.core.peaks import CLEAR_SNR, Detection, detect
 from dgamon.core.results import DOUBTS
@@ -26,6 +27,9 @@ class State(Struct, frozen=True):
     last_time: datetime | None = None
     month: str | None = None  # of the last run; a run in any other month brings retraining
     refused_standard: str | None = None  # why the latest standard run was refused
+    certificate_ppm: dict[str, float] = {}  # where it differs from the method's
+    restart: Restart | None = None  # which waits for a standard run
+    corrected: tuple[Lesson, ...] = ()  # every later tree learns these
 
 
 def _detect_run(recipe: Recipe, run: Run) -> dict[str, Detection]:
@@ -56,10 +60,24 @@ def _survey(detection: Detection, naming: Naming, shape_weight: float = SHAPE_WE
     return Survey(detection, structs.replace(naming, tracks=tuple(tracks)), areas)
 
 
-def survey_run(recipe: Recipe, state: State, run: Run, *, after_pause: bool = True) -> dict[str, Survey]:
+def survey_run(
+    recipe: Recipe,
+    state: State,
+    run: Run,
+    *,
+    after_pause: bool = True,
+    corrections: Sequence[Correction] = (),
+) -> dict[str, Survey]:
     return {
         channel: _survey(
-            found, name_peaks(state.tracks[channel], state.tree, found.peaks, after_pause=after_pause)
+            found,
+            name_peaks(
+                state.tracks[channel],
+                state.tree,
+                found.peaks,
+                after_pause=after_pause,
+                corrections=[c for c in corrections if c.channel == channel],
+            ),
         )
         for channel, found in _detect_run(recipe, run).items()
     }

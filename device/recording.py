@@ -12,6 +12,7 @@ from dgamon.core.times import to_ms, to_time
 from dgamon.device.fault_model import model_in_use
 from dgamon.device.store import results
 from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.extremes import update_extremes
 from dgamon.device.store.intake import digest_of
 from dgamon.device.watching import TankWatch
 
@@ -33,6 +34,7 @@ class Recorder:
         if error is None:
             for watch in self._watches.values():
                 watch.save()
+            update_extremes(self._db)
 
     def add_reading(
         self,

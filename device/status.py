@@ -9,6 +9,7 @@ from msgspec import Struct
 from dgamon.core.alarms.limits import TankLimits
 from dgamon.core.alarms.records import LEVELS, Trend
 from dgamon.device import lock
+from dgamon.device.carrier import Bottle, bottle_forecast
 from dgamon.device.store.alarms import StoredAlarm, limits_of, standing_alarms, trends_of
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import Event, standing_faults
@@ -35,6 +36,7 @@ class MonitorStatus(Struct, frozen=True):
     name: str
     faults: list[Event]
     tanks: list[TankStatus]
+    bottle: Bottle | None = None
 
 
 class Status(Struct, frozen=True):
@@ -43,6 +45,7 @@ class Status(Struct, frozen=True):
     waiting: int
     rejected: int
     monitors: list[MonitorStatus]
+    faults: list[Event] = []  # of the whole site
 
 
 def read_status(db: Database, folder: Path) -> Status:
@@ -52,9 +55,11 @@ def read_status(db: Database, folder: Path) -> Status:
     ):
         tanks = db.execute("SELECT name FROM tanks WHERE configured AND monitor = ? ORDER BY number", (name,))
         states = [_tank(db, name, tank, stale_after_ms / 1000) for (tank,) in tanks]
-        monitors.append(MonitorStatus(name, standing_faults(db, name), states))
+        monitors.append(MonitorStatus(name, standing_faults(db, name), states, bottle_forecast(db, name)))
     (rejected,) = db.execute("SELECT count(*) FROM rejected").fetchone()
-    return Status(lock.is_held(folder), stored_count(db), waiting_count(db), rejected, monitors)
+    return Status(
+        lock.is_held(folder), stored_count(db), waiting_count(db), rejected, monitors, standing_faults(db, "")
+    )
 
 
 def _tank(db: Database, monitor: str, name: str, stale_after_s: float) -> TankStatus:

@@ -1,6 +1,7 @@
 """The alarm engine on a stored tank: its state, its alarms, and the extra runs that it asks for."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 import msgspec
@@ -13,6 +14,7 @@ from dgamon.core.alarms.words import with_diagnosis
 from dgamon.core.diagnosis.answer import diagnose
 from dgamon.core.diagnosis.model import FaultModel
 from dgamon.core.results import Diagnosis, Result
+from dgamon.device.fault_model import model_in_use
 from dgamon.device.store import alarms, requests
 from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.events import add_event, set_fault
@@ -111,3 +113,11 @@ class TankWatch:
             new = alarms.StoredAlarm(**structs.asdict(alarm), id=old.id, tank=self._tank)
         if new:
             alarms.save_change(self._db, kind, time, new, imported=imported)
+
+
+@contextmanager
+def changing_watch(db: Database, tank: str) -> Iterator[Watch]:
+    """For a person's change to the engine's state, inside the caller's transaction."""
+    stored = TankWatch(db, tank, model_in_use(db)[1])
+    yield stored.watch
+    stored.save()

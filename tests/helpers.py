@@ -82,7 +82,7 @@ class Processes:
         return process
 
     def configure(self, *monitors):
-        lines = ['data = "."']
+        lines = ['data = "."', 'web = { listen = "127.0.0.1:0" }']
         for monitor in monitors:
             keys = {"name": "T1", "method": "method.toml", "poll_s": 0.05, "timeout_s": 1.0, **monitor}
             lines += ["[[monitor]]", *(f"{key} = {json.dumps(value)}" for key, value in keys.items())]

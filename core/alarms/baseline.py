@@ -73,6 +73,10 @@ class Baseline(Struct, omit_defaults=True):
         return self.readings >= LEARNING_READINGS
 
     @property
+    def is_ready(self) -> bool:
+        return bool(self.lines) and self.knows_noise
+
+    @property
     def least_ppm(self) -> float:
         """The smallest change that matters."""
         return PACES[self.gas][0].margin_ppm
@@ -87,7 +91,7 @@ class Baseline(Struct, omit_defaults=True):
         self.variance_ppm2 += (min(square, ceiling) - self.variance_ppm2) / min(self.readings, NOISE_READINGS)
 
     def add(self, day: float, ppm: float) -> None:
-        if not self.today or day - self.today[-1][0] > 0.02:  # a reading a minute must not swell the state
+        if not self.today or day - self.today[-1][0] > 0.04:  # a reading a minute must not swell the state
             self.today.append((round(day, 3), ppm))
 
     def today_so_far(self) -> tuple[float, float]:

@@ -64,7 +64,7 @@ class Watch(Struct, omit_defaults=True):
         known = {gas: value for gas in PACES if (value := ppm.get(gas)) is not None and value >= 0}
         if not known or (len(known) > 2 and not any(known.values())):
             return Verdict([], [], "every gas reads zero" if known else "the reading has no gas values", gap)
-        if THC in limits.gases and any(gas in known for gas in HYDROCARBONS):
+        if (THC in limits.gases or THC in self.gases) and any(gas in known for gas in HYDROCARBONS):
             known[THC] = sum(known.get(gas, 0.0) for gas in HYDROCARBONS)
         for gas in known:
             if gas not in self.gases:
@@ -88,13 +88,16 @@ class Watch(Struct, omit_defaults=True):
         return Verdict(changes, suspicious, self._fault(), notice)
 
     def trends(self, limits: TankLimits) -> dict[str, Trend]:
-        return {
-            gas: structs.replace(
-                trend_of(baseline, limits.gases.get(gas, NO_LIMIT), limits.oil_t),
-                unconfirmed=gas in self.suspicious,
+        trends = {}
+        for gas, each in self.gases.items():
+            trend = trend_of(each.baseline, limits.gases.get(gas, NO_LIMIT), limits.oil_t)
+            baseline_ppm = (
+                each.standing["rise"].origin_ppm[gas] if "rise" in each.standing else trend.baseline_ppm
             )
-            for gas, baseline in self.baselines.items()
-        }
+            trends[gas] = structs.replace(
+                trend, baseline_ppm=baseline_ppm, unconfirmed=gas in self.suspicious
+            )
+        return trends
 
     def restart(self) -> None:
         """The oil was degassed or changed. The next believable reading clears what it does not support."""
@@ -103,6 +106,11 @@ class Watch(Struct, omit_defaults=True):
         for each in self.gases.values():
             each.hasten("level")
             each.hasten("rise")
+
+    def limits_changed(self, old: TankLimits, new: TankLimits) -> None:
+        for gas, each in self.gases.items():
+            if old.gases.get(gas) != new.gases.get(gas):
+                each.hasten("level")
 
     def forget(self, gas: str, rule: Rule) -> None:
         """End an alarm by hand. A level that is still over its limit is raised again."""
@@ -178,9 +186,10 @@ class Watch(Struct, omit_defaults=True):
 
     def _learn(self, each: GasWatch, ppm: float) -> None:
         recent = each.recent = [*each.recent[-2:], (self.day, ppm)]
-        if not self.fallen_readings:
+        # Frozen values teach nothing, but are better than no baseline at all.
+        if not self.fallen_readings and (self.repeats < FROZEN_READINGS or not each.baseline.is_ready):
             each.baseline.add(self.day, ppm)
-            if len(recent) == 3 and self.repeats < FROZEN_READINGS + 3:
+            if len(recent) == 3:
                 each.baseline.learn_noise(recent[0][1], recent[1][1], ppm)
 
     def _fault(self) -> str | None:

@@ -3,24 +3,53 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import linear_regression
+from statistics import linear_regression, median
 
 from dgamon.core.alarms.baseline import Baseline
 from dgamon.core.alarms.limits import Limit
 from dgamon.core.alarms.records import Trend
 
+Points = Sequence[tuple[float, float]]  # day and ppm
+
 OIL_T_PER_M3 = 0.885
-WINDOWS_DAYS = (30, 10, 4)  # of daily medians
+LATEST_POINTS = (3, 4, 5, 6, 8, 10, 13, 17, 22)  # where a change of pace is looked for
+BETTER_FIT = 3.0  # times, for two lines to replace one
+TODAY_POINTS = 4
 MIN_DAYS = 4
 MAX_FORECAST_DAYS = 3650
 
 
-def _slope(days: Sequence[tuple[float, float]], noise_ppm: float) -> tuple[float, float]:
+def _misses(points: Points) -> tuple[float, list[float]]:
+    slope, intercept = linear_regression(*zip(*points, strict=True))
+    return slope, [ppm - intercept - slope * day for day, ppm in points]
+
+
+def _squares(points: Points) -> float:
+    return sum(miss * miss for miss in _misses(points)[1])
+
+
+def _since_the_pace_changed(points: Points, noise_ppm: float) -> Points:
+    """So that a new fault is not averaged away by the quiet weeks before it."""
+    splits = [
+        (_squares(points[:-count]) + _squares(points[-count:]), count)
+        for count in LATEST_POINTS
+        if len(points) - count >= MIN_DAYS
+    ]
+    squares, count = min(splits, default=(math.inf, 0))
+    return points[-count:] if _squares(points) > BETTER_FIT * (squares + noise_ppm**2 * MIN_DAYS) else points
+
+
+def _points(baseline: Baseline) -> Points:
+    """The daily medians, and the day in hand in a few parts."""
+    size = math.ceil(len(baseline.today) / TODAY_POINTS) or 1
+    parts = (zip(*baseline.today[i : i + size], strict=True) for i in range(0, len(baseline.today), size))
+    return list(dict([*baseline.days, *((median(days), median(ppms)) for days, ppms in parts)]).items())
+
+
+def _slope(points: Points, noise_ppm: float) -> tuple[float, float]:
     """In ppm per day, with its uncertainty at about 95 %."""
-    xs, ys = zip(*days, strict=True)
-    slope, intercept = linear_regression(xs, ys)
-    misses = [y - intercept - slope * x for x, y in days]
-    squares, count = sum(miss * miss for miss in misses), len(days)
+    xs, (slope, misses) = [day for day, _ in points], _misses(points)
+    squares, count = sum(miss * miss for miss in misses), len(points)
     # Load and temperature move a gas for days together, so neighbouring days say less than two would.
     alike = sum(a * b for a, b in pairwise(misses)) / squares + 2 / count if squares else 0.0
     alike = min(max(alike, 0.0), 0.8)
@@ -35,16 +64,11 @@ def _round(value: float) -> float:
 
 
 def trend_of(baseline: Baseline, limit: Limit, oil_t: float | None) -> Trend:
-    """The longest window speaks, unless a shorter one plainly disagrees: a new fault is not averaged away."""
     level_ppm = _round(baseline.lines[0].ppm) if baseline.lines else None
     noise_ppm = _round(baseline.noise_ppm) if baseline.knows_noise else None
-    days = [*baseline.days, baseline.today_so_far()] if baseline.today else baseline.days
-    if len({day for day, _ in days[-MIN_DAYS:]}) < MIN_DAYS:
+    if len(baseline.days) + bool(baseline.today) < MIN_DAYS or len(days := _points(baseline)) < MIN_DAYS:
         return Trend(level_ppm, noise_ppm)
-    (rate, doubt), *shorter = (_slope(days[-count:], baseline.noise_ppm) for count in WINDOWS_DAYS)
-    for short_rate, short_doubt in shorter:
-        if abs(short_rate - rate) > 1.5 * math.hypot(short_doubt, doubt):
-            rate, doubt = short_rate, short_doubt
+    rate, doubt = _slope(_since_the_pace_changed(days, baseline.noise_ppm), baseline.noise_ppm)
     ahead = [ppm - days[-1][1] for ppm in (limit.caution_ppm, limit.alarm_ppm) if ppm and ppm > days[-1][1]]
     reaches = ahead and rate > doubt and ahead[0] < rate * MAX_FORECAST_DAYS
     ml_per_ppm = oil_t / OIL_T_PER_M3 if oil_t else None  # 1 ppm is 1 mL in a cubic metre

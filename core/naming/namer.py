@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct, structs
 
 from dgamon.core.errors import InputError
+from dgamon.core.interventions import Correction
 from dgamon.core.naming import c45
-from dgamon.core.naming.align import align
+from dgamon.core.naming.align import Match, align
 from dgamon.core.naming.sieve import GIANT_SNR, Lesson, is_valid, looks_of
 from dgamon.core.naming.tracks import SETTLED, Track, expected_width_s, follow, landmarks_of
 from dgamon.core.peaks import CLEAR_SNR, Peak
 
 CONFIDENT = 0.9
 CERTAIN = 0.99
+GHOST = "?ghost"
 MAX_CANDIDATES = 500  # the clearest; the NS801B's own detector finds up to 363
 
 
@@ -22,6 +24,8 @@ class Naming(Struct, frozen=True):
     probability: dict[str, float]  # of each gas's peak, or of its absence
     tracks: tuple[Track, ...]  # for the next run
     lessons: list[Lesson]
+    corrected: tuple[Lesson, ...] = ()  # by a technician
+    ghosts: tuple[Peak, ...] = ()  # which a technician has called no gas, in this run or before
 
     def flags(self, gas: str) -> tuple[str, ...]:
         return ("uncertain",) if self.probability[gas] < CONFIDENT else ()
@@ -64,23 +68,34 @@ def start_tracks(retention_s: Mapping[str, float], peaks: Sequence[Peak]) -> Nam
 
 
 def name_peaks(
-    tracks: tuple[Track, ...], tree: c45.Node, peaks: Sequence[Peak], *, after_pause: bool = False
+    tracks: tuple[Track, ...],
+    tree: c45.Node,
+    peaks: Sequence[Peak],
+    *,
+    after_pause: bool = False,
+    corrections: Sequence[Correction] = (),
 ) -> Naming:
     candidates = _candidates(peaks)
     looks = [looks_of(peak, tracks) for peak in candidates]
+    said = _corrected(candidates, corrections)
     valid = [
         p
         for p, seen in zip(candidates, looks, strict=True)
-        if is_valid(tree, seen) or _needs_no_tree(p, tracks)
+        if p not in said and (is_valid(tree, seen) or _needs_no_tree(p, tracks))
     ]
-    matches = align(tracks, valid, after_pause=after_pause)
-    found = {i: valid[match.peak] for i, match in enumerate(matches) if match.peak is not None}
+    given = {i: peak for peak, name in said.items() for i, track in enumerate(tracks) if track.name == name}
+    free = [track for i, track in enumerate(tracks) if i not in given]
+    others = iter(align(free, valid, after_pause=after_pause) if free else ())
+    matches = [Match(None, 1.0) if i in given else next(others) for i in range(len(tracks))]
+    found = given | {i: valid[match.peak] for i, match in enumerate(matches) if match.peak is not None}
+    # A technician's word moves a track at once.
+    tracks = tuple(structs.replace(t, streak=SETTLED) if i in given else t for i, t in enumerate(tracks))
     moved = follow(tracks, {i: peak for i, peak in found.items() if matches[i].probability > 0.6})
     unnamed = [peak for peak in valid if peak.snr > 2 * CLEAR_SNR and peak not in found.values()]
     moved = tuple(track if i in found else _watch_strays(moved, i, unnamed) for i, track in enumerate(moved))
 
-    lessons = []
-    if all(m.probability >= CERTAIN for t, m in zip(tracks, matches, strict=True) if t.is_named):
+    ghosts, lessons = [peak for peak, name in said.items() if name is None], []
+    if not said and all(m.probability >= CERTAIN for t, m in zip(tracks, matches, strict=True) if t.is_named):
         owners = {id(peak): moved[i] for i, peak in found.items()}
         unsettled = [track for track in moved if track.streak < SETTLED and track.is_named]
         for peak, seen in zip(candidates, looks, strict=True):
@@ -93,9 +108,35 @@ def name_peaks(
     return Naming(
         {tracks[i].name: peak for i, peak in found.items() if tracks[i].is_named},
         {t.name: match.probability for t, match in zip(tracks, matches, strict=True) if t.is_named},
-        moved,
+        _rearranged(moved, ghosts) if said or any(track.name == GHOST for track in moved) else moved,
         lessons,
+        tuple(Lesson(looks_of(peak, tracks), name is not None) for peak, name in said.items()),
+        (*ghosts, *(peak for i, peak in found.items() if tracks[i].name == GHOST)),
     )
+
+
+def _corrected(candidates: Sequence[Peak], corrections: Sequence[Correction]) -> dict[Peak, str | None]:
+    """A later word on a peak, or on a gas, replaces an earlier one."""
+    said: dict[Peak, str | None] = {}
+    for correction in corrections:
+        peak = min(candidates, key=lambda peak: abs(peak.apex_s - correction.apex_s), default=None)
+        if peak and abs(peak.apex_s - correction.apex_s) < peak.width_s:
+            said = {p: name for p, name in said.items() if name is None or name != correction.name}
+            said[peak] = correction.name
+    return said
+
+
+def _rearranged(tracks: tuple[Track, ...], ghosts: Sequence[Peak]) -> tuple[Track, ...]:
+    """The tracks after a correction, in order of time.
+
+    A peak that was called no gas is followed only while it stays: once gone, it must not hide a real one.
+    """
+    kept = [track for track in tracks if track.name != GHOST or track.streak]
+    apart = [g for g in ghosts if all(abs(g.apex_s - t.retention_s) > 0.5 * t.width_s for t in kept)]
+    kept = sorted([*kept, *(_track(GHOST, ghost) for ghost in apart)], key=lambda track: track.retention_s)
+    if kept == list(tracks):
+        return tracks
+    return tuple(structs.replace(track, landmarks=landmarks_of(kept)) for track in kept)
 
 
 def could_be(peak: Peak, track: Track) -> bool:

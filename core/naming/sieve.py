@@ -15,6 +15,7 @@ CLASSES = ("invalid", "valid")
 MIN_RUNS = 8  # a month with fewer carries its runs over to the next
 MAX_CASES = 400  # of each class, before copies; more only costs time
 MISS_COST = 5  # a lost gas against a kept ghost, which naming may still turn down
+CORRECTION_COPIES = 10
 GIANT_SNR = 3000  # from here on, a peak may overload the column or the detector
 SIZES_SNR = (CLEAR_SNR * 0.7, 1e7)
 
@@ -65,13 +66,15 @@ def first_tree(standard: Sequence[Lesson]) -> c45.Node:
     return _fit(standard, copies=60, width_spread=1.8)
 
 
-def retrain(old: c45.Node, runs: Sequence[Sequence[Lesson]]) -> Trial:
+def retrain(old: c45.Node, runs: Sequence[Sequence[Lesson]], corrected: Sequence[Lesson] = ()) -> Trial:
     """Fit on the earlier runs; adopt only if the latest quarter shows it to be no worse."""
     held = max(2, len(runs) // 4)
     taught = _thinned([lesson for run in runs[:-held] for lesson in run])
     exam = _thinned([lesson for run in runs[-held:] for lesson in run])
     if not any(lesson.valid for lesson in taught) or not any(lesson.valid for lesson in exam):
         return Trial(old, False, "no gas was named beyond doubt", {})
+    # A correction counts as several runs, or pruning would take it for noise.
+    taught, exam = [*taught, *list(corrected) * CORRECTION_COPIES], [*exam, *corrected]
     new = _fit(taught, copies=4, width_spread=1.3)
     # Each real peak is also shown at every size, so the first trace and the sudden giant count.
     exam += [

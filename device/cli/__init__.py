@@ -1,7 +1,9 @@
 """The `dgamon` command. Each command imports what it needs when it runs, so that light ones start fast."""
 
+import io
 import os
 import sqlite3
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -9,37 +11,54 @@ from typing import Any
 import click
 
 from dgamon.core.errors import InputError
+from dgamon.device.store.database import explain
 
-# Each command, and where it lives in this package.
-COMMANDS = {
-    "status": "stored:status",
-    "history": "stored:history",
-    "events": "stored:events",
-    "export": "stored:export",
-    "measure-now": "daemon:measure_now",
-    "calibrations": "models:calibrations",
-    "tree": "models:tree",
-    "reprocess": "daemon:reprocess",
-    "run": "daemon:run",
-    "peaks": "traces:peaks",
-    "analyze": "traces:analyze",
-    "diagnose": "diagnosis:diagnose",
-    "model": "diagnosis:model",
-    "demo": "demo:demo",
-    "simulate": "simulate:simulate",
-    "import": "imports:import_",
-    "lab": "lab:lab",
-    "report": "report:report",
-    "password": "web:password",
-    "points": "points:points",
-    "setup": "setup:setup",
-    "probe": "setup:probe",
-    "registers": "registers:registers",
-    "doctor": "doctor:doctor",
-    "backup": "archives:backup",
-    "restore": "archives:restore",
-    "bundle": "archives:bundle",
+# The sections of the help: each command, and where it lives in this package.
+SECTIONS = {
+    "Watch a transformer": {
+        "status": "status:status",
+        "history": "stored:history",
+        "trace": "runs:trace",
+        "alarms": "alarms:alarms",
+        "limits": "limits:limits",
+        "measure-now": "daemon:measure_now",
+        "lab": "lab:lab",
+        "log": "work:log",
+        "events": "stored:events",
+        "report": "report:report",
+    },
+    "Service the instrument": {
+        "calibrate": "calibrate:calibrate",
+        "calibrations": "models:calibrations",
+        "correct": "runs:correct",
+        "tree": "models:tree",
+        "reprocess": "daemon:reprocess",
+    },
+    "Set up a site": {
+        "setup": "setup:setup",
+        "probe": "setup:probe",
+        "registers": "registers:registers",
+        "run": "daemon:run",
+        "doctor": "doctor:doctor",
+        "points": "points:points",
+        "password": "web:password",
+    },
+    "Keep the data": {
+        "import": "imports:import_",
+        "export": "stored:export",
+        "backup": "archives:backup",
+        "restore": "archives:restore",
+        "bundle": "archives:bundle",
+    },
+    "Work on files, with no daemon": {
+        "peaks": "traces:peaks",
+        "analyze": "traces:analyze",
+        "diagnose": "diagnosis:diagnose",
+        "model": "diagnosis:model",
+    },
+    "Try it": {"demo": "demo:demo", "simulate": "simulate:simulate"},
 }
+COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
 
 
 class _Group(click.Group):
@@ -55,13 +74,31 @@ class _Group(click.Group):
         command: click.Command = getattr(import_module(f".{module}", __package__), name)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                commands = ((name, self.get_command(ctx, name)) for name in names)
+                room = formatter.width - width - 5
+                formatter.write_dl(
+                    [(name.ljust(width), c.get_short_help_str(room)) for name, c in commands if c]
+                )
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing and not args[0].startswith("-"):
+            from difflib import get_close_matches
+
+            hint = "".join(f" Did you mean {name!r}?" for name in get_close_matches(args[0], COMMANDS, 1))
+            ctx.fail(f"No such command {args[0]!r}.{hint}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error
         except sqlite3.DatabaseError as error:
-            raise click.ClickException(f"cannot use the database: {error}") from error
+            raise click.ClickException(explain(error)) from error
         except BrokenPipeError:
             raise  # click ends quietly when `head` has had enough
         except OSError as error:
@@ -79,3 +116,5 @@ def main() -> None:
     """Online dissolved-gas monitoring for power transformers. Start with `dgamon demo`."""
     # Our matrices are tiny, and a pool of threads costs memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a tank's name must not stop an ASCII console
+        sys.stdout.reconfigure(errors="backslashreplace")

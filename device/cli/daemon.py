@@ -30,7 +30,7 @@ def run(config: Path, data: Path | None) -> None:
 
     settings = read_settings(config)
     log_to_stderr()
-    run_daemon(data or settings.data or options.DEFAULT_DATA, settings)
+    run_daemon(data or settings.data or options.DEFAULT_DATA, settings, config)
 
 
 @click.command()
@@ -38,7 +38,10 @@ def run(config: Path, data: Path | None) -> None:
 @options.tank
 @options.as_json
 def measure_now(data: Path, tank: str | None, as_json: bool) -> None:
-    """Ask the instrument for an extra run of each tank, or of one."""
+    """Ask the instrument for an extra run of each tank, or of one.
+
+    Example: dgamon measure-now --tank Red
+    """
     with closing(open_database(data)) as db, transaction(db):
         check_tank(db, tank)
         if not lock.is_held(data):
@@ -65,17 +68,21 @@ def measure_now(data: Path, tank: str | None, as_json: bool) -> None:
 def reprocess(
     data: Path, tank: str | None, since: datetime | None, until: datetime | None, as_json: bool
 ) -> None:
-    """Derive results again from the raw traces, with the method that the daemon last started with.
+    """Derive results again from the raw traces.
 
-    Earlier results are kept; `dgamon export --superseded` shows them.
+    It uses the method that the daemon last started with. Earlier results are kept;
+    `dgamon export --superseded` shows them.
+
+    Example: dgamon reprocess --since 2026-03-01
     """
-    from dgamon.device import pipeline
+    from dgamon.device import reprocessing
 
     with closing(open_database(data)) as db, progress_bar("Reprocessing") as progress:
         check_tank(db, tank)
         monitors = [name for (name,) in db.execute("SELECT name FROM monitors WHERE method IS NOT NULL")]
         count = sum(
-            pipeline.reprocess(db, name, Selection(tank, since, until), progress) for name in monitors
+            reprocessing.reprocess(db, name, Selection(tank, since, until), progress).results
+            for name in monitors
         )
         add_event(db, None, "reprocess", f"{options.user()} derived {count} results again")
     if as_json:

@@ -12,8 +12,6 @@ from dgamon.device.cli.output import print_json, print_table, time_text
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.models import StoredModel, list_models, restore_tree
 
-monitor_option = click.option("--monitor", help="Which monitor's, if there are several.")
-
 
 def _list(data: Path, kind: str, as_json: bool) -> None:
     with closing(open_database(data)) as db:
@@ -43,7 +41,10 @@ def _find_tree(db: Database, version: str | None, monitor: str | None) -> Stored
 @options.data
 @options.as_json
 def calibrations(data: Path, as_json: bool) -> None:
-    """List every calibration, and why it was adopted or refused."""
+    """List every calibration, and why it was adopted or refused.
+
+    Example: dgamon calibrations
+    """
     _list(data, "calibration", as_json)
 
 
@@ -56,17 +57,23 @@ def tree() -> None:
 @options.data
 @options.as_json
 def list_trees(data: Path, as_json: bool) -> None:
-    """List every tree, and why it was adopted or refused."""
+    """List every tree, and why it was adopted or refused.
+
+    Example: dgamon tree list
+    """
     _list(data, "tree", as_json)
 
 
 @tree.command()
 @click.argument("version", required=False)
 @options.data
-@monitor_option
+@options.monitor
 @options.as_json
 def show(version: str | None, data: Path, monitor: str | None, as_json: bool) -> None:
-    """Print a tree as rules; by default the one in use."""
+    """Print a tree as rules; by default the one in use.
+
+    Example: dgamon tree show
+    """
     from dgamon.core.naming import c45, sieve
 
     with closing(open_database(data)) as db:
@@ -81,10 +88,13 @@ def show(version: str | None, data: Path, monitor: str | None, as_json: bool) ->
 @tree.command()
 @click.argument("version")
 @options.data
-@monitor_option
+@options.monitor
 @options.as_json
 def rollback(version: str, data: Path, monitor: str | None, as_json: bool) -> None:
-    """Put an earlier tree back in use. A running daemon takes it up with its next run."""
+    """Put an earlier tree back in use. A running daemon takes it up with its next run.
+
+    Example: dgamon tree rollback 1a2b3c4d
+    """
     with closing(open_database(data)) as db, transaction(db):
         stored = _find_tree(db, version, monitor)
         restore_tree(db, stored, options.user())

@@ -3,13 +3,19 @@
 import getpass
 import math
 import os
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from dgamon.core.errors import InputError
+from dgamon.core.gases import formula_of
+from dgamon.device.store.database import open_database
+from dgamon.device.store.results import tank_names
 from dgamon.drivers.links.settings import LINKS
 
 DEFAULT_DATA = Path("/var/lib/dgamon")
@@ -27,6 +33,33 @@ class Number(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
         return self.fail("not a number", param, ctx) if math.isnan(number) else number
+
+
+class GasAmount(click.ParamType[tuple[str, float]]):
+    """`C2H2=1.5`, as a pair. With `may_be_off`, `C2H2=off` is infinity."""
+
+    def __init__(self, gases: Sequence[str] = (), unit: str = "PPM", *, may_be_off: bool = False) -> None:
+        self.name, self._gases, self._may_be_off = f"GAS={unit}", gases, may_be_off
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        name, equals, amount = (part.strip() for part in value.partition("="))
+        gas = formula_of(name) or (name.upper() if self._gases else name)
+        if not equals:
+            self.fail(f"{value!r} is not like C2H2=1.5", param, ctx)
+        if self._gases and gas not in self._gases:
+            self.fail(f"{name!r} is not one of {', '.join(self._gases)}", param, ctx)
+        if self._may_be_off and amount.lower() == "off":
+            return gas, math.inf
+        return gas, Number(0, 1e6, min_open=True).convert(amount, param, ctx)
+
+
+def _complete_tank(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    with (
+        suppress(InputError, OSError, sqlite3.Error),
+        closing(open_database(ctx.params["data"] or DEFAULT_DATA)) as db,
+    ):
+        return [name for name in tank_names(db) if name.startswith(typed)]
+    return []
 
 
 def moment(text: str) -> datetime:
@@ -49,7 +82,8 @@ data = click.option(
     "--data", type=FOLDER, default=DEFAULT_DATA, envvar="DGAMON_DATA", help="The daemon's data folder."
 )
 link = click.option("--link", type=click.Choice(LINKS), default="serial")
-tank = click.option("--tank", help="Only this tank.")
+tank = click.option("--tank", help="Only this tank.", shell_complete=_complete_tank)
+monitor = click.option("--monitor", help="Which monitor, if there are several.")
 
 
 def period(command: Command) -> Command:

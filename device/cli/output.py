@@ -1,6 +1,8 @@
 """Printing, for people and for programs."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -10,6 +12,26 @@ import msgspec
 
 from dgamon.core.diagnosis import words
 from dgamon.core.gases import FAULT_GASES
+
+ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
+MIN_WRAPPED_COLUMNS = 24
+
+
+def _columns() -> int:
+    return max(shutil.get_terminal_size().columns, 40) - 1
+
+
+def print_wrapped(text: str, indent: int = 0, colour: str | None = None) -> None:
+    margin = " " * indent
+    lines = textwrap.wrap(
+        text,
+        _columns(),
+        initial_indent=margin,
+        subsequent_indent=margin,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+    click.secho("\n".join(lines), fg=colour)
 
 
 def print_json(document: object) -> None:
@@ -23,9 +45,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str
     """
     table = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    line = "  ".join(
-        f"{{:{side}{width}}}" for side, width in zip(align.ljust(len(widths), align[-1]), widths, strict=True)
-    )
+    sides = align.ljust(len(widths), align[-1])
+    line = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+    room = max(_columns() - sum(widths[:-1]) - 2 * len(widths[:-1]), MIN_WRAPPED_COLUMNS)
+    if sides[-1] == "<" and widths[-1] > room and sys.stdout.isatty():  # a pipe keeps a line per row
+        table = [
+            [*(row[:-1] if index == 0 else [""] * len(row[:-1])), part]
+            for row in table
+            for index, part in enumerate(textwrap.wrap(row[-1], room) or [""])
+        ]
     click.secho(line.format(*header).rstrip(), bold=True)
     if len(table) > 1:
         click.echo("\n".join(line.format(*row).rstrip() for row in table[1:]))

@@ -4,16 +4,20 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 from xml.sax.saxutils import escape
 
 import numpy as np
 import plotille
 
-from dgamon.core.peaks import Peak
 from dgamon.core.runs import Channel, Floats
 from dgamon.device.cli.output import ppm_text, time_text
 
+if TYPE_CHECKING:
+    from dgamon.core.peaks import Peak  # which brings numba
+
 ROWS, MARGIN = 12, 10
+Marks = Sequence[tuple[float, str]]
 
 
 def _thinned(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
@@ -24,10 +28,11 @@ def _thinned(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
     return x[keep], y[keep]
 
 
-def _draw(x: Floats, y: Floats, ends: tuple[str, str], marks: Sequence[tuple[float, str]] = ()) -> str:
+def _draw(x: Floats, y: Floats, ends: tuple[str, str], marks: Marks = (), height: float = 0.0) -> str:
     width = min(max(shutil.get_terminal_size().columns, 50), 120) - MARGIN - 2
     x, y = _thinned(x, y, 2 * width)
     low, high, span = float(y.min()), float(y.max()), float(x[-1] - x[0]) or 1.0
+    high = max(high, low + height)
     across, up = (x - x[0]) / span, (y - low) / (high - low or 1.0)
     canvas = plotille.Canvas(width, ROWS, xmax=1.005, ymax=1.03)
     for i in range(len(x)):
@@ -38,10 +43,12 @@ def _draw(x: Floats, y: Floats, ends: tuple[str, str], marks: Sequence[tuple[flo
     labels = {0: high, ROWS - 1: low}
     scale = [f"{labels[i]:.5g}" if i in labels else "" for i in range(ROWS)]
     lines = [f"{label:>{MARGIN}} |{row}" for label, row in zip(scale, rows, strict=True)]
-    names = ""
-    for position, name in marks:
-        names = names.ljust(int((position - x[0]) / span * (width - 1))) + f"{name} "
-    below = [names.rstrip()] * bool(names) + [ends[0] + ends[1].rjust(width - len(ends[0]))]
+    names: list[str] = []
+    for position, name in marks:  # one that would run into its neighbour goes a line lower
+        column = min(max(int((position - x[0]) / span * (width - 1)), 0), width - len(name))
+        row = next((i for i, line in enumerate(names) if len(line) < column), len(names))
+        names[row : row + 1] = ["".join(names[row : row + 1]).ljust(column) + name]
+    below = [*names, ends[0] + ends[1].rjust(width - len(ends[0]))]
     return "\n".join([*lines, *(" " * (MARGIN + 2) + line for line in below)])
 
 
@@ -58,12 +65,21 @@ def _times_s(channel: Channel) -> Floats:
     return channel.start_s + np.arange(len(channel.signal), dtype=np.float64) / channel.rate_hz
 
 
-def trace_text(channel: Channel, labels: Mapping[Peak, str]) -> str:
-    marks = [(peak.apex_s, label) for peak, label in labels.items()]
-    return _draw(_times_s(channel), channel.signal, (f"{channel.start_s:g} s", f"{channel.end_s:g} s"), marks)
+def trace_text(channel: Channel, marks: Marks, height: float = 0.0) -> str:
+    if not np.isfinite(channel.signal).any():
+        return "no samples here"
+    ends = f"{channel.start_s:g} s", f"{channel.end_s:g} s"
+    return _draw(_times_s(channel), channel.signal, ends, marks, height)
 
 
-def trace_svg(title: str, channel: Channel, labels: Mapping[Peak, str]) -> str:
+def traces_text(panels: Sequence[tuple[str, Channel, Marks]]) -> str:
+    """Under their titles, and all to one scale, so that a new peak shows as new."""
+    levels = [channel.signal[np.isfinite(channel.signal)] for _, channel, _ in panels]
+    height = max((float(np.ptp(each)) for each in levels if len(each)), default=0.0)
+    return "\n".join(f"{title}\n{trace_text(channel, marks, height)}" for title, channel, marks in panels)
+
+
+def trace_svg(title: str, channel: Channel, labels: Mapping["Peak", str]) -> str:
     """Two panels: the whole trace, and the ground under the peaks magnified."""
     times_s, signal = _thinned(_times_s(channel), channel.signal, 3000)
     grounds = [level for peak in labels for level in (peak.baseline_start, peak.baseline_end)] or [
@@ -82,7 +98,7 @@ def trace_svg(title: str, channel: Channel, labels: Mapping[Peak, str]) -> str:
 
 
 def _panel(
-    times_s: Floats, signal: Floats, labels: Mapping[Peak, str], low: float, high: float, top: int
+    times_s: Floats, signal: Floats, labels: Mapping["Peak", str], low: float, high: float, top: int
 ) -> str:
     def x(time_s: float) -> float:
         return float(80 + 1100 * (time_s - times_s[0]) / (times_s[-1] - times_s[0]))

@@ -8,10 +8,9 @@ from pathlib import Path
 import click
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import formula_of
+from dgamon.core.gases import FAULT_GASES, formula_of
 from dgamon.device.cli import options
 from dgamon.device.cli.output import (
-    diagnosis_text,
     in_gas_order,
     ppm_text,
     print_json,
@@ -19,57 +18,12 @@ from dgamon.device.cli.output import (
     time_text,
 )
 from dgamon.device.export import write_csv, write_json
-from dgamon.device.status import TankStatus, read_status
 from dgamon.device.store.database import FILE_NAME, open_database
 from dgamon.device.store.events import latest_events
 from dgamon.device.store.results import Reading, Selection, measured_gases, readings
 
 HISTORY_ROWS = 20
 COUNT = click.IntRange(1, 10**9)
-
-
-@click.command()
-@options.data
-@options.as_json
-def status(data: Path, as_json: bool) -> None:
-    """Show each tank's latest gases and diagnosis, and any instrument fault."""
-    with closing(open_database(data)) as db:
-        site = read_status(db, data)
-    if as_json:
-        print_json(site)
-        return
-    daemon = "running" if site.daemon_running else click.style("NOT RUNNING", fg="red")
-    unreadable = f", {site.rejected} unreadable frames set aside" if site.rejected else ""
-    click.echo(f"Daemon {daemon}; {site.stored} runs stored, {site.waiting} waiting for analysis{unreadable}")
-    for monitor in site.monitors:
-        click.echo()
-        for fault in monitor.faults:
-            click.secho(
-                f"{monitor.name}: INSTRUMENT FAULT since {time_text(fault.time)}: {fault.text}", fg="red"
-            )
-        for tank in monitor.tanks:
-            _print_tank(tank)
-
-
-def _print_tank(tank: TankStatus) -> None:
-    if tank.latest is None or tank.age_s is None:
-        click.echo(f"{tank.name}: no result yet")
-        return
-    latest, minutes = tank.latest, tank.age_s / 60
-    age = (
-        f"{minutes:.0f} min"
-        if minutes < 120
-        else f"{minutes / 60:.0f} h"
-        if minutes < 2880
-        else f"{minutes / 1440:.0f} days"
-    )
-    stale = click.style(", STALE", fg="red") if tank.stale else ""
-    click.echo(f"{tank.name}: {time_text(latest.time)} UTC, {age} old{stale}; quality {latest.quality}")
-    for reason in latest.reasons:
-        click.echo(f"  {reason}")
-    gases = in_gas_order(latest.ppm)
-    print_table(["     ", *gases], [["  ppm", *(ppm_text(latest.ppm[gas]) for gas in gases)]], "<>")
-    click.echo(f"  {diagnosis_text(latest.diagnosis)}")
 
 
 @click.command()
@@ -109,15 +63,26 @@ def history(
         if gas:
             print_trends(((r.tank, r.time, r.ppm.get(gas)) for r in found), gas)
         else:
-            print_table(
-                ["time (UTC)", "tank", "quality", *gases, "fault"], (_row(r, gases) for r in found), "<<<>"
-            )
+            _print_readings(list(found), gases)
 
 
-def _row(reading: Reading, gases: list[str]) -> list[str]:
-    fault = reading.diagnosis and reading.diagnosis.fault
-    values = (ppm_text(reading.ppm.get(gas)) for gas in gases)
-    return [time_text(reading.time), reading.tank, reading.quality, *values, fault or "-"]
+def _print_readings(found: list[Reading], gases: list[str]) -> None:
+    several = len({reading.tank for reading in found}) > 1
+    gases = [gas for gas in gases if gas in FAULT_GASES or any(r.ppm.get(gas) is not None for r in found)]
+    rows = (
+        [
+            str(r.run),
+            time_text(r.time),
+            *[r.tank] * several,
+            *(ppm_text(r.ppm.get(gas)) for gas in gases),
+            " ".join(
+                [r.quality] * (r.quality != "good") + [(r.diagnosis and r.diagnosis.fault) or ""]
+            ).strip(),
+        ]
+        for r in found
+    )
+    sides = "><" + "<" * several + ">" * len(gases) + "<"
+    print_table(["run", "time (UTC)", *["tank"] * several, *gases, "note"], rows, sides)
 
 
 def print_trends(points: Iterable[tuple[str, datetime, float | None]], gas: str) -> None:
@@ -138,6 +103,7 @@ def print_trends(points: Iterable[tuple[str, datetime, float | None]], gas: str)
 @options.period
 @click.option("--output", type=options.FILE, default="-", help="A file; one ending in .json gets JSON.")
 @click.option("--superseded", is_flag=True, help="Include the results that reprocessing replaced.")
+@click.option("--lab", is_flag=True, help="The laboratory's results instead.")
 @options.as_json
 def export(
     data: Path,
@@ -146,6 +112,7 @@ def export(
     until: datetime | None,
     output: Path,
     superseded: bool,
+    lab: bool,
     as_json: bool,
 ) -> None:
     """Write every analysed sample run as CSV or JSON.
@@ -155,27 +122,31 @@ def export(
     if output.name.startswith(FILE_NAME):
         raise InputError(f"{output} would overwrite a database; choose another name")
     with closing(open_database(data)) as db:
-        found = readings(db, Selection(tank, since, until), superseded=superseded)
+        found = readings(db, Selection(tank, since, until), superseded=superseded, lab=lab)
         as_json = as_json or output.suffix.lower() == ".json"
         # Without the mark, Excel reads a CSV file's names in the local code page.
         encoding = "utf-8" if as_json or str(output) == "-" else "utf-8-sig"
         with click.open_file(output, "w", encoding=encoding) as file:
             if as_json:
-                write_json(found, file)
+                write_json(found, file, lab=lab)
             else:
-                write_csv(found, in_gas_order(measured_gases(db)), file)
+                write_csv(found, in_gas_order(measured_gases(db)), file, lab=lab)
 
 
 @click.command()
 @options.data
 @click.option("--last", type=COUNT, default=50, help="The latest so many.")
+@click.option("--kind", help="Only this kind, such as alarm, limits or calibration.")
 @options.as_json
-def events(data: Path, last: int, as_json: bool) -> None:
-    """List what happened: faults, retraining, calibrations, requests."""
+def events(data: Path, last: int, kind: str | None, as_json: bool) -> None:
+    """List what happened, and who changed what.
+
+    Example: dgamon events --kind alarm
+    """
     with closing(open_database(data)) as db:
-        found = latest_events(db, last)
+        found = latest_events(db, last, kind)
     if as_json:
         print_json(found)
     else:
-        rows = [[time_text(event.time), event.monitor or "-", event.kind, event.text] for event in found]
-        print_table(["time (UTC)", "monitor", "kind", "event"], rows, "<")
+        rows = [[time_text(e.time), e.kind, f"{e.monitor}: {e.text}" if e.monitor else e.text] for e in found]
+        print_table(["time (UTC)", "kind", "event"], rows, "<")

@@ -103,7 +103,9 @@ def peaks(files: tuple[str, ...], plot: bool, svg: Path | None, method: Path | N
                 from dgamon.device.cli.plots import trace_svg, trace_text
 
                 labels = {peak: name or str(n) for n, (peak, name) in enumerate(names.items(), 1)}
-                drawing = trace_text(channel, labels) if plot else ""
+                drawing = (
+                    trace_text(channel, [(p.apex_s, text) for p, text in labels.items()]) if plot else ""
+                )
                 if svg:
                     svg.write_text(trace_svg(Path(file).name, channel, labels), encoding="utf-8")
             report.append((file, names, drawing))

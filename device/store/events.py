@@ -43,6 +43,10 @@ def standing_faults(db: Database, monitor: str, tank: str = "") -> list[Event]:
     return [Event(to_time(since_ms), *rest) for since_ms, *rest in db.execute(query, (monitor, tank))]
 
 
-def latest_events(db: Database, limit: int) -> list[Event]:
-    rows = db.execute("SELECT time_ms, monitor, kind, text FROM events ORDER BY id DESC LIMIT ?", (limit,))
+def latest_events(db: Database, limit: int, kind: str | None = None) -> list[Event]:
+    query = (
+        "SELECT time_ms, monitor, kind, text FROM events WHERE kind ="
+        " coalesce(?, kind) ORDER BY id DESC LIMIT ?"
+    )
+    rows = db.execute(query, (kind, limit))
     return [Event(to_time(time_ms), *rest) for time_ms, *rest in rows][::-1]

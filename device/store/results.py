@@ -104,10 +104,47 @@ def stored_count(db: Database) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()[0])
 
 
+def result_of(db: Database, run: int) -> Result:
+    return _result(
+        db.execute(f"SELECT body FROM runs JOIN results ON {_CURRENT} WHERE runs.id = ?", (run,)).fetchone()[
+            0
+        ]
+    )
+
+
+def tank_names(db: Database, *, configured: bool = False) -> list[str]:
+    query = "SELECT name FROM tanks WHERE configured >= ? ORDER BY monitor, number"
+    return [name for (name,) in db.execute(query, (configured,))]
+
+
 def check_tank(db: Database, tank: str | None) -> None:
-    names = [name for (name,) in db.execute("SELECT name FROM tanks ORDER BY monitor, number")]
-    if tank is not None and tank not in names:
+    if tank is not None and tank not in (names := tank_names(db)):
         raise InputError(f"there is no tank {tank!r}; the tanks are {', '.join(names)}")
+
+
+def chosen_tanks(db: Database, tank: str | None) -> list[str]:
+    """That tank, or else all that are in use."""
+    check_tank(db, tank)
+    return tank_names(db, configured=True) if tank is None else [tank]
+
+
+def one_of(what: str, names: list[str]) -> str:
+    if len(names) != 1:
+        raise InputError(
+            f"choose a {what} with --{what}: {', '.join(names)}" if names else f"there is no {what} yet"
+        )
+    return names[0]
+
+
+def tanks_of(db: Database, monitor: str | None) -> tuple[str, list[str]]:
+    """That monitor, or else the only one, and its tanks."""
+    tanks: dict[str, list[str]] = {}
+    for name, tank in db.execute("SELECT monitor, name FROM tanks WHERE configured ORDER BY monitor, number"):
+        tanks.setdefault(name, []).append(tank)
+    if monitor is not None and monitor not in tanks:
+        raise InputError(f"there is no monitor {monitor!r}; the monitors are {', '.join(tanks)}")
+    monitor = monitor or one_of("monitor", list(tanks))
+    return monitor, tanks[monitor]
 
 
 def readings(

@@ -1,0 +1,157 @@
+"""Commands on gas alarms."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec import structs
+
+from dgamon.core.alarms.limits import DEFAULT
+from dgamon.core.errors import InputError
+from dgamon.device.cli import options
+from dgamon.device.cli.alarm_text import print_alarm, print_stored
+from dgamon.device.cli.imports import date_options
+from dgamon.device.cli.limit_options import LimitOptions, limit_options
+from dgamon.device.cli.output import print_json, print_wrapped, progress_bar, time_text
+from dgamon.device.store.alarms import StoredAlarm, all_alarms, save_change, standing_alarms
+from dgamon.device.store.database import Database, open_database, transaction
+from dgamon.device.store.results import check_tank, tank_names
+
+MAX_MUTE_H = 24 * 90
+numbers_argument = click.argument("numbers", nargs=-1, type=int, required=True)
+
+
+def _answer(found: list[StoredAlarm], as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+    else:
+        print_stored(found)
+
+
+@click.group()
+def alarms() -> None:
+    """List, acknowledge and mute gas alarms, or replay a file."""
+
+
+@alarms.command("list")
+@options.data
+@options.tank
+@click.option("--all", "cleared_too", is_flag=True, help="Include those that have cleared.")
+@options.as_json
+def list_alarms(data: Path, tank: str | None, cleared_too: bool, as_json: bool) -> None:
+    """List the standing alarms, each with its reason.
+
+    Example: dgamon alarms list --all --tank Red
+    """
+    with closing(open_database(data)) as db:
+        check_tank(db, tank)
+        found = [alarm for alarm in all_alarms(db, tank) if cleared_too or not alarm.cleared]
+    _answer(found, as_json)
+    if not found and not as_json:
+        click.echo(
+            "No alarms."
+            if cleared_too
+            else "No standing alarms. `dgamon status` shows whether the data is fresh."
+        )
+
+
+@contextmanager
+def _changing(
+    data: Path, numbers: Sequence[int], as_json: bool
+) -> Iterator[tuple[Database, list[StoredAlarm]]]:
+    with closing(open_database(data)) as db:
+        with transaction(db):
+            standing = {alarm.id: alarm for tank in tank_names(db) for alarm in standing_alarms(db, tank)}
+            if unknown := [number for number in numbers if number not in standing]:
+                raise InputError(f"no alarm no. {unknown[0]} is standing; `dgamon alarms list` shows them")
+            yield db, [standing[number] for number in dict.fromkeys(numbers)]
+        _answer([alarm for alarm in all_alarms(db) if alarm.id in numbers], as_json)
+
+
+@alarms.command()
+@numbers_argument
+@options.data
+@options.as_json
+def ack(numbers: tuple[int, ...], data: Path, as_json: bool) -> None:
+    """Say that you have seen these alarms. An escalation asks again.
+
+    Example: dgamon alarms ack 3 4
+    """
+    with _changing(data, numbers, as_json) as (db, chosen):
+        for alarm in chosen:
+            seen = structs.replace(alarm, acknowledged_by=options.user())
+            save_change(db, "acknowledged", datetime.now(UTC), seen, options.user())
+
+
+@alarms.command()
+@numbers_argument
+@click.option("--hours", type=options.Number(0, MAX_MUTE_H), default=24, help="0 ends a mute.")
+@options.data
+@options.as_json
+def mute(numbers: tuple[int, ...], hours: float, data: Path, as_json: bool) -> None:
+    """Silence these alarms for a time, or until they escalate.
+
+    Example: dgamon alarms mute 3 --hours 12
+    """
+    now = datetime.now(UTC).replace(microsecond=0)
+    with _changing(data, numbers, as_json) as (db, chosen):
+        for alarm in chosen:
+            muted = structs.replace(alarm, muted_until=now + timedelta(hours=hours) if hours else None)
+            save_change(db, "muted", now, muted, options.user())
+
+
+@alarms.command()
+@numbers_argument
+@options.data
+@options.as_json
+def clear(numbers: tuple[int, ...], data: Path, as_json: bool) -> None:
+    """End alarms that you have shown to be false or over.
+
+    The gas's present level becomes its baseline. One that is still over a limit is raised again.
+
+    Example: dgamon alarms clear 3
+    """
+    from dgamon.device.watching import changing_watch
+
+    with _changing(data, numbers, as_json) as (db, chosen):
+        for alarm in chosen:
+            with changing_watch(db, alarm.tank) as watch:
+                watch.forget(alarm.gas, alarm.rule)
+            now = datetime.now(UTC)
+            save_change(db, "cleared", now, structs.replace(alarm, cleared=now), options.user())
+
+
+@alarms.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False))
+@limit_options
+@date_options
+@options.as_json
+def replay(files: tuple[str, ...], dates: Any, timezone: str | None, as_json: bool, **limits: Any) -> None:
+    """Show the alarms that each history file would have raised.
+
+    Nothing is stored, and each file starts afresh.
+
+    Example: dgamon alarms replay history.csv --preset ieee --oxygen low
+    """
+    from dgamon.device.replay import replay_file
+
+    chosen, replays = LimitOptions(**limits).applied_to(DEFAULT), []
+    with progress_bar("Replaying") as progress:
+        for done, file in enumerate(files):
+            progress(done, len(files))
+            replays.append(replay_file(file, chosen, dates, timezone))
+    if as_json:
+        print_json(replays)
+        return
+    for each in replays:
+        print_wrapped(
+            f"{each.file}: {each.readings} readings, {len(each.raised)} alarms,"
+            f" {len(each.notes)} notes on the instrument (see --json)"
+        )
+        for alarm in each.raised:
+            print_alarm(alarm, f"on {alarm.tank}" if alarm.tank else "", 2)
+        for note in each.unconfirmed:
+            print_wrapped(f"{time_text(note.time)} {note.tank} {note.text}", 2)

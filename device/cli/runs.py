@@ -1,0 +1,217 @@
+"""Commands on one stored run: seeing its trace, and correcting a name."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+from msgspec import structs
+
+from dgamon.core.errors import InputError
+from dgamon.core.gases import formula_of
+from dgamon.core.interventions import Correction
+from dgamon.core.runs import Channel
+from dgamon.core.times import to_ms
+from dgamon.device import servicing
+from dgamon.device.cli import options
+from dgamon.device.cli.output import ppm_text, print_json, print_table, print_wrapped, progress_bar, time_text
+from dgamon.device.store import browsing
+from dgamon.device.store.alarms import standing_alarms
+from dgamon.device.store.browsing import StoredPeak, StoredRun
+from dgamon.device.store.database import Database, open_database, transaction
+from dgamon.device.store.events import add_event
+from dgamon.device.store.interventions import add_intervention
+from dgamon.device.store.results import Selection, chosen_tanks, latest_reading, one_of
+
+ZOOM_WIDTHS = 5  # on either side of a gas
+RUN = click.IntRange(1, 2**62)
+
+
+def _find(db: Database, run: int) -> StoredRun:
+    if (found := browsing.run_by_id(db, run)) is None:
+        raise InputError(f"there is no run {run}; `dgamon history` lists them")
+    return found
+
+
+def _channels(db: Database, run: int) -> tuple[Channel, ...]:
+    from dgamon.drivers.frames import decode_run
+
+    if (frame := browsing.frame_of(db, run)) is None:
+        raise InputError(
+            f"run {run} has no trace: it came as ppm alone, or its trace made room for newer ones"
+        )
+    return decode_run(frame).channels
+
+
+def _monitor_of(db: Database, run: int) -> str:
+    return str(db.execute("SELECT monitor FROM runs WHERE id = ?", (run,)).fetchone()[0])
+
+
+def _title(run: StoredRun) -> str:
+    quality = run.result.quality if run.result else "not yet analysed"
+    return f"Run {run.id}: {run.kind} of {run.tank}, {time_text(run.time)} UTC, {quality}"
+
+
+def _zoom(db: Database, run: int, gas: str) -> tuple[str, float, float]:
+    """The channel and the times around a gas; for one that is absent, around where it is expected now."""
+    places = {peak.name: (peak.channel, peak.apex_s, peak.width_s) for peak in browsing.peaks_of(db, run)}
+    if gas not in places:
+        tracks = servicing.state_of(db, _monitor_of(db, run))["tracks"].items()
+        places = {
+            t["name"]: (channel, t["retention_s"], t["width_s"]) for channel, each in tracks for t in each
+        }
+        servicing.check_names({gas: None}, {name: None for name in places if name and name[0] != "?"})
+    channel, apex_s, width_s = places[gas]
+    return channel, apex_s - ZOOM_WIDTHS * width_s, apex_s + ZOOM_WIDTHS * width_s
+
+
+def _part(channel: Channel, first_s: float, last_s: float) -> Channel:
+    first, last = (
+        max(0, round((time_s - channel.start_s) * channel.rate_hz)) for time_s in (first_s, last_s)
+    )
+    return structs.replace(
+        channel, signal=channel.signal[first : last + 1], start_s=channel.start_s + first / channel.rate_hz
+    )
+
+
+def _draw(db: Database, runs: list[StoredRun], gas: str | None) -> None:
+    from dgamon.device.cli.plots import traces_text
+
+    zoom, traces = _zoom(db, runs[0].id, gas) if gas else None, [_channels(db, run.id) for run in runs]
+    for index, name in enumerate(channel.name for channel in traces[0]):
+        named = name if len(traces[0]) > 1 else None  # a lone channel needs no name in the method
+        if zoom and named and zoom[0] not in (name, "" if index == 0 else name):
+            continue
+        panels = []
+        for run, channels in zip(runs, traces, strict=True):
+            for channel in channels[index : index + 1]:
+                part = _part(channel, *zoom[1:]) if zoom else channel
+                marks = [
+                    (peak.apex_s, peak.name or str(number))
+                    for number, peak in enumerate(browsing.peaks_of(db, run.id), 1)
+                    if part.start_s <= peak.apex_s <= part.end_s
+                    and (not named or (peak.channel or traces[0][0].name) == name)
+                ]
+                panels.append((_title(run) + (f", channel {name}" if named else ""), part, marks))
+        click.echo(traces_text(panels))
+
+
+def _row(number: int, peak: StoredPeak, runs: list[StoredRun]) -> list[str]:
+    ppms = [
+        ppm_text(run.result.ppm[peak.name])
+        if run.result and peak.name in run.result.values and peak.name
+        else ""
+        for run in runs
+    ]
+    return [
+        str(number),
+        peak.name or "-",
+        f"{peak.apex_s:.1f}",
+        f"{peak.height:.5g}",
+        f"{peak.area:.5g}",
+        *ppms,
+        " ".join(peak.flags),
+    ]
+
+
+@click.command()
+@click.argument("run", type=RUN, required=False)
+@click.option("--gas", help="Magnify the trace around this gas.")
+@click.option(
+    "--against",
+    type=RUN,
+    metavar="RUN",
+    help="The run to draw below.  [default: the last good one before this, and before any standing alarm]",
+)
+@options.tank
+@options.data
+@options.as_json
+def trace(
+    run: int | None, gas: str | None, against: int | None, tank: str | None, data: Path, as_json: bool
+) -> None:
+    """Draw a run's chromatogram over the last good one.
+
+    RUN is a number from `dgamon history`; by default the tank's latest.
+
+    Example: dgamon trace --gas C2H2
+    """
+    with closing(open_database(data)) as db:
+        if run is None:
+            if (latest := latest_reading(db, name := one_of("tank", chosen_tanks(db, tank)))) is None:
+                raise InputError(f"{name} has no result yet")
+            run = latest.run
+        runs, peaks = [_find(db, run)], browsing.peaks_of(db, run)
+        trouble = min([runs[0].time, *(alarm.since for alarm in standing_alarms(db, runs[0].tank))])
+        against = against or browsing.last_good_before(db, runs[0].tank, to_ms(trouble))
+        runs += [_find(db, against)] if against else []
+        if as_json:
+            channels = [
+                structs.asdict(each) | {"signal": each.signal.tolist()} for each in _channels(db, run)
+            ]
+            print_json(structs.asdict(runs[0]) | {"peaks": peaks, "against": against, "channels": channels})
+            return
+        _draw(db, runs, gas and (formula_of(gas) or gas))
+    header = [
+        "peak",
+        "gas",
+        "apex s",
+        "height",
+        "area",
+        "ppm",
+        *(f"run {each.id}" for each in runs[1:]),
+        "flags",
+    ]
+    print_table(
+        header, [_row(n, peak, runs) for n, peak in enumerate(peaks, 1)], "><" + ">" * (3 + len(runs)) + "<"
+    )
+    for reason in runs[0].result.reasons if runs[0].result else ():
+        print_wrapped(reason)
+
+
+@click.command()
+@click.argument("run", type=RUN)
+@click.argument("peak", type=click.IntRange(1))
+@click.argument("gas")
+@options.data
+@options.as_json
+def correct(run: int, peak: int, gas: str, data: Path, as_json: bool) -> None:
+    """Give a misnamed peak its right name, or `none`.
+
+    PEAK is its number in `dgamon trace RUN`. Correct the first run that is wrong: the runs from there
+    on are derived again, the daemon follows the corrected peak, and the next tree learns it.
+
+    Example: dgamon correct 412 7 C2H2
+    """
+    from dgamon.device.reprocessing import adopt_naming, reprocess
+
+    name = None if gas.lower() == "none" else formula_of(gas) or gas
+    with closing(open_database(data)) as db:
+        with transaction(db):
+            before, monitor, peaks = _find(db, run), _monitor_of(db, run), browsing.peaks_of(db, run)
+            _channels(db, run)
+            if peak > len(peaks):
+                raise InputError(f"run {run} has {len(peaks)} peaks; `dgamon trace {run}` lists them")
+            chosen = peaks[peak - 1]
+            servicing.check_names(
+                {name: None} if name else {}, servicing.recipe_of(db, monitor).retention_s(chosen.channel)
+            )
+            add_intervention(db, monitor, Correction(chosen.channel, chosen.apex_s, name), run)
+            change = (
+                f"the peak at {chosen.apex_s:.1f} s of run {run} from"
+                f" {chosen.name or 'none'} to {name or 'none'}"
+            )
+            add_event(db, monitor, "correction", f"{options.user()} renamed {change}")
+        with progress_bar("Reprocessing") as progress:
+            count, state = reprocess(db, monitor, Selection(since=before.time), progress)
+        if state:
+            adopt_naming(db, monitor, state)
+        old, new = (each.result.ppm if each.result else {} for each in (before, _find(db, run)))
+    if as_json:
+        print_json({"run": run, "reprocessed": count, "old_ppm": old, "ppm": new})
+        return
+    print_table(
+        ["gas", "ppm before", "ppm now"], [[g, ppm_text(old.get(g)), ppm_text(new[g])] for g in new], "<>"
+    )
+    print_wrapped(
+        f"Renamed {change}, and derived {count} results again. `dgamon"
+        " alarms clear` ends any alarm that it caused."
+    )

@@ -1,0 +1,176 @@
+"""The state of the site, once or as a live view."""
+
+import math
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from dgamon.core.alarms.limits import NO_LIMIT
+from dgamon.core.alarms.records import Trend
+from dgamon.core.diagnosis.words import diagnosis_text
+from dgamon.device.carrier import Bottle
+from dgamon.device.cli import options
+from dgamon.device.cli.alarm_text import COLOURS, print_stored
+from dgamon.device.cli.output import (
+    ATTENTION,
+    in_gas_order,
+    ppm_text,
+    print_json,
+    print_table,
+    print_wrapped,
+    time_text,
+)
+from dgamon.device.status import Status, TankStatus, read_status
+from dgamon.device.store.database import open_database
+from dgamon.device.store.events import Event
+
+REFRESH_S = 2.0
+LOW_BOTTLE_DAYS = 30
+UNKNOWN = 4  # exit status
+
+
+@click.command()
+@click.option("--watch", is_flag=True, help="Stay, and show each change, until Ctrl-C.")
+@click.option("--check", is_flag=True, help="Exit 3 on a gas alarm, or else 4 on a fault or stale data.")
+@options.data
+@options.as_json
+def status(watch: bool, check: bool, data: Path, as_json: bool) -> None:
+    """Show each tank's state, gases, rates, alarms and faults.
+
+    Example: dgamon status --watch
+    """
+    show, site = print_json if as_json else _print_site, _read(data)
+    if watch:
+        shown = None
+        with suppress(KeyboardInterrupt):
+            while True:
+                if shown != (news := _news(site)):  # a serial console is slow
+                    click.clear()
+                    show(site)
+                    sys.stdout.flush()
+                shown = news
+                time.sleep(REFRESH_S)
+                site = _read(data)
+        return
+    show(site)
+    if check:
+        raise SystemExit(_exit_status(site))
+
+
+def _read(data: Path) -> Status:
+    with closing(open_database(data)) as db:
+        return read_status(db, data)
+
+
+def _tanks(site: Status) -> list[TankStatus]:
+    return [tank for monitor in site.monitors for tank in monitor.tanks]
+
+
+def _news(site: Status) -> object:
+    faults = site.faults, [monitor.faults for monitor in site.monitors]
+    tanks = [(tank.latest, tank.state, tank.alarms, tank.faults) for tank in _tanks(site)]
+    return site.daemon_running, site.stored, site.waiting, faults, tanks, datetime.now(UTC).minute
+
+
+def _exit_status(site: Status) -> int:
+    states = {tank.state for tank in _tanks(site)}
+    if states & {"caution", "alarm"}:
+        return ATTENTION
+    faults = site.faults or any(monitor.faults for monitor in site.monitors)
+    return UNKNOWN if faults or states != {"normal"} or not site.daemon_running else 0
+
+
+def _print_faults(faults: Iterable[Event], subject: str, indent: int = 0) -> None:
+    for fault in faults:
+        print_wrapped(f"{subject} since {time_text(fault.time)}: {fault.text}", indent, "red")
+
+
+def _print_site(site: Status) -> None:
+    daemon = "running" if site.daemon_running else "NOT RUNNING"
+    unreadable = f", {site.rejected} unreadable frames set aside" if site.rejected else ""
+    summary = f"Daemon {daemon}; {site.stored} runs stored, {site.waiting} waiting for analysis{unreadable}"
+    print_wrapped(summary, colour=None if site.daemon_running else "red")
+    _print_faults(site.faults, "FAULT")
+    for monitor in site.monitors:
+        if monitor.bottle or monitor.faults:
+            click.echo()
+        _print_faults(monitor.faults, f"{monitor.name}: INSTRUMENT FAULT")
+        if monitor.bottle:
+            _print_bottle(monitor.name, monitor.bottle)
+        for tank in monitor.tanks:
+            click.echo()
+            _print_tank(tank)
+
+
+def _print_bottle(monitor: str, bottle: Bottle) -> None:
+    days = bottle.days_left
+    left = "no forecast yet" if days is None else "EMPTY" if days == 0 else f"about {days:.0f} days left"
+    low = days is not None and days < LOW_BOTTLE_DAYS
+    advice = "; change the bottle, then `dgamon log bottle-changed`" if low else ""
+    print_wrapped(
+        f"{monitor}: carrier gas at {bottle.pressure_kpa:.0f} kPa, {left}{advice}",
+        colour="yellow" if low else None,
+    )
+
+
+def _age_text(age_s: int) -> str:
+    minutes = age_s / 60
+    if minutes < 120:
+        return f"{minutes:.0f} min"
+    return f"{minutes / 60:.0f} h" if minutes < 2880 else f"{minutes / 1440:.0f} days"
+
+
+def _rate_text(rate: float | None, doubt: float | None) -> str:
+    if rate is None or doubt is None:
+        return "?"
+    places = min(3, max(0, 1 - math.floor(math.log10(max(doubt, abs(rate) / 10, 1e-3)))))
+    return f"{round(rate, places) + 0.0:+.{places}f} +/-{doubt:.{places}f}"
+
+
+def _gas_row(tank: TankStatus, gas: str, ppm: float | None) -> list[str]:
+    trend, limit = tank.trends.get(gas), tank.limits.gases.get(gas, NO_LIMIT)
+    if trend is None and limit == NO_LIMIT:
+        return [gas, ppm_text(ppm), *[""] * (4 + bool(tank.limits.oil_t))]
+    trend = trend or Trend()
+    volume = [_rate_text(trend.rate_ml_day, trend.rate_uncertainty_ml_day)] if tank.limits.oil_t else []
+    return [
+        gas,
+        ppm_text(ppm),
+        ppm_text(trend.baseline_ppm),
+        "/".join(f"{each:g}" for each in (limit.caution_ppm, limit.alarm_ppm) if each) or "-",
+        _rate_text(trend.rate_ppm_day, trend.rate_uncertainty_ppm_day),
+        *volume,
+        "" if trend.days_to_limit is None else f"{math.ceil(trend.days_to_limit)} d",
+    ]
+
+
+def _print_tank(tank: TankStatus) -> None:
+    if tank.latest is None or tank.age_s is None:
+        print_wrapped(f"{tank.name}: UNKNOWN; no result yet")
+        _print_faults(tank.faults, "INSTRUMENT FAULT", 2)
+        return
+    latest, age = tank.latest, f"{_age_text(tank.age_s)} old{', STALE' if tank.stale else ''}"
+    head = f"{tank.name}: {tank.state.upper()}; {time_text(latest.time)} UTC, {age}; quality {latest.quality}"
+    print_wrapped(head, colour=COLOURS.get(tank.state, "green" if tank.state == "normal" else "magenta"))
+    _print_faults(tank.faults, "INSTRUMENT FAULT", 2)
+    for reason in latest.reasons:
+        print_wrapped(reason, 2)
+    if waiting := [gas for gas, trend in tank.trends.items() if trend.unconfirmed]:
+        print_wrapped(f"{', '.join(waiting)} may be rising; the next reading will tell", 2, "yellow")
+    header = [
+        "  gas",
+        "ppm",
+        "baseline",
+        "limits",
+        "ppm/day",
+        *["mL/day"] * bool(tank.limits.oil_t),
+        "to limit",
+    ]
+    print_table(header, [_gas_row(tank, gas, latest.ppm[gas]) for gas in in_gas_order(latest.ppm)], ">")
+    print_wrapped(f"Diagnosis: {diagnosis_text(latest.diagnosis)}", 2)
+    print_stored(tank.alarms, 2)
