@@ -77,6 +77,18 @@ def pentagon_svg(path: Sequence[Ppm], number: Literal[1, 2] = 1) -> str:
     return _figure(f"Duval pentagon {number}", zone, parts + _path(path, _pentagon_point))
 
 
+def sheet_svg(path: Sequence[Ppm]) -> str:
+    """Both figures side by side on white, as a file of its own."""
+    figures = [
+        figure.replace("<svg ", f'<svg x="{index * WIDTH}" width="{WIDTH}" height="{HEIGHT}" ', 1)
+        for index, figure in enumerate((triangle_svg(path), pentagon_svg(path)))
+    ]
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {2 * WIDTH} {HEIGHT}" color="#111">'
+        f'<rect width="100%" height="100%" fill="#fff"/>{"".join(figures)}</svg>\n'
+    )
+
+
 def _on_triangle(percent: Point) -> Point:
     c2h4, c2h2 = percent
     return 200 + 1.75 * (c2h4 - c2h2), 26 + 3.031 * (c2h4 + c2h2)

@@ -1,100 +1,189 @@
-import csv
-from itertools import product
+"""The answer for a sample, and `dgamon diagnose`."""
 
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import msgspec
 import numpy as np
 import pytest
 
-from dgamon.core.diagnosis import nca
-from dgamon.core.diagnosis.answer import diagnose
-from dgamon.core.diagnosis.duval import TRIANGLE_1
-from dgamon.core.diagnosis.faults import FAULTS
-from dgamon.core.diagnosis.model import default_model, features
-from dgamon.core.diagnosis.train import MEANINGS, MIN_CASES, train
-from dgamon.drivers.files.cases import read_cases
-from dgamon.simulators.transformer import HEALTHY_PPM, Transformer
-from tests.helpers import ask
+from dgamon.core.diagnosis.answer import STRANGE, TYPICAL, diagnose
+from dgamon.core.diagnosis.faults import FAULTS, GASES
+from dgamon.core.diagnosis.model import default_model
+from dgamon.core.diagnosis.words import diagnosis_text
+from dgamon.core.results import Diagnosis
+from dgamon.simulators.transformer import FAULT_PPM_PER_DAY, HEALTHY_PPM, Transformer
+from tests.helpers import ask, dgamon, refusal
+
+ARC = "H2=620", "CH4=325", "C2H6=38", "C2H4=181", "C2H2=244"
+NOTHING = dict.fromkeys(GASES, 0.0)
 
 
-def test_the_nca_objective_and_gradient_match_plain_loops(monkeypatch):
-    monkeypatch.setattr(nca, "BLOCK_CELLS", 100)
-    random = np.random.default_rng(0)
-    x, y, weights, a = (
-        random.normal(size=(25, 4)),
-        random.integers(3, size=25),
-        random.random(25),
-        random.normal(size=(4, 2)),
-    )
+def gas(*ppm):
+    return dict(zip(GASES, ppm, strict=True))
 
-    def plain(a):
-        total = 0
-        for i in range(25):
-            near = {j: np.exp(-np.sum(((x[i] - x[j]) @ a) ** 2)) for j in range(25) if j != i}
-            total += weights[i] * sum(p for j, p in near.items() if y[j] == y[i]) / sum(near.values())
-        return total
 
-    value, gradient = nca.objective(a, x, np.eye(3)[y], weights)
-    assert value == pytest.approx(plain(a))
-    numeric = [(plain(a + step) - plain(a - step)) / 2e-6 for step in 1e-6 * np.eye(8).reshape(8, 4, 2)]
-    np.testing.assert_allclose(gradient.ravel(), numeric, atol=1e-6)
+def answer(sample, added=None, **options):
+    return diagnose([sample], default_model(), added=[added], **options)[0]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_simulated_fault_is_named(fault):
-    (answer,) = diagnose([Transformer(fault, onset_day=0).ppm(60)], default_model())
-    assert (answer.fault, answer.reason) == (fault, None)
-    assert sum(answer.probabilities.values()) == pytest.approx(1, abs=1e-3)
+    found = answer(Transformer(fault, onset_day=0).ppm(60))
+    assert (found.fault, found.reason, found.mixed, found.candidates[0]) == (fault, None, False, fault)
+    assert sum(found.probabilities.values()) == pytest.approx(1, abs=1e-3)
 
 
-def test_no_fault_is_named_for_little_or_unknown_gas_unless_assumed(tmp_path):
-    (healthy,) = diagnose([HEALTHY_PPM], default_model())
-    assert (healthy.fault, healthy.reason) == (None, "every fault gas is within its typical level")
-    (tmp_path / "lab.csv").write_text("H2,CH4,C2H6,C2H4,C2H2\n900,300,40,500,\n0,0,0,0,0\n")
-    unknown, _ = ask("diagnose", tmp_path / "lab.csv")
-    assert (unknown["fault"], unknown["reason"], unknown["ppm"]["C2H2"]) == (None, "no value for C2H2", None)
-    assert all(
-        row["fault"] in FAULTS and row["reason"]
-        for row in ask("diagnose", tmp_path / "lab.csv", "--assume-fault")
+@pytest.mark.parametrize(
+    ("sample", "reason"),
+    [
+        (HEALTHY_PPM, TYPICAL),
+        (NOTHING, TYPICAL),
+        (gas(80, 90, 90, 50, 1), TYPICAL),
+        (gas(900, 300, 40, 500, None), "no value for C2H2"),
+        (gas(900, -1, 40, float("nan"), 9), "no value for CH4, C2H4"),
+        ({}, "no value for H2, CH4, C2H6, C2H4, C2H2"),
+        (gas(0, 0, 500, 0, 500), STRANGE),
+        (gas(*[9e5] * 5), STRANGE),
+    ],
+)
+def test_no_fault_is_named_for_little_unknown_or_strange_gas_unless_assumed(sample, reason):
+    found, assumed = answer(sample), answer(sample, assume_fault=True)
+    assert (found.fault, found.reason, found.candidates) == (None, reason, [])
+    assert assumed.fault in FAULTS
+    assert assumed.reason.startswith(reason)
+
+
+def test_a_monitor_without_ethane_still_gets_the_triangle():
+    assert (
+        diagnosis_text(answer(gas(620, 325, None, 181, 244))) == "no fault named: no value for C2H6; Duval D2"
     )
+    assert answer(gas(14, 9, None, 4, 0)).methods == {"duval_triangle_1": None}
 
 
-def test_the_triangles_zones_tile_it():
-    for a, b in product(np.arange(0, 100.5, 0.5), repeat=2):
-        if a + b <= 100:
-            zones = [
-                z
-                for z, *spans in TRIANGLE_1.zones
-                if all(lo <= v < hi for v, (lo, hi) in zip((a, b, 100 - a - b), spans, strict=True))
-            ]
-            assert len(zones) == 1
-
-
-def test_the_triangle_on_published_examples(data):
-    with (data / "worked-examples.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    assert len(rows) == 18
-    assert [TRIANGLE_1.zone(*(float(row[gas]) for gas in ("ch4", "c2h4", "c2h2"))) for row in rows] == [
-        row["triangle1"] for row in rows
+def test_any_gas_gives_probabilities_led_by_the_fault_in_a_batch_as_alone():
+    random = np.random.default_rng(0)
+    samples = [
+        gas(*row) for row in 10 ** random.uniform(-3, 5.2, (1500, 5)) * (random.random((1500, 5)) > 0.2)
     ]
+    batch = diagnose(samples, default_model(), assume_fault=True)
+    for found in batch:
+        assert sum(found.probabilities.values()) == pytest.approx(1, abs=1e-3)
+        assert found.probabilities[found.fault] == max(found.probabilities.values())
+    for sample, found in zip(samples[::50], batch[::50], strict=True):
+        assert answer(sample, assume_fault=True).probabilities == pytest.approx(found.probabilities, abs=2e-4)
 
 
-def test_the_shipped_model_is_what_training_gives_and_holds_no_case(data):
-    ppm, labels, _ = read_cases(data / "fault-cases.csv")
-    shipped = default_model()
-    agreement = train(ppm, labels).probabilities(ppm).argmax(axis=1) == shipped.probabilities(ppm).argmax(
-        axis=1
+def test_discharge_with_overheating_is_reported():
+    arc, hot = (np.array([FAULT_PPM_PER_DAY[fault][name] for name in GASES]) for fault in ("D2", "T3"))
+    found = answer(gas(*(30 * arc + 60 * hot)))
+    assert found.mixed
+    assert "both discharge and overheating" in diagnosis_text(found)
+
+
+def test_old_ethane_cannot_hide_a_new_arc():
+    old, new = np.array([12, 160, 420, 20, 0]), np.array([15, 3, 0.3, 3, 3])
+    found = answer(gas(*(old + new)), gas(*new))
+    assert (found.fault, found.totals.fault, found.added_ppm) == ("D2", "T1", gas(*new))
+    assert diagnosis_text(found).endswith("in the added gas; Duval D2; totals: T1")
+
+
+@pytest.mark.parametrize(
+    ("name", "faults"), [("C2H2", "D1 D2"), ("H2", "PD"), ("C2H4", "T3"), ("CH4", "T1 T2"), ("C2H6", "T1")]
+)
+@pytest.mark.parametrize("ppm", [0.3, 20])
+def test_one_gas_rising_alone_is_diagnosed_though_the_totals_are_low(name, faults, ppm):
+    found = answer(HEALTHY_PPM, NOTHING | {name: ppm})
+    assert found.fault in faults.split()
+    assert found.totals.reason == TYPICAL
+
+
+def test_added_gas_that_is_nothing_or_unknown_names_no_fault():
+    assert answer(HEALTHY_PPM, NOTHING | {"CO": 300, "H2": -4}) == answer(HEALTHY_PPM)
+    found = answer(HEALTHY_PPM, NOTHING | {"H2": 30, "C2H2": None})
+    assert (found.fault, found.reason) == (
+        None,
+        "gas is rising, but there is no value for C2H2 to tell how much",
     )
-    assert agreement.mean() > 0.95
-    assert min(shipped.prototype_cases) >= MIN_CASES
-    cases = features(ppm) @ np.array(shipped.projection)
-    assert np.abs(cases[:, None] - np.array(shipped.prototypes)).max(axis=2).min() > 0.002
 
 
-def test_it_beats_the_triangle_on_sources_it_has_not_seen(data):
-    ppm, labels, sources = map(np.array, read_cases(data / "fault-cases.csv"))
-    ours, duval = [], []
-    for source in set(sources):
-        model = train(ppm[sources != source], labels[sources != source].tolist())
-        for row, label in zip(ppm[sources == source], labels[sources == source], strict=True):
-            ours.append(model.labels[model.probabilities(row[None]).argmax()] in MEANINGS[label])
-            duval.append(TRIANGLE_1.zone(row[1], row[3], row[4]) in MEANINGS[label])
-    assert np.mean(ours) > max(0.65, np.mean(duval) + 0.05)
+def test_the_stored_record_is_small_and_keeps_the_keys_of_format_1():
+    old = (
+        b'{"fault":null,"reason":"every fault gas is within its typical level","candidates":[],'
+        b'"probabilities":{},"methods":{"duval_triangle_1":null}}'
+    )
+    assert msgspec.json.encode(answer(HEALTHY_PPM)) == old
+    assert msgspec.json.decode(old, type=Diagnosis) == answer(HEALTHY_PPM)
+    rising = answer(gas(620, 325, 38, 181, 244), gas(15, 3, 0.3, 3, 3))
+    assert msgspec.json.decode(msgspec.json.encode(rising), type=Diagnosis) == rising
+    assert len(msgspec.json.encode(rising.totals)) < 250
+
+
+@pytest.mark.parametrize(
+    ("modules", "heavy"),
+    [
+        ("core.diagnosis.words core.diagnosis.opinions core.diagnosis.ieee drivers.duval_svg", "numpy"),
+        ("core.diagnosis.answer device.fault_model device.cli.diagnosis", "scipy numba sklearn"),
+    ],
+)
+def test_the_device_pays_for_no_heavy_library(modules, heavy):
+    code = (
+        "".join(f"import dgamon.{module};" for module in modules.split()) + "import sys; print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not set(heavy.split()) & set(loaded.split())
+
+
+def test_typed_values_give_the_whole_evidence():
+    (row,) = ask("diagnose", *ARC, "co=1200,", "CO2", "=", "2000ppm")
+    assert (row["fault"], row["ppm"]["CO2"], row["dlt_722_code"], row["ieee_status"]) == (
+        "D2",
+        2000,
+        "102",
+        3,
+    )
+    assert row["methods"]["duval_pentagon_1"] == row["methods"]["iec_60599"] == "D2"
+    assert row["disagree"] == ["key_gas"]
+    assert row["notes"] == ["CO2/CO is 1.67: paper may be involved in a fault"]
+    assert {near["fault"] for near in row["nearest"]} <= {"D1", "D2"}
+    assert row["nearest"][0]["likeness"] > 0.99
+    story = dgamon("diagnose", *ARC)
+    assert "D2, high-energy discharge" in story.splitlines()[0]
+    assert story.isascii()
+    assert max(map(len, story.splitlines())) < 80
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [("H2=1,234", "no commas"), ("H2=nan", "give ppm"), ("H2=1 h2=2", "twice"), ("He=4", "is not like")],
+)
+def test_typed_values_that_could_be_misread_are_refused(words, cause):
+    assert cause in refusal("diagnose", *words.split())
+
+
+def test_a_table_is_answered_in_its_order_and_drawn_in_time_order(tmp_path):
+    table, drawing = tmp_path / "lab.csv", tmp_path / "duval.svg"
+    table.write_text(
+        "tank,time,quality,H2,CH4,C2H6,C2H4,C2H2,CO,CO2\n"
+        "A,2026-03-01,good,620,325,38,181,244,100,900\n"
+        "A,2026-01-01,good,5,5,5,5,0,100,900\n"
+        "A,2026-02-01,good,39,5,5,5,0,100,900\n"
+        "B,2026-02-01,good,39,5,5,5,0,100,900\n"
+        "B,2026-03-01,invalid,620,325,38,181,244,100,900\n"
+    )
+    rows = ask("diagnose", table)
+    assert [(row["tank"], row["fault"], row["ieee_status"]) for row in rows] == [
+        ("A", "D2", 3),
+        ("A", None, 1),
+        ("A", None, 2),
+        ("B", None, 1),
+        ("B", None, None),
+    ]
+    assert not any(rows[1]["methods"].values())
+    assert ask("diagnose", table, "--oxygen=low")[2]["ieee_status"] == 1
+    assert all(row["fault"] in FAULTS for row in ask("diagnose", table, "--assume-fault"))
+    assert "--tank: A, B" in refusal("diagnose", table, "--svg", drawing)
+    assert "typical levels" in dgamon("diagnose", table, "--svg", drawing, "--tank=A")
+    titles = [figure[0].text for figure in ElementTree.parse(drawing).getroot()[1:]]
+    assert titles == [f"Duval {name} 1: the latest sample is in zone D2" for name in ("triangle", "pentagon")]

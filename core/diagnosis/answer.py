@@ -6,14 +6,25 @@ import numpy as np
 from msgspec.structs import replace
 
 from dgamon.core.diagnosis.duval import TRIANGLE_1
-from dgamon.core.diagnosis.faults import GASES, known_ppm
+from dgamon.core.diagnosis.faults import GASES, MAX_PPM, known_ppm
 from dgamon.core.diagnosis.ieee import levels_ppm
-from dgamon.core.diagnosis.model import FaultModel
+from dgamon.core.diagnosis.model import Estimate, FaultModel
+from dgamon.core.diagnosis.opinions import ALLOWS
 from dgamon.core.gases import Ppm
 from dgamon.core.results import Diagnosis
 
 TYPICAL_PPM = [levels_ppm(1, "low", None)[gas] for gas in GASES]
-CANDIDATE_COVERAGE = 0.85
+TYPICAL = "every fault gas is within its typical level"
+STRANGE = "the mix of gases is unlike any that the model was trained on"
+
+# How much has been added says how young a fault is, not what it is, so it is scaled to a usual total.
+USUAL_TOTAL_PPM = 500
+# A fault is mixed if discharge and overheating each have this chance, and C2H2 this share of the gas.
+MIXED_CHANCE, MIXED_C2H2_SHARE = 0.1, 0.02
+_DISCHARGES = {label for label, faults in ALLOWS.items() if faults & {"D1", "D2"}}
+_THERMAL = {label for label, faults in ALLOWS.items() if faults & {"T1", "T2", "T3"}}
+
+Known = list[float | None]  # in the order of the model's gases
 
 
 def diagnose(
@@ -25,31 +36,87 @@ def diagnose(
 ) -> list[Diagnosis]:
     """With `assume_fault` a fault is always named, and `reason` holds the doubt.
 
-    `added` gives, for each sample, None or the gas added since the tank's baseline.
+    `added` gives, for each sample, None or the gas added since the tank's baseline. The caller vouches
+    that it is real, so however little it is, the answer is for that gas, with the totals' inside it.
     """
-    answers = [_answer(known_ppm(sample), model, assume_fault) for sample in samples]
-    for index, rise in enumerate(added or ()):
-        if rise and any(ppm := [value or 0.0 for value in known_ppm(rise)]):
-            new = _answer([1000 * value / sum(ppm) for value in ppm], model, True)
-            answers[index] = replace(new, added_ppm=dict(zip(GASES, ppm, strict=True)), totals=answers[index])
-    return answers
+    answers: list[Diagnosis] = []
+    asked, rows = [], []
+    for sample in samples:
+        ppm = known_ppm(sample, model.gases)
+        reason = _doubt(ppm, model, assume_fault)
+        if reason is None or assume_fault:
+            asked.append(len(answers))
+            rows.append([value or 0.0 for value in ppm])
+        # A monitor that lacks a gas of the model's may still have the triangle's three.
+        zone = TRIANGLE_1.zone_of(sample) if reason and reason is not TYPICAL and is_unusual(ppm) else None
+        answers.append(Diagnosis(None, reason, [], {}, {"duval_triangle_1": zone}))
+    for index, row, estimate in zip(
+        asked, rows, model.estimates(np.array(rows)) if rows else (), strict=True
+    ):
+        answers[index] = _answer(row, estimate, model, answers[index].reason, assume_fault)
+    if added is None:
+        return answers
+    return [
+        _of_added(rise, totals, model) if rise else totals
+        for rise, totals in zip(added, answers, strict=True)
+    ]
 
 
-def _answer(ppm: Sequence[float | None], model: FaultModel, assume_fault: bool) -> Diagnosis:
-    reason = None
-    if missing := [gas for gas, value in zip(GASES, ppm, strict=True) if value is None]:
-        reason = f"no value for {', '.join(missing)}" + ("; taken as absent" if assume_fault else "")
-    elif all((value or 0) <= typical for value, typical in zip(ppm, TYPICAL_PPM, strict=True)):
-        reason = "every fault gas is within its typical level"
-    if reason and not assume_fault:
-        return Diagnosis(None, reason, methods={"duval_triangle_1": None})
-    filled = [value or 0.0 for value in ppm]
-    shares = model.probabilities(np.array([filled]))[0].round(4).tolist()
-    probabilities = dict(zip(model.labels, shares, strict=True))
-    candidates, covered = [], 0.0
-    for fault in sorted(probabilities, key=probabilities.__getitem__, reverse=True):
-        if covered < CANDIDATE_COVERAGE:
-            candidates.append(fault)
-            covered += probabilities[fault]
-    zone = TRIANGLE_1.zone(filled[1], filled[3], filled[4])
-    return Diagnosis(candidates[0], reason, candidates, probabilities, {"duval_triangle_1": zone})
+def is_unusual(ppm: Known) -> bool:
+    """Whether any of GASES is over the level that nine in ten sealed transformers stay within."""
+    for value, typical in zip(ppm, TYPICAL_PPM, strict=False):  # noqa: SIM110 - thrice as quick as any()
+        if value and value > typical:
+            return True
+    return False
+
+
+def _doubt(ppm: Known, model: FaultModel, assume_fault: bool) -> str | None:
+    if None in ppm:
+        return _missing(ppm, model) + "; taken as absent" * assume_fault
+    return None if is_unusual(ppm) else TYPICAL
+
+
+def _missing(ppm: Known, model: FaultModel) -> str:
+    return "no value for " + ", ".join(gas for gas, v in zip(model.gases, ppm, strict=True) if v is None)
+
+
+def _answer(
+    ppm: list[float], estimate: Estimate, model: FaultModel, doubt: str | None, insist: bool
+) -> Diagnosis:
+    methods, total = {"duval_triangle_1": TRIANGLE_1.zone(ppm[1], ppm[3], ppm[4])}, sum(ppm[:5])
+    if estimate.likeness < model.calibration.least_likeness or total > MAX_PPM:
+        if not insist:
+            return Diagnosis(None, STRANGE, [], {}, methods)
+        doubt = doubt or STRANGE
+    chances = {
+        label: int(1e4 * p + 0.5) / 1e4 for label, p in zip(model.labels, estimate.chances, strict=True)
+    }
+    fault, *others = sorted(chances, key=chances.__getitem__, reverse=True)
+    least = model.calibration.least_candidate
+    mixed = (fault in _DISCHARGES and fault in _THERMAL) or (
+        ppm[4] > MIXED_C2H2_SHARE * total
+        and (fault in _DISCHARGES or fault in _THERMAL)
+        and sum([p for label, p in chances.items() if label in _THERMAL]) >= MIXED_CHANCE
+        and sum([p for label, p in chances.items() if label in _DISCHARGES]) >= MIXED_CHANCE
+    )
+    return Diagnosis(
+        fault, doubt, [fault] + [o for o in others if chances[o] >= least], chances, methods, mixed
+    )
+
+
+def _of_added(rise: Ppm, totals: Diagnosis, model: FaultModel) -> Diagnosis:
+    known = known_ppm({gas: ppm and max(ppm, 0.0) for gas, ppm in rise.items()}, model.gases)
+    ppm = [value or 0.0 for value in known]
+    if not (total := sum(ppm[:5])):
+        return totals
+    doubt = None
+    if None in known:
+        if None in known[:5]:
+            # "Within its typical level" would soothe, beside an alarm.
+            reason = f"gas is rising, but there is {_missing(known, model)} to tell how much"
+            return replace(totals, reason=reason) if totals.reason is TYPICAL else totals
+        doubt = f"{_missing(known, model)}; taken as not rising"
+    scaled = [value / total * USUAL_TOTAL_PPM for value in ppm]
+    new = _answer(scaled, model.estimates(np.array([scaled]))[0], model, doubt, insist=True)
+    added_ppm = {gas: float(f"{v:.4g}") for gas, v in zip(model.gases, known, strict=True) if v is not None}
+    return replace(new, added_ppm=added_ppm, totals=totals)

@@ -3,6 +3,7 @@
 from dgamon.core.gases import Ppm
 
 GASES = ("H2", "CH4", "C2H6", "C2H4", "C2H2")
+MAX_PPM = 1e6
 
 FAULTS = {
     "PD": "partial discharge",
@@ -28,11 +29,14 @@ NAMES = FAULTS | {
     "N": "no fault",
     "ND": "not determined",
 }
+# How the Chinese literature abbreviates its eight classes.
+SYNONYMS = {"LD": "D1", "HD": "D2", "LT": "T1", "MT": "T2", "HT": "T3", "LDT": "D1T", "HDT": "D2T"}
+NAMES |= {synonym: NAMES[code] for synonym, code in SYNONYMS.items()}
 
 
 def known_ppm(sample: Ppm, gases: tuple[str, ...] = GASES) -> list[float | None]:
     """Some tables mark "not measured" with a negative number."""
-    return [ppm if (ppm := sample.get(gas)) is not None and 0 <= ppm <= 1e6 else None for gas in gases]
+    return [ppm if (ppm := sample.get(gas)) is not None and 0 <= ppm <= MAX_PPM else None for gas in gases]
 
 
 def complete_ppm(sample: Ppm, gases: tuple[str, ...] = GASES) -> list[float] | None:

@@ -1,56 +1,122 @@
-"""The diagnosis model: an NCA projection, then a vote among the nearest class prototypes."""
+"""The diagnosis model: a predictor, its calibration, and prototypes of the gas that it was trained on."""
 
+from collections.abc import Iterator
 from functools import cache, cached_property
-from importlib.resources import files
+from math import exp
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec import Meta, Struct, json
 
+from dgamon.core.diagnosis import inputs
+from dgamon.core.diagnosis.faults import GASES
+from dgamon.core.diagnosis.predictors import Index, Positive, Predictor
 from dgamon.core.runs import Floats
 
-GASES = ("H2", "CH4", "C2H6", "C2H4", "C2H2")
+MAX_LABELS, MAX_LABEL_LENGTH = 16, 40
+BLOCK_SAMPLES = 1024
 
-# Which gases each share is taken among: all five, Duval's three, and the hydrocarbons.
-_GROUPS = ((0, 1, 2, 3, 4), (1, 3, 4), (1, 2, 3, 4))
-_MEMBERS = [gas for group in _GROUPS for gas in group]
-_SUMS = np.array([[gas in group for group in _GROUPS for _ in group] for gas in range(5)], dtype=np.float64)
-
-
-def features(ppm: Floats) -> Floats:
-    """Roots of gas shares, and the log of the total. Rows are samples, columns are GASES."""
-    # The floor keeps a trace that one laboratory reports and another rounds to 0 from mattering.
-    gas = ppm + (0.001 * ppm.sum(axis=1, keepdims=True) + 0.05)
-    totals = gas @ _SUMS
-    return np.hstack([np.sqrt(gas[:, _MEMBERS] / totals), np.log(totals[:, :1])])
+Share = Annotated[float, Meta(ge=0, le=1)]
+Label = Annotated[str, Meta(min_length=1, max_length=MAX_LABEL_LENGTH, pattern=r"^[^\x00-\x1f\x7f-\x9f]+\Z")]
 
 
-class FaultModel(msgspec.Struct, frozen=True, dict=True):
-    format: int
-    labels: list[str]
-    projection: list[list[float]]  # features x dimensions
-    prototypes: list[list[float]]  # in the projected space, each the mean of several cases
-    prototype_labels: list[int]
-    prototype_cases: list[int]
-    neighbours: int
-    bandwidth: float  # squared distance over which a vote falls by a factor of e
+class Prototype(Struct, frozen=True, array_like=True):
+    """The mean make-up of the gas in similar cases of one label."""
+
+    label: Index
+    cases: int
+    percent: Annotated[list[Annotated[float, Meta(ge=0)]], Meta(min_length=5, max_length=5)]  # of GASES
+
+
+class Calibration(Struct, frozen=True):
+    """Learnt from cases that the predictor was not trained on."""
+
+    sharpness: Positive = 1.0  # multiplies the scores
+    spread: Share = 0.0  # of the probability is shared equally, for labels that nothing foretells
+    least_candidate: Share = 0.1  # probability
+    least_likeness: Share = 0.0  # to the nearest prototype; below it a sample is unlike the training cases
+    # The likeliest label's odds are then multiplied and raised to a power, and its chance is capped:
+    # however clear the gas, some inspections find another fault.
+    lead_factor: Positive = 1.0
+    lead_power: Positive = 1.0
+    ceiling: Share = 1.0
+
+    def chances(self, scores: list[float]) -> list[float]:
+        top, sharpness, floor = max(scores), self.sharpness, self.spread / len(scores)
+        odds = [exp(sharpness * (score - top)) for score in scores]
+        scale, first = (1 - self.spread) / sum(odds), scores.index(top)
+        odds[first], lead = 0, scale + floor
+        rest = max(1 - lead, 1e-12)
+        lead = self.ceiling / (1 + (rest / lead) ** self.lead_power / self.lead_factor)
+        second = (scale * max(odds) + floor) / rest
+        lead = max(lead, second / (1 + second) + 1e-4)  # it stays the likeliest
+        left = (1 - lead) / rest
+        chances = [left * (scale * each + floor) for each in odds]
+        chances[first] = lead
+        return chances
+
+
+class Training(Struct, frozen=True):
+    method: str
+    settings: dict[str, float]
+    cases: dict[str, int]  # by label
+    split: str  # what was held out, a part at a time
+    held_out_accuracy: float
+
+
+class Estimate(NamedTuple):
+    chances: list[float]  # by label
+    likeness: float  # to the nearest prototype: 1 for the same make-up, 0 for no gas in common
+
+
+class FaultModel(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    format: Literal[1, 2]
+    labels: Annotated[list[Label], Meta(min_length=2, max_length=MAX_LABELS)]
+    carbon_oxides: bool
+    predictor: Predictor
+    calibration: Calibration = Calibration()
+    prototypes: list[Prototype] = []
+    training: Training | None = None
+    version: str = ""  # of everything else, so it is the file's checksum too
 
     @cached_property
-    def _arrays(self) -> tuple[Floats, Floats, Floats]:
-        votes = np.eye(len(self.labels))[self.prototype_labels] * np.array(self.prototype_cases)[:, None]
-        # Halfway between the table's own class sizes and equal ones: other fleets have other faults.
-        return np.array(self.projection), np.array(self.prototypes), votes / np.sqrt(votes.sum(axis=0))
+    def gases(self) -> tuple[str, ...]:
+        return inputs.ALL_GASES if self.carbon_oxides else GASES
 
-    def probabilities(self, ppm: Floats) -> Floats:
-        projection, prototypes, votes = self._arrays
-        distances = (prototypes**2).sum(axis=1) - 2 * (features(ppm) @ projection) @ prototypes.T
-        ranked = np.sort(distances, axis=1)
-        near = distances <= ranked[:, : self.neighbours][:, -1:]
-        shares = (near * np.exp((ranked[:, :1] - distances) / self.bandwidth)) @ votes
-        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+    @cached_property
+    def _roots(self) -> Floats:
+        return prototype_roots(self.prototypes, len(self.gases))
+
+    def estimates(self, ppm: Floats) -> list[Estimate]:
+        """Rows are samples, columns are `gases`."""
+        if len(ppm) > BLOCK_SAMPLES:
+            starts = range(0, len(ppm), BLOCK_SAMPLES)
+            return [each for start in starts for each in self.estimates(ppm[start : start + BLOCK_SAMPLES])]
+        x = inputs.features(ppm)
+        chances = map(self.calibration.chances, self.predictor.scores(ppm, x).tolist())
+        likeness = np.maximum.reduce(x.dot(self._roots), 1).tolist() if self.prototypes else [1.0] * len(x)
+        return list(map(Estimate, chances, likeness))
+
+    def nearest(self, ppm: Floats, count: int) -> Iterator[list[tuple[int, float]]]:
+        """For each sample the numbers of the prototypes that it is most like, with its likeness to them."""
+        for start in range(0, len(ppm), BLOCK_SAMPLES):
+            likeness = inputs.features(ppm[start : start + BLOCK_SAMPLES]) @ self._roots
+            best = np.argsort(-likeness, axis=1)[:, :count]
+            values = np.take_along_axis(likeness, best, axis=1).round(3)
+            yield from (
+                list(zip(*row, strict=True)) for row in zip(best.tolist(), values.tolist(), strict=True)
+            )
 
 
 @cache
 def default_model() -> FaultModel:
-    return msgspec.json.decode(
-        files(__package__).joinpath("default_model.json").read_bytes(), type=FaultModel
-    )
+    return json.decode(Path(__file__).with_name("default_model.json").read_bytes(), type=FaultModel)
+
+
+def prototype_roots(prototypes: list[Prototype], gas_count: int) -> Floats:
+    """Features times this matrix are likenesses: the Bhattacharyya coefficients of the gases' shares."""
+    roots = np.zeros((inputs.width(gas_count), len(prototypes)))
+    shares = np.array([each.percent for each in prototypes]).reshape(-1, 5).T
+    roots[inputs.FIVE_ROOTS] = np.sqrt(shares / shares.sum(axis=0))
+    return roots

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from dgamon.core.diagnosis import duval, ratios
-from dgamon.core.diagnosis.faults import FAULTS, complete_ppm, known_ppm
+from dgamon.core.diagnosis.faults import FAULTS, SYNONYMS, complete_ppm, known_ppm
 from dgamon.core.gases import Ppm
 from dgamon.core.results import Diagnosis
 
@@ -35,6 +35,7 @@ ALLOWS = {fault: {fault} for fault in FAULTS} | {
     "P": {"T1", "T2", "T3"},
     "N": set(),
 }
+ALLOWS |= {synonym: ALLOWS[code] for synonym, code in SYNONYMS.items()}
 
 
 def opinions(sample: Ppm, diagnosis: Diagnosis | None = None) -> dict[str, str | None]:

@@ -1,58 +1,103 @@
-"""Training the diagnosis model. The constants were chosen by leaving one source out at a time."""
+"""Training a diagnosis model: search, fit, then calibrate on cases held out a part at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
 
-from dgamon.core.diagnosis import nca
-from dgamon.core.diagnosis.faults import FAULTS
-from dgamon.core.diagnosis.model import FaultModel, features
-from dgamon.core.errors import InputError
+from dgamon.core.diagnosis import inputs, machines, neighbours
+from dgamon.core.diagnosis.calibrate import calibrate, fit_fusion
+from dgamon.core.diagnosis.cases import Cases, best_split, check_trainable, folds
+from dgamon.core.diagnosis.clusters import gas_prototypes
+from dgamon.core.diagnosis.model import FaultModel, Training, prototype_roots
+from dgamon.core.diagnosis.model_file import sealed
+from dgamon.core.diagnosis.predictors import Machine, Nearest, Predictor, Views
+from dgamon.core.diagnosis.search import Space, maximise
 from dgamon.core.runs import Floats
 
-RANK, RIDGE, ITERATIONS = 4, 0.015, 40
-NEIGHBOURS, BANDWIDTH = 25, 2.0
-CASES_PER_PROTOTYPE = 15
-MIN_CASES = 5  # so that no prototype gives a case away
-MAX_CASES = 20_000
-MEANINGS = {fault: (fault,) for fault in FAULTS} | {"T12": ("T1", "T2")}
+Fit = Callable[..., Views | Nearest | Machine]
 
 
-def train(ppm: Floats, labels: Sequence[str]) -> FaultModel:
-    """`labels` are keys of MEANINGS. A T12 case shapes the projection and joins no prototype."""
-    if len(labels) > MAX_CASES:
-        raise InputError(f"{len(labels):,} cases are over the limit of {MAX_CASES:,}")
-    faults = list(FAULTS)
-    if few := [fault for fault in FAULTS if labels.count(fault) < MIN_CASES]:
-        raise InputError(f"training needs at least {MIN_CASES} cases of {few[0]}")
-    classes = np.array([[fault in MEANINGS[label] for fault in faults] for label in labels], dtype=np.float64)
-    shares = classes / classes.sum(axis=1, keepdims=True)
-    x = features(ppm)
-    scale = np.maximum(x.std(axis=0), 1e-6)
-    weights = shares @ (1 / shares.sum(axis=0))
-    projection = (
-        nca.fit((x - x.mean(axis=0)) / scale, classes, weights, RANK, RIDGE, ITERATIONS) / scale[:, None]
+class Method(NamedTuple):
+    fit: Fit
+    space: Space  # what a search may change
+
+
+METHODS = {
+    "nca": Method(neighbours.fit_views, {"ridge": (0.003, 0.06), "bandwidth": (0.5, 5), "exponent": (0, 2)}),
+    "paper": Method(neighbours.fit_paper, {"neighbours": (1, 30), "iterations": (5, 60), "exponent": (0, 2)}),
+    "gp": Method(machines.fit_gp, {}),  # it finds its own by the marginal likelihood
+    "twin": Method(machines.fit_twin, {"cost": (0.1, 1000)}),
+    "twin-kernel": Method(
+        partial(machines.fit_twin, cost=100.0, width=0.6), {"cost": (1, 100_000), "width": (0.3, 3)}
+    ),
+    "softmax": Method(machines.fit_softmax, {"ridge": (0.0001, 0.1)}),
+    "cost-sensitive": Method(partial(machines.fit_softmax, beta=0.1), {"ridge": (0.0001, 0.1)}),
+}
+
+
+class Recipe(NamedTuple):
+    methods: Sequence[str] = ("nca",)  # keys of METHODS; several are fused, and the first breaks ties
+    trials: int = 0  # of Bayesian search, for each method
+
+
+def held_out_scores(fit: Fit, cases: Cases) -> Floats:
+    """Each case's scores from a predictor that saw nothing of its source or group."""
+    scores, x = np.zeros_like(cases.classes), inputs.features(cases.ppm)
+    for known, unseen in folds(cases, best_split(cases)):
+        predictor = fit(cases.take(known))
+        for rows in np.array_split(unseen, 1 + len(unseen) // 1000):
+            scores[rows] = predictor.scores(cases.ppm[rows], x[rows])
+    return scores
+
+
+def search(method: Method, cases: Cases, trials: int) -> dict[str, float]:
+    """The settings with the best mean of accuracy and mean recall, on folds of these cases alone."""
+
+    def merit(settings: Mapping[str, float]) -> float:
+        right = cases.right(held_out_scores(partial(method.fit, **settings), cases).argmax(axis=1))
+        return float(right.mean() + np.average(right, weights=cases.weights(1))) / 2
+
+    if not trials or not method.space:
+        return {}
+    best, value = maximise(merit, method.space, trials)
+    return best if value > merit({}) else {}
+
+
+def train(cases: Cases, recipe: Recipe = Recipe()) -> FaultModel:  # noqa: B008
+    check_trainable(cases)
+    return fit_model(cases, recipe)
+
+
+def fit_model(cases: Cases, recipe: Recipe) -> FaultModel:
+    """As `train`, for a fold, in which a label may be rare or missing."""
+    members, held_out, settings = [], [], dict[str, float]()
+    for name in recipe.methods:
+        found = search(METHODS[name], cases, recipe.trials)
+        fit = partial(METHODS[name].fit, **found)
+        members.append(fit(cases))
+        held_out.append(held_out_scores(fit, cases))
+        settings |= {f"{name} {setting}": value for setting, value in found.items()}
+    predictor: Predictor = members[0]
+    scores = held_out[0]
+    if len(members) > 1:
+        predictor = fit_fusion(members, held_out, cases)
+        scores = predictor.fuse(held_out)
+    split, x, likeness = best_split(cases), inputs.features(cases.ppm), np.zeros(len(scores))
+    for known, unseen in folds(cases, split):
+        roots = prototype_roots(gas_prototypes(cases.take(known)), cases.ppm.shape[1])
+        likeness[unseen] = (x[unseen] @ roots).max(axis=1, initial=0)
+    counts = dict(zip(cases.labels, cases.shares.sum(axis=0).round().astype(int).tolist(), strict=True))
+    accuracy = round(float(cases.right(scores.argmax(axis=1)).mean()), 4)
+    return sealed(
+        FaultModel(
+            format=2,
+            labels=cases.labels,
+            carbon_oxides=cases.ppm.shape[1] > 5,
+            predictor=predictor,
+            calibration=calibrate(scores, likeness, cases),
+            prototypes=gas_prototypes(cases),
+            training=Training(" + ".join(recipe.methods), settings, counts, split, accuracy),
+        )
     )
-    clusters = [
-        (index, cluster)
-        for index in range(len(faults))
-        for cluster in _clusters(x[shares[:, index] == 1] @ projection)
-    ]
-    return FaultModel(
-        format=1,
-        labels=faults,
-        projection=projection.round(4).tolist(),
-        prototypes=[cluster.mean(axis=0).round(3).tolist() for _, cluster in clusters],
-        prototype_labels=[index for index, _ in clusters],
-        prototype_cases=[len(cluster) for _, cluster in clusters],
-        neighbours=NEIGHBOURS,
-        bandwidth=BANDWIDTH,
-    )
-
-
-def _clusters(points: Floats) -> list[Floats]:
-    """Ward's clusters. Those too small to hide their cases are stray labels, and are left out."""
-    members = fcluster(ward(points), max(1, len(points) // CASES_PER_PROTOTYPE), "maxclust")
-    clusters = [points[members == member] for member in np.unique(members)]
-    return [cluster for cluster in clusters if len(cluster) >= MIN_CASES]

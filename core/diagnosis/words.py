@@ -9,7 +9,8 @@ def diagnosis_text(diagnosis: Diagnosis | None) -> str:
     if diagnosis is None:
         return "none: the run is invalid"
     if diagnosis.fault is None:
-        return f"no fault named: {diagnosis.reason}"
+        zone = diagnosis.methods.get("duval_triangle_1")
+        return f"no fault named: {diagnosis.reason}" + (f"; Duval {zone}" if zone else "")
     text = f"{NAMES.get(diagnosis.fault, diagnosis.fault)} ({chances_text(diagnosis)})"
     if diagnosis.totals:
         text += " in the added gas"

@@ -1,62 +1,205 @@
-"""Commands for fault diagnosis."""
+"""`dgamon diagnose`."""
 
+import re
+import textwrap
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
-import msgspec
 
+from dgamon.core.diagnosis.faults import MAX_PPM, NAMES
+from dgamon.core.diagnosis.words import chances_text
+from dgamon.core.errors import InputError
+from dgamon.core.gases import FAULT_GASES, formula_of
 from dgamon.device.cli import options
-from dgamon.device.cli.output import diagnosis_text, print_json, print_table
+from dgamon.device.cli.fault_models import chosen_model, model  # noqa: F401 - the command `model`
+from dgamon.device.cli.imports import date_options
+from dgamon.device.cli.output import print_json, print_table, time_text
+
+if TYPE_CHECKING:
+    from dgamon.core.diagnosis.evidence import Evidence
+    from dgamon.drivers.files.dates import Order
+    from dgamon.drivers.files.tables import Sample
+
+_STATUSES = {
+    None: "unknown",
+    1: "1, routine",
+    2: "2, investigate",
+    3: "3, identify the fault and watch closely",
+}
 
 
 @click.command()
-@click.argument("file", type=options.FILE)
+@click.argument("source", nargs=-1, required=True, metavar="FILE | GAS=PPM...")
 @click.option(
     "--assume-fault", is_flag=True, help="Always name the likeliest fault, even for little or missing gas."
 )
+@click.option("--detail", is_flag=True, help="Show all the evidence for each row, as for a single sample.")
+@click.option("--svg", type=options.FILE, help="Draw the samples on Duval's triangle and pentagon.")
+@options.tank
+@click.option("--model", "model_file", type=options.FILE, help="Use this model file, not the one in use.")
+@click.option(
+    "--oxygen",
+    type=click.Choice(["low", "high"]),
+    help="For the IEEE status: low is O2/N2 up to 0.2.  [default: as measured, or else high]",
+)
+@click.option("--age-years", type=options.Number(0, 150), help="The transformer's, for the IEEE status.")
+@date_options
+@options.data
 @options.as_json
-def diagnose(file: Path, assume_fault: bool, as_json: bool) -> None:
-    """Name the fault for each row of a table of ppm.
+def diagnose(
+    source: tuple[str, ...],
+    assume_fault: bool,
+    detail: bool,
+    svg: Path | None,
+    tank: str | None,
+    model_file: Path | None,
+    oxygen: Literal["low", "high"] | None,
+    age_years: float | None,
+    dates: "Order | None",
+    timezone: str | None,
+    data: Path,
+    as_json: bool,
+) -> None:
+    """Name the fault for each row of a table of ppm, or for values typed here.
 
-    Example: dgamon diagnose lab.csv
+    \b
+    Examples:
+      dgamon diagnose lab.csv --svg duval.svg
+      dgamon diagnose H2=620 CH4=325 C2H6=38 C2H4=181 C2H2=244
     """
-    from dgamon.core.diagnosis import answer
-    from dgamon.core.diagnosis.model import default_model
-    from dgamon.drivers.files.tables import read_samples
+    from dgamon.core.diagnosis.evidence import weigh
+    from dgamon.drivers.files.tables import Sample, read_samples
 
-    samples = read_samples(file)
-    answers = answer.diagnose([sample.ppm for sample in samples], default_model(), assume_fault=assume_fault)
-    pairs = list(zip(samples, answers, strict=True))
-    if as_json:
-        print_json([{"ppm": sample.ppm, **msgspec.structs.asdict(found)} for sample, found in pairs])
+    if len(source) == 1 and ("=" not in source[0] or Path(source[0]).is_file()):
+        samples = read_samples(Path(source[0]), dates, timezone)
     else:
-        rows = [[str(sample.line), found.fault or "-", diagnosis_text(found)] for sample, found in pairs]
-        print_table(["line", "fault", "diagnosis"], rows, "><")
-
-
-@click.group()
-def model() -> None:
-    """The diagnosis model."""
-
-
-@model.command()
-@click.argument("cases", type=options.FILE)
-@click.option("--output", type=options.FILE, required=True)
-@options.as_json
-def train(cases: Path, output: Path, as_json: bool) -> None:
-    """Fit a model to a table of ppm with a `label` column. This is how the shipped one is built."""
-    from dgamon.core.diagnosis.train import train
-    from dgamon.core.results import version_of
-    from dgamon.drivers.files.cases import read_cases
-
-    ppm, labels, _ = read_cases(cases)
-    fitted = train(ppm, labels)
-    output.write_bytes(msgspec.json.encode(fitted) + b"\n")
+        samples = [Sample(1, _typed(source), {})]
+    if tank is not None:
+        tanks = ", ".join(dict.fromkeys(sample.tank for sample in samples))
+        if not (samples := [sample for sample in samples if sample.tank == tank]):
+            raise InputError(f"there is no tank {tank!r}; the table names {tanks or 'none'}")
+    used = chosen_model(model_file, data)
+    found = weigh(samples, used, assume_fault=assume_fault, oxygen=oxygen, age_years=age_years)
+    if svg:
+        _draw(samples, svg)
+    pairs = list(zip(samples, found, strict=True))
     if as_json:
-        print_json(
-            {"version": version_of(fitted), "cases": len(labels), "prototypes": len(fitted.prototypes)}
-        )
+        print_json([_document(sample, evidence, used.version) for sample, evidence in pairs])
+    elif detail or len(pairs) == 1:
+        click.echo("\n\n".join(_story(sample, evidence, len(pairs) > 1) for sample, evidence in pairs))
     else:
-        click.echo(
-            f"Model {version_of(fitted)}: {len(fitted.prototypes)} prototypes from {len(labels)} cases"
+        _print_rows(pairs)
+
+
+def _typed(words: tuple[str, ...]) -> dict[str, float | None]:
+    given: dict[str, float | None] = {}
+    line = re.sub(r"\s*=\s*", "=", " ".join(words))
+    for word in filter(None, re.split(r"[,;]?\s+|[,;](?=[A-Za-z])", re.sub(r"(?i)\s*ppm\b", "", line))):
+        name, equals, text = word.partition("=")
+        if not equals or (gas := formula_of(name)) is None:
+            raise InputError(f"{word!r} is not like C2H2=4.5; give one file, or a value for each gas")
+        if gas in given:
+            raise InputError(f"{gas} is given twice")
+        if re.fullmatch(r"<[\d.]+|nd", text, re.IGNORECASE):
+            text = "0"
+        if not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) or float(text) > MAX_PPM:
+            raise InputError(f"{word}: give ppm from 0 to 1000000, with a decimal point and no commas")
+        given[gas] = float(text)
+    return dict.fromkeys(FAULT_GASES) | given
+
+
+def _draw(samples: list["Sample"], path: Path) -> None:
+    from dgamon.drivers.duval_svg import sheet_svg
+
+    if len(tanks := dict.fromkeys(sample.tank for sample in samples)) > 1:
+        raise InputError(f"a drawing is of one tank; choose it with --tank: {', '.join(list(tanks)[:12])}")
+    ordered = sorted(samples, key=lambda sample: sample.time.timestamp() if sample.time else 0)
+    path.write_text(sheet_svg([sample.ppm for sample in ordered if sample.quality != "invalid"]))
+
+
+def _document(sample: "Sample", evidence: "Evidence", version: str) -> dict[str, Any]:
+    answer = evidence.diagnosis
+    return {
+        "line": sample.line,
+        "sheet": sample.sheet or None,
+        "tank": sample.tank or None,
+        "time": sample.time,
+        "ppm": sample.ppm,
+        "fault": answer.fault,
+        "reason": answer.reason,
+        "candidates": answer.candidates,
+        "probabilities": answer.probabilities,
+        "mixed": answer.mixed,
+        "methods": evidence.methods,
+        "disagree": evidence.disagree,
+        "dlt_722_code": evidence.dlt_722_code,
+        "ieee_status": evidence.ieee.status,
+        "ieee_reasons": evidence.ieee.reasons,
+        "notes": evidence.notes,
+        "nearest": evidence.nearest,
+        "model": version,
+    }
+
+
+def _place(sample: "Sample") -> dict[str, str]:
+    time = time_text(sample.time) if sample.time else ""
+    sheet = sample.sheet if sample.sheet != sample.tank else ""
+    return {"line": str(sample.line), "sheet": sheet, "tank": sample.tank, "time (UTC)": time}
+
+
+def _print_rows(pairs: list[tuple["Sample", "Evidence"]]) -> None:
+    from dgamon.core.diagnosis.answer import STRANGE, TYPICAL
+
+    short = {TYPICAL: "typical levels", STRANGE: "unlike any known case"}
+    places = [_place(sample) for sample, _ in pairs]
+    shown = [key for key in ("line", "sheet", "tank", "time (UTC)") if any(place[key] for place in places)]
+    rows = []
+    for place, (_, evidence) in zip(places, pairs, strict=True):
+        answer, zone = evidence.diagnosis, evidence.methods["duval_triangle_1"]
+        words = chances_text(answer), "mixed" * answer.mixed, short.get(answer.reason or "", answer.reason)
+        cells = (
+            answer.fault or "-",
+            zone or "-",
+            str(evidence.ieee.status or "?"),
+            "; ".join(filter(None, words)),
         )
+        rows.append([*(place[key] for key in shown), *cells])
+    print_table([*shown, "fault", "Duval", "IEEE", "diagnosis"], rows, "><")
+    if faults := sorted({e.diagnosis.fault for _, e in pairs if e.diagnosis.fault} & set(NAMES)):
+        legend = "; ".join(f"{fault}: {NAMES[fault]}" for fault in faults)
+        click.echo("\n" + textwrap.fill(f"{legend}. --detail shows the evidence.", 79))
+
+
+def _story(sample: "Sample", evidence: "Evidence", placed: bool) -> str:
+    from dgamon.core.diagnosis.opinions import TITLES
+
+    answer, lines = evidence.diagnosis, []
+
+    def say(head: str, *texts: str) -> None:
+        for index, text in enumerate(texts):
+            start = f"{head if index == 0 else '':<20}"
+            lines.append(textwrap.fill(text, 79, initial_indent=start, subsequent_indent=" " * 22))
+
+    if placed:
+        say("Line", "  ".join(filter(None, _place(sample).values())))
+    if answer.fault:
+        say("Fault", _named(answer.fault), *["with signs of both discharge and overheating"] * answer.mixed)
+        say("Candidates", chances_text(answer))
+    if answer.reason:
+        say("But" if answer.fault else "No fault named", answer.reason)
+    for method, text in evidence.methods.items():
+        if text:
+            code = f" ({evidence.dlt_722_code})" * (method == "dlt_722" and bool(evidence.dlt_722_code))
+            differs = "  <- differs" * (method in evidence.disagree)
+            say(TITLES[method], " or ".join(map(_named, text.split("|"))) + code + differs)
+    say("IEEE C57.104", f"status {_STATUSES[evidence.ieee.status]}", *evidence.ieee.reasons)
+    say("Notes", *evidence.notes)
+    for index, near in enumerate(evidence.nearest):
+        shares = " ".join(f"{gas} {percent:.0f}%" for gas, percent in near.percent.items())
+        say("Similar cases" * (index == 0), f"{near.cases} of {near.fault}: {shares}")
+    return "\n".join(lines)
+
+
+def _named(code: str) -> str:
+    return f"{code}, {NAMES[code]}" if code in NAMES else code

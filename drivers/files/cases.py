@@ -1,37 +1,90 @@
-"""Labelled fault cases, for training."""
+"""Labelled fault cases, for training and testing a model."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from dgamon.core.diagnosis.model import GASES
-from dgamon.core.diagnosis.train import MEANINGS
+from dgamon.core.diagnosis.cases import NO_FAULT, Cases, make_cases
+from dgamon.core.diagnosis.faults import GASES, NAMES, complete_ppm, known_ppm
+from dgamon.core.diagnosis.inputs import ALL_GASES, CARBON_OXIDES
+from dgamon.core.diagnosis.model import MAX_LABEL_LENGTH
 from dgamon.core.errors import InputError
-from dgamon.core.runs import Floats
-from dgamon.drivers.files.tables import read_samples
+from dgamon.core.gases import Ppm
+from dgamon.drivers.files.grid import Note, warn
+from dgamon.drivers.files.tables import Sample, read_samples
 
-NO_FAULT = "N"
-
-
-class Cases(NamedTuple):
-    ppm: Floats  # columns are GASES
-    labels: list[str]
-    sources: list[str]
+LABEL_HEADERS = ("label", "fault", "fault type", "fault_type", "class", "故障类型")
+_HEALTHY = ("normal", "no fault", "nf", "healthy", "none", "正常")
+_SPELLINGS = {code.casefold(): code for code in NAMES} | dict.fromkeys(_HEALTHY, NO_FAULT)
 
 
-def read_cases(path: Path) -> Cases:
-    """The faulty cases of a table with a `label` column. Published tables leave an absent gas blank."""
-    rows, labels, sources = [], [], []
-    for sample in read_samples(path):
-        label = sample.other.get("label", "").upper()
-        if label in MEANINGS:
-            rows.append([max(sample.ppm[gas] or 0.0, 0.0) for gas in GASES])
-            labels.append(label)
-            sources.append(sample.other.get("source", ""))
-        elif label != NO_FAULT:
-            known = ", ".join([*MEANINGS, NO_FAULT])
+class Table(NamedTuple):
+    cases: Cases
+    healthy: list[Ppm]  # the cases with no fault
+
+
+def read_cases(
+    path: Path,
+    label_column: str | None = None,
+    carbon_oxides: bool | None = None,
+    known: Sequence[str] = (),
+    *,
+    note: Note = warn,
+) -> Table:
+    """CO and CO2 are used if `carbon_oxides` says so; by default, if every faulty case has both.
+
+    Labels that differ only in case or spacing are one label, spelt as in `known` if it is there.
+    """
+    samples = [sample for sample in read_samples(path, note=note) if sample.quality != "invalid"]
+    header = _label_header(path, samples, label_column)
+    spellings, faulty, healthy = _SPELLINGS | {each.casefold(): each for each in known}, [], list[Ppm]()
+    for sample in samples:
+        text = " ".join(sample.other.get(header, "").split())
+        if not text or len(text) > MAX_LABEL_LENGTH or not text.isprintable():
             raise InputError(
-                f"{path}, line {sample.line}: the `label` column holds {label!r}, not one of {known}"
+                f"{path}, line {sample.line}: the `{header}` column needs a label of 1 to {MAX_LABEL_LENGTH}"
+                f" characters, or {NO_FAULT} for no fault"
             )
-    return Cases(np.array(rows), labels, sources)
+        if (label := spellings.setdefault(text.casefold(), text)) == NO_FAULT:
+            healthy.append(sample.ppm)
+        elif any(known_ppm(sample.ppm)):
+            faulty.append((sample, label))
+        else:
+            note(f"{path}, line {sample.line}: passed over, as it has a fault but no fault gas")
+    complete = [pair for pair in faulty if complete_ppm(pair[0].ppm, CARBON_OXIDES)]
+    if carbon_oxides is None:
+        carbon_oxides = len(complete) == len(faulty)
+    elif carbon_oxides and len(complete) < len(faulty):
+        note(f"{path}: passed over {len(faulty) - len(complete):,} cases that lack CO or CO2")
+        faulty = complete
+    if not faulty:
+        raise InputError(
+            f"{path}: found no faulty case" + " with CO and CO2" * (carbon_oxides and bool(samples))
+        )
+    ppm = np.array(
+        [known_ppm(sample.ppm, ALL_GASES if carbon_oxides else GASES) for sample, _ in faulty], float
+    )
+    blank = np.isnan(ppm)
+    if blank.all(axis=0).any():
+        raise InputError(f"{path}: no case has a value for {GASES[blank.all(axis=0).argmax()]}")
+    if blank.any():  # as published tables mean it
+        note(f"{path}: {blank.any(axis=1).sum():,} cases have a blank gas, which is taken as absent")
+    sources = [sample.other.get("source", "") for sample, _ in faulty]
+    groups = [sample.other.get("group") or sample.tank for sample, _ in faulty]
+    labels = [label for _, label in faulty]
+    return Table(make_cases(np.nan_to_num(ppm), labels, sources, groups, known), healthy)
+
+
+def _label_header(path: Path, samples: list[Sample], wanted: str | None) -> str:
+    headers = dict.fromkeys(header for sample in samples for header in sample.other)
+    for header in [wanted.lower()] if wanted else LABEL_HEADERS:
+        if header in headers:
+            return header
+    if not samples:
+        raise InputError(f"{path}: found no cases under the header")
+    raise InputError(
+        f"{path}: found no `{wanted or 'label'}` column; name the one with the faults by --label-column"
+        + f" (there are: {', '.join(headers)})" * bool(headers)
+    )

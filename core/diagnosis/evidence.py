@@ -1,0 +1,117 @@
+"""A table's diagnoses with all that stands behind them: every method, the IEEE status, similar cases."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Protocol
+
+import numpy as np
+from msgspec import Struct
+
+from dgamon.core.diagnosis import ieee, ratios
+from dgamon.core.diagnosis.answer import diagnose, is_unusual
+from dgamon.core.diagnosis.faults import GASES, complete_ppm, known_ppm
+from dgamon.core.diagnosis.model import FaultModel
+from dgamon.core.diagnosis.opinions import TITLES, disagreeing, opinions
+from dgamon.core.gases import Ppm
+from dgamon.core.results import Diagnosis
+
+NEAREST = 3
+INVALID = "the reading is marked invalid"
+
+
+class Reading(Protocol):
+    @property
+    def ppm(self) -> Ppm: ...
+    @property
+    def tank(self) -> str: ...
+    @property
+    def time(self) -> datetime | None: ...
+    @property
+    def quality(self) -> str: ...
+
+
+class Similar(Struct, frozen=True, gc=False):
+    fault: str
+    cases: int
+    percent: dict[str, float]
+    likeness: float
+
+
+class Evidence(Struct, frozen=True, gc=False):
+    diagnosis: Diagnosis
+    methods: dict[str, str | None]
+    disagree: list[str]
+    dlt_722_code: str | None
+    ieee: ieee.Status
+    notes: list[str]
+    nearest: list[Similar]
+
+
+def weigh(
+    readings: Sequence[Reading],
+    model: FaultModel,
+    *,
+    assume_fault: bool = False,
+    oxygen: ieee.Oxygen | None = None,
+    age_years: float | None = None,
+) -> list[Evidence]:
+    samples = [each.ppm for each in readings]
+    answers = diagnose(samples, model, assume_fault=assume_fault)
+    found = []
+    for reading, answer, status, nearest in zip(
+        readings,
+        answers,
+        _statuses(readings, oxygen, age_years),
+        _nearest(samples, answers, model),
+        strict=True,
+    ):
+        ppm, known, invalid = reading.ppm, known_ppm(reading.ppm), reading.quality == "invalid"
+        if assume_fault:
+            ppm = {**ppm, **{gas: value or 0.0 for gas, value in zip(GASES, known, strict=True)}}
+        methods, code = dict.fromkeys(TITLES), None
+        if assume_fault or (is_unusual(known) and not invalid):
+            methods, five = opinions(ppm), complete_ppm(ppm)
+            code = ratios.dlt_code(ratios.three_ratios(five)) if five else None
+        if invalid and assume_fault:
+            answer = Diagnosis(answer.fault, INVALID, answer.candidates, answer.probabilities, methods)
+        elif invalid:
+            answer, nearest = Diagnosis(None, INVALID), []
+        notes = [] if invalid else ratios.notes(reading.ppm)
+        found.append(
+            Evidence(answer, methods, disagreeing(answer.fault, methods), code, status, notes, nearest)
+        )
+    return found
+
+
+def _statuses(
+    readings: Sequence[Reading], oxygen: ieee.Oxygen | None, age: float | None
+) -> list[ieee.Status]:
+    """A dated reading is judged with its tank's earlier ones; any other by its levels alone."""
+    found = [ieee.Status(None, [INVALID])] * len(readings)
+    histories: dict[str, list[tuple[float, Ppm]]] = defaultdict(list)
+    days = [each.time.timestamp() / 86400 if each.time else 0.0 for each in readings]
+    for index in sorted(range(len(readings)), key=days.__getitem__):
+        if (reading := readings[index]).quality != "invalid":
+            history = histories[reading.tank] if reading.time else []
+            if history and history[-1][0] == days[index]:  # a repeat is no rise
+                history.pop()
+            history.append((days[index], reading.ppm))
+            found[index] = ieee.status(history, oxygen, age)
+    return found
+
+
+def _nearest(samples: Sequence[Ppm], answers: list[Diagnosis], model: FaultModel) -> list[list[Similar]]:
+    named = [index for index, answer in enumerate(answers) if answer.fault]
+    found: list[list[Similar]] = [[] for _ in samples]
+    if named and model.prototypes:
+        ppm = np.array([[value or 0.0 for value in known_ppm(samples[i], model.gases)] for i in named])
+        percents = [dict(zip(GASES, each.percent, strict=True)) for each in model.prototypes]
+        for index, best in zip(named, model.nearest(ppm, NEAREST), strict=True):
+            found[index] = [
+                Similar(
+                    model.labels[model.prototypes[i].label], model.prototypes[i].cases, percents[i], likeness
+                )
+                for i, likeness in best
+            ]
+    return found

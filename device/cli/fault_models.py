@@ -1,0 +1,159 @@
+"""`dgamon model`: installing and inspecting diagnosis models."""
+
+import os
+import textwrap
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dgamon.device.cli import options
+from dgamon.device.cli.output import print_json, print_table, time_text
+from dgamon.device.cli.training import evaluate, train
+from dgamon.device.store import fault_models
+from dgamon.device.store.database import FILE_NAME, Database, open_database, transaction
+
+if TYPE_CHECKING:
+    from dgamon.core.diagnosis.model import FaultModel
+
+
+def chosen_model(file: Path | None, data: Path) -> "FaultModel":
+    """The file's; or else the one in use in the store; or, away from any store, the shipped one."""
+    from dgamon.core.diagnosis.model import default_model
+    from dgamon.device.fault_model import model_in_use
+    from dgamon.drivers.files.fault_model import read_model
+
+    if file:
+        return read_model(file)[0]
+    if data == options.DEFAULT_DATA and not os.access(data / FILE_NAME, os.R_OK | os.W_OK):
+        if os.path.lexists(data) and (not os.access(data, os.X_OK) or os.path.lexists(data / FILE_NAME)):
+            click.echo(f"Using the shipped model, as this user may not open the store in {data}.", err=True)
+        return default_model()
+    with closing(open_database(data)) as db:
+        return model_in_use(db)[1]
+
+
+@click.group(commands=[train, evaluate])
+def model() -> None:
+    """Train, test and install a diagnosis model of your own.
+
+    Example: dgamon model train cases.csv --output fleet.json
+    """
+
+
+@model.command()
+@click.argument("file", type=options.FILE, required=False)
+@options.data
+@options.as_json
+def show(file: Path | None, data: Path, as_json: bool) -> None:
+    """Describe a model file; by default the model in use.
+
+    Example: dgamon model show fleet.json
+    """
+    from msgspec import json, structs
+
+    from dgamon.core.diagnosis.faults import GASES
+
+    shown = chosen_model(file, data)
+    facts: dict[str, Any] = {
+        "version": shown.version,
+        "format": shown.format,
+        "bytes": file.stat().st_size if file else len(json.encode(shown)) + 1,
+        "labels": shown.labels,
+        "gases": shown.gases,
+        **(structs.asdict(shown.training) if shown.training else {}),
+        "calibration": shown.calibration,
+        "prototypes": [
+            {
+                "fault": shown.labels[p.label],
+                "cases": p.cases,
+                "percent": dict(zip(GASES, p.percent, strict=True)),
+            }
+            for p in shown.prototypes
+        ],
+    }
+    if as_json:
+        print_json(facts)
+        return
+    lines = {
+        "Model": f"{shown.version} (format {shown.format}, {facts['bytes']:,} bytes)",
+        "Gases": ", ".join(shown.gases),
+        "Labels": ", ".join(shown.labels),
+    }
+    if training := shown.training:
+        lines["Method"] = ", ".join([training.method, *(f"{k} {v:g}" for k, v in training.settings.items())])
+        lines["Cases"] = ", ".join(f"{count} {label}" for label, count in training.cases.items())
+        lines["Held out"] = f"{training.held_out_accuracy:.1%} right, split by {training.split}"
+        lines["Lists"] = f"every fault with a chance of {shown.calibration.least_candidate:.1%} or more"
+    else:
+        lines["Note"] = "its probabilities are not calibrated; `dgamon model train` now does that"
+    for head, text in lines.items():
+        click.echo(textwrap.fill(text, 79, initial_indent=f"{head:<10}", subsequent_indent=" " * 10))
+
+
+@model.command("list")
+@options.data
+@options.as_json
+def list_models(data: Path, as_json: bool) -> None:
+    """List the models that were put in use, by whom and when.
+
+    Example: dgamon model list
+    """
+    with closing(open_database(data)) as db:
+        listed = fault_models.installed(db)
+    if as_json:
+        print_json(listed)
+        return
+    rows = [["-", fault_models.SHIPPED, "-", "" if any(each.in_use for each in listed) else "in use"]]
+    rows += [[time_text(each.time), each.version, each.user, "in use" * each.in_use] for each in listed]
+    print_table(["time (UTC)", "version", "by", "state"], rows, "<")
+
+
+@model.command()
+@click.argument("file", type=options.FILE)
+@options.data
+@options.as_json
+def install(file: Path, data: Path, as_json: bool) -> None:
+    """Put a model file in use. A running daemon takes it up with its next reading.
+
+    Example: dgamon model install fleet.json
+    """
+    from dgamon.drivers.files.fault_model import read_model
+
+    new, body = read_model(file)
+    with closing(open_database(data)) as db:
+        with transaction(db):
+            previous = fault_models.version_in_use(db)
+            fault_models.put_in_use(db, new.version, body, options.user())
+        _report_change(db, previous, as_json)
+
+
+@model.command()
+@click.argument("version", required=False)
+@options.data
+@options.as_json
+def rollback(version: str | None, data: Path, as_json: bool) -> None:
+    """Go back to the model before this one, or to a VERSION that `model list` shows.
+
+    Example: dgamon model rollback shipped
+    """
+    with closing(open_database(data)) as db:
+        with transaction(db):
+            previous = fault_models.version_in_use(db)
+            if version:
+                fault_models.put_in_use(db, version, fault_models.body_of(db, version), options.user())
+            else:
+                fault_models.withdraw(db, options.user())
+        _report_change(db, previous, as_json)
+
+
+def _report_change(db: Database, previous: str, as_json: bool) -> None:
+    version = fault_models.version_in_use(db)
+    if as_json:
+        print_json({"version": version, "previous": previous})
+    elif version == previous:
+        click.echo(f"Diagnosis model {version} is already in use.")
+    else:
+        click.echo(f"Diagnosis model {version} is now in use, in place of {previous}.")
+        click.echo("Stored readings keep their diagnoses until `dgamon reprocess`.")

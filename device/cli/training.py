@@ -1,0 +1,196 @@
+"""`dgamon model train` and `dgamon model evaluate`."""
+
+import textwrap
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from dgamon.core.errors import InputError
+from dgamon.device.cli import options
+from dgamon.device.cli.output import print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from dgamon.core.diagnosis.cases import Split
+    from dgamon.core.diagnosis.evaluate import Score
+    from dgamon.core.diagnosis.train import Recipe
+
+METHOD_NAMES = ("nca", "paper", "gp", "twin", "twin-kernel", "softmax", "cost-sensitive")
+PAPER_TRIALS = 15
+
+
+def _training_options(command: options.Command) -> options.Command:
+    for option in (
+        options.as_json,
+        click.option(
+            "--carbon-oxides/--no-carbon-oxides",
+            default=None,
+            help="Use CO and CO2.  [default: if every case has both]",
+        ),
+        click.option("--label-column", metavar="NAME", help="The column of faults.  [default: label]"),
+        click.option(
+            "--trials",
+            type=click.IntRange(0, 200),
+            help=f"Of a Bayesian search for settings; needs the `train` extra."
+            f"  [default: 0; {PAPER_TRIALS} for paper]",
+        ),
+        click.option(
+            "--method",
+            "methods",
+            type=click.Choice(METHOD_NAMES),
+            metavar="NAME",
+            multiple=True,
+            help=f"One of {', '.join(METHOD_NAMES)}. Give several to fuse them.  [default: nca]",
+        ),
+        click.argument("cases", type=options.FILE),
+    ):
+        command = option(command)
+    return command
+
+
+def _recipe(methods: tuple[str, ...], trials: int | None) -> "Recipe":
+    from dgamon.core.diagnosis.train import Recipe
+
+    usual = PAPER_TRIALS * ("paper" in methods)
+    return Recipe(tuple(dict.fromkeys(methods)) or ("nca",), usual if trials is None else trials)
+
+
+@click.command()
+@_training_options
+@click.option("--output", type=options.FILE, required=True, help="The model file to write.")
+def train(
+    cases: Path,
+    methods: tuple[str, ...],
+    trials: int | None,
+    label_column: str | None,
+    carbon_oxides: bool | None,
+    output: Path,
+    as_json: bool,
+) -> None:
+    """Fit a model to a table of ppm with a `label` column. This is how the shipped one is built.
+
+    Columns `source` and `group`, or a transformer's name, say which cases belong together.
+
+    Example: dgamon model train cases.csv --output fleet.json
+    """
+    from dgamon.core.diagnosis.train import train
+    from dgamon.drivers.files.cases import read_cases
+    from dgamon.drivers.files.fault_model import write_model
+
+    if output.resolve() == cases.resolve():
+        raise InputError(f"{output} holds the cases; give --output another name")
+    table = read_cases(cases, label_column, carbon_oxides)
+    fitted = train(table.cases, _recipe(methods, trials))
+    size, count, training = write_model(fitted, output), len(table.cases.ppm), fitted.training
+    assert training
+    if as_json:
+        print_json(
+            msgspec.structs.asdict(training)
+            | {"version": fitted.version, "cases": count, "prototypes": len(fitted.prototypes), "bytes": size}
+            | {"labels": fitted.labels, "gases": fitted.gases}
+        )
+    else:
+        click.echo(f"Model {fitted.version}: {count:,} cases of {', '.join(fitted.labels)}; {size:,} bytes")
+        click.echo(
+            f"{training.held_out_accuracy:.1%} of held-out cases were right, split by {training.split}."
+        )
+        click.echo(f"To use it: dgamon model install {output}")
+
+
+@click.command()
+@_training_options
+@click.option(
+    "--split",
+    type=click.Choice(["source", "group"]),
+    help="What to hold out.  [default: source, if there are three or more]",
+)
+@click.option("--model", "model_file", type=options.FILE, help="Test this model file, and train none.")
+@click.option("--shipped", is_flag=True, help="Test the shipped model, and train none.")
+def evaluate(
+    cases: Path,
+    methods: tuple[str, ...],
+    trials: int | None,
+    label_column: str | None,
+    carbon_oxides: bool | None,
+    split: "Split | None",
+    model_file: Path | None,
+    shipped: bool,
+    as_json: bool,
+) -> None:
+    """Test a way of training, on parts of a table held out in turn; or test a finished model.
+
+    \b
+    Examples:
+      dgamon model evaluate cases.csv --method gp --split group
+      dgamon model evaluate cases.csv --shipped
+    """
+    from dgamon.core.diagnosis import evaluate
+    from dgamon.core.diagnosis.answer import is_unusual
+    from dgamon.core.diagnosis.cases import best_split, check_trainable
+    from dgamon.core.diagnosis.faults import known_ppm
+    from dgamon.core.diagnosis.model import default_model
+    from dgamon.core.diagnosis.train import fit_model
+    from dgamon.drivers.files.cases import read_cases
+    from dgamon.drivers.files.fault_model import read_model
+
+    if shipped + bool(model_file) + bool(methods or split or trials is not None) > 1:
+        raise click.UsageError(
+            "give --model, or --shipped, or a way of training (--method, --split, --trials)"
+        )
+    given = read_model(model_file)[0] if model_file else default_model() if shipped else None
+    if given:
+        known, healthy = read_cases(cases, label_column, given.carbon_oxides, given.labels)
+        if unknown := [label for label in known.labels if label not in given.labels]:
+            click.echo(f"The model cannot answer {', '.join(unknown)}; those cases count as wrong.", err=True)
+        answers = evaluate.answers_of(given, known)
+        how = f"model {given.version}. Any that it was trained on flatter it"
+    else:
+        known, healthy = read_cases(cases, label_column, carbon_oxides)
+        check_trainable(known)
+        split, recipe = split or best_split(known), _recipe(methods, trials)
+        with progress_bar("Folds") as progress:
+            answers = evaluate.held_out_answers(partial(fit_model, recipe=recipe), known, split, progress)
+        how = f"{' + '.join(recipe.methods)}, trained without each case's {split}"
+    score = evaluate.score(answers, known)
+    levels = {
+        "faulty_over_typical": sum(map(is_unusual, known.ppm.tolist())),
+        "healthy": len(healthy),
+        "healthy_over_typical": sum(is_unusual(known_ppm(sample)) for sample in healthy),
+    }
+    if as_json:
+        print_json(
+            {"split": split, "model": given and given.version, **msgspec.structs.asdict(score), **levels}
+        )
+    else:
+        _print_score(score, how, levels)
+
+
+def _print_score(score: "Score", how: str, levels: dict[str, int]) -> None:
+    click.echo(textwrap.fill(f"{score.cases:,} faulty cases, judged by {how}.", 79) + "\n")
+    # Long labels are numbered, so that the matrix fits the screen.
+    answers = list(next(iter(score.confusion.values())))
+    heads = {label: label if len(label) <= 4 else f"({number})" for number, label in enumerate(answers, 1)}
+    rows = [
+        [
+            f"{heads[truth]} {truth}" if heads.get(truth, truth) != truth else truth,
+            *map(str, counts.values()),
+            f"{score.recall[truth]:.0%}",
+        ]
+        for truth, counts in score.confusion.items()
+    ]
+    print_table(["truth \\ answer", *heads.values(), "recall"], rows, "<>")
+    duval = "" if score.duval_accuracy is None else f" (Duval triangle 1: {score.duval_accuracy:.1%})"
+    healthy = f", {levels['healthy_over_typical']} of {levels['healthy']} healthy" * bool(levels["healthy"])
+    lines = [
+        f"Right: {score.accuracy:.1%}{duval}; mean recall {score.mean_recall:.1%}",
+        "By source: " + ", ".join(f"{k} {v:.0%}" for k, v in score.by_source.items())
+        if score.by_source
+        else "",
+        f"Candidate lists hold the truth in {score.candidate_coverage:.1%},"
+        f" with {score.mean_candidates:.2f} entries on average",
+        f"The stated chance is off by {100 * score.calibration_error:.1f} points on average",
+        f"Over a typical gas level: {levels['faulty_over_typical']} of {score.cases} faulty cases{healthy}",
+    ]
+    click.echo("\n" + "\n".join(textwrap.fill(line, 79, subsequent_indent="  ") for line in lines if line))

@@ -1,0 +1,27 @@
+"""Diagnosis model files on disk."""
+
+from pathlib import Path
+
+from dgamon.core.diagnosis.model import FaultModel
+from dgamon.core.diagnosis.model_file import MAX_MODEL_BYTES, decode, encode
+from dgamon.core.errors import InputError
+
+
+def read_model(path: Path) -> tuple[FaultModel, bytes]:
+    with path.open("rb") as file:
+        body = file.read(MAX_MODEL_BYTES + 1)
+    if len(body) > MAX_MODEL_BYTES:
+        raise InputError(f"{path} is not a diagnosis model: those are at most {MAX_MODEL_BYTES // 1024} KiB")
+    return decode(body, path), body
+
+
+def write_model(model: FaultModel, path: Path) -> int:
+    """Returns the file's size. An earlier file stays whole until the new one is."""
+    body, draft = encode(model), path.with_name(f".{path.name}.new")
+    decode(body, "the new model")
+    try:
+        draft.write_bytes(body)
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return len(body)
