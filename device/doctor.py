@@ -16,6 +16,7 @@ from dgamon.device import lock
 from dgamon.device.archives.settings_files import collect
 from dgamon.device.clock import HOW_TO_SET, clock_problem
 from dgamon.device.housekeeping import store_problem
+from dgamon.device.outputs.service import check_outputs
 from dgamon.device.permissions import permission_problems
 from dgamon.device.settings import Settings, read_settings
 from dgamon.device.status import Status, read_status
@@ -114,6 +115,7 @@ class _Site:
             return
         try:
             self._settings = read_settings(self.config)
+            check_outputs(self._settings.outputs, self._settings.base)
         except InputError as error:
             yield str(error), f"mend the file, then {RESTART}"
             return
@@ -223,7 +225,13 @@ class _Site:
                 yield (text, step) if days > CALIBRATION_DAYS else text
 
     def check_carrier(self) -> Iterator[Finding]:
-        yield from ()
+        for monitor in self.status.monitors:
+            if bottle := monitor.bottle:
+                days = bottle.days_left
+                left = "no forecast yet" if days is None else f"about {days:.0f} days left"
+                text = f"{monitor.name}: {bottle.pressure_kpa:,.0f} kPa, {left}"
+                low = days is not None and days < CARRIER_DAYS
+                yield (text, "change the bottle, then dgamon log bottle-changed") if low else text
 
     def check_data(self) -> Iterator[Finding]:
         step = "mend any failure above, then dgamon measure-now"

@@ -17,6 +17,7 @@ from dgamon.device.store.events import add_event, set_fault
 MB = 1_000_000
 SLACK_BYTES = 1 * MB  # kept free inside the store, for the runs that come before the next look
 STEP_BYTES = 1 * MB  # deleted in one transaction, which must fit in the WAL even on a full disk
+FULL_MB = 0.1
 KEEP_LATEST = 30  # runs of each tank: an alarm may yet be raised on them
 DAY_MS = 86_400_000
 
@@ -42,8 +43,8 @@ def space_of(db: Database | None, folder: Path) -> Space:
 
 
 def space_problem(space: Space, settings: StorageSettings) -> str | None:
-    if space.free_bytes < settings.min_free_mb * MB:
-        left = "is full" if space.free_bytes < MB / 10 else f"has under {settings.min_free_mb:g} MB free"
+    if space.free_bytes < max(settings.min_free_mb, FULL_MB) * MB:
+        left = "is full" if space.free_bytes < FULL_MB * MB else f"has under {settings.min_free_mb:g} MB free"
         return f"the disk {left}"
     if settings.max_mb and space.used_bytes > settings.max_mb * MB:
         return f"the store is over its budget of {settings.max_mb:g} MB"
@@ -98,7 +99,8 @@ def _ordinary_traces(db: Database, margin_ms: int) -> Iterator[tuple[int, int, i
     recent = {run for (tank,) in tanks for (run,) in db.execute(latest, (tank, KEEP_LATEST))}
     for run, tank, time_ms, size in db.execute(
         "SELECT run, tank, time_ms, length(frame) FROM traces CROSS JOIN runs ON id = run"
-        " WHERE kind = 'sample' AND result > 0 AND NOT crashes ORDER BY run"
+        " WHERE kind = 'sample' AND result > 0 AND NOT crashes"
+        " AND run NOT IN (SELECT run FROM interventions) ORDER BY run"
     ):
         near = alarms_ms.get(tank, [])
         if run not in recent and bisect_left(near, time_ms - margin_ms) == bisect_left(

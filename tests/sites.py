@@ -75,7 +75,8 @@ class Rig:
         self.config.parent.mkdir(parents=True)
         (self.config.parent / "method.toml").write_text(Chromatograph().method_toml())
         self.config.write_text(
-            f'data = "{self.folder}"\n[web]\nlisten = "127.0.0.1:0"\n[[monitor]]\nname = "T1"\nlink = "serial"\n'
+            f'data = "{self.folder}"\n[web]\nlisten = "127.0.0.1:0"\n'
+            '[[monitor]]\nname = "T1"\nlink = "serial"\n'
             f'address = "{link.address}"\nmethod = "method.toml"\npoll_s = 0.01\ntimeout_s = 0.5\n{settings}'
         )
         stack.callback(self.stop)

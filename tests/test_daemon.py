@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sqlite3
 import struct
@@ -18,15 +19,11 @@ from dgamon.simulators.chromatograph import Chromatograph
 from dgamon.simulators.instrument import Instrument
 from dgamon.simulators.schedule import Site
 from tests.helpers import ask, dgamon, refusal, serving, wait_for, write_trace
+from tests.sites import Scripted, children, frames_of
 from tests.years import START
 
 FAST = ["--speed=inf", "--stay", "--start=2026-01-20"]
 TCP = ["--link=modbus-tcp", "--address=127.0.0.1:0"]
-
-
-def workers(daemon):
-    tasks = Path(f"/proc/{daemon.pid}/task").iterdir()
-    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
 
 
 def serve_to_daemon(processes, instrument, **keys):
@@ -49,7 +46,8 @@ def test_the_demo_stores_every_run_and_carries_on(tmp_path, link):
 
 def test_the_demo_tells_its_story():
     story = dgamon("demo")
-    assert "488 runs sent, 488 stored" in story
+    sent, stored = map(int, re.search(r"(\d+) runs sent, (\d+) stored", story).groups())
+    assert sent == stored >= 488  # the schedule's, and those that the alarm engine asks for
     assert "Acetylene was first reported 6 h after the arc began" in story
     assert "Diagnosis: high-energy discharge" in story
     assert "retrained 0" not in story
@@ -77,22 +75,16 @@ def test_replayed_real_traces_give_the_same_ppm_as_analyze(processes, data, link
     assert sum(bool(run["ppm"]["CO"]) for run in offline) == 28
 
 
-def test_kills_lose_nothing_and_change_no_result(processes):
-    processes.simulator(*FAST, *TCP, "--days=45", "--fault=T3", "--onset-day=10", "--setup", processes.folder)
-    for target in (20, 60, 100):
-        daemon = processes.daemon()
-        wait_for(lambda target=target: (s := processes.ask("status"))["stored"] - s["waiting"] >= target)
-        for pid in [*workers(daemon), daemon.pid]:
-            os.kill(pid, signal.SIGKILL)
-        daemon.wait()
-    processes.daemon()
-    processes.wait_until_analysed(184)
-    interrupted = processes.ask("export")
-    assert processes.ask("reprocess") == {"reprocessed": 184}
-    assert processes.ask("export") == interrupted
-    assert len(processes.ask("export", "--superseded")) == 2 * len(interrupted) == 360
-    assert interrupted[-1]["diagnosis"]["fault"] == "T3"
-    assert len(processes.ask("tree", "list")) == 3
+def test_reprocessing_gives_the_same_values_and_keeps_the_old_ones(processes):
+    serve_to_daemon(processes, Scripted(frames_of(45, interval_h=24, onset_day=10)))
+    processes.wait_until_analysed(49)
+    keys = "time", "quality", "ppm", "versions"
+    before = [[run[key] for key in keys] for run in processes.ask("export")]
+    assert processes.ask("reprocess") == {"reprocessed": 49}
+    assert [[run[key] for key in keys] for run in processes.ask("export")] == before
+    assert len(processes.ask("export", "--superseded")) == 2 * len(before) == 90
+    assert processes.ask("export")[-1]["diagnosis"]["fault"] == "D2"
+    assert len(processes.ask("tree", "list")) == 2
 
 
 def test_a_lost_link_is_a_fault_until_it_returns(processes):
@@ -121,9 +113,11 @@ def test_several_monitors_and_tanks_and_measure_now(processes):
         {"name": "T2", "link": "modbus-tcp", "address": single.address},
     )
     processes.daemon()
-    processes.wait_until_analysed(20)
-    assert processes.ask("measure-now", "--tank=Red") == {"requested": ["Red"]}
-    processes.wait_until_analysed(21)
+    # The fault in Red brings extra runs, so it is another tank's that are counted.
+    wait_for(lambda: all(len(processes.ask("export", "--tank", t)) >= 4 for t in ("T2", "Red", "=1+1")))
+    wait_for(lambda: len(processes.ask("export", "--tank=Bank/3")) == 4)
+    assert processes.ask("measure-now", "--tank=T2") == {"requested": ["T2"]}
+    wait_for(lambda: len(processes.ask("export", "--tank=T2")) == 5)
     tanks = {
         tank["name"]: tank for monitor in processes.ask("status")["monitors"] for tank in monitor["tanks"]
     }
@@ -131,34 +125,21 @@ def test_several_monitors_and_tanks_and_measure_now(processes):
         "Red": True, "=1+1": False, "Bank/3": False, "T2": False,
     }  # fmt: skip
     assert all(tank["stale"] for tank in tanks.values())
-    assert len(processes.ask("export", "--tank=Red")) == 5
+    assert len(processes.ask("export", "--tank==1+1")) == 4
     assert "\n'=1+1," in dgamon("export", "--data", processes.folder)
     assert "another daemon" in refusal("run", "--config", processes.folder / "dgamon.toml")
 
 
 def test_a_killed_worker_is_replaced_and_an_idle_one_leaves(processes):
     daemon = serve_to_daemon(processes, Instrument(Site(START, last_day=5)))
-    os.kill(wait_for(lambda: workers(daemon))[0], signal.SIGKILL)
+    os.kill(wait_for(lambda: children(daemon.pid))[0], signal.SIGKILL)
     processes.wait_until_analysed(22)
     assert {run["quality"] for run in processes.ask("export")} == {"good"}
     assert any(event["kind"] == "worker" for event in processes.ask("events"))
-    wait_for(lambda: not workers(daemon))
+    wait_for(lambda: not children(daemon.pid))
     assert "llvmlite" not in Path(f"/proc/{daemon.pid}/maps").read_text()
     processes.ask("measure-now")
     processes.wait_until_analysed(23)
-
-
-class Scripted(Instrument):
-    """Offers the given frames in turn."""
-
-    def __init__(self, frames):
-        super().__init__(Site(START, last_day=0))
-        self.frames = list(frames)
-
-    def offer(self):
-        if not self._frame and self.frames:
-            self._frame = self.frames.pop(0)
-        return super().offer()
 
 
 def site_frames(**changes):

@@ -69,8 +69,8 @@ def _digests(folder: Path) -> dict[str, str]:
 
 def back_up(folder: Path, config: Path | None, output: Path, user: str, progress: Progress) -> Manifest:
     files = collect(config) if config else []
-    with closing(open_database(folder)) as db, packing(output) as content:
-        with closing(sqlite3.connect(content / FILE_NAME)) as copy:
+    with packing(output) as content:
+        with closing(open_database(folder)) as db, closing(sqlite3.connect(content / FILE_NAME)) as copy:
             copy.execute("PRAGMA synchronous = OFF")  # the archive is synced
             db.backup(copy)  # in one step: it is one moment's state, and the daemon writes on meanwhile
             progress(1, STEPS)

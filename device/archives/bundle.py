@@ -32,6 +32,7 @@ from dgamon.device.store.results import Selection, readings
 EVENTS, RESULTS, LOG_LINES, LOG_BYTES = 5000, 2000, 5000, 2**20
 SPECIAL = 5  # the latest so many standards, blanks, runs that crashed the worker, and unreadable frames
 TRACE_KEYS = {"standard", "blank", "levels"}
+QUOTING = {"doctor.json", "status.json", "logs/events.json"}  # their messages may quote the settings
 LIBRARIES = "dgamon", "numpy", "numba", "scipy", "pymodbus", "pyserial"
 
 
@@ -44,7 +45,8 @@ class _Bundle:
         path.write_bytes(content)
 
     def add_json(self, name: str, document: Any) -> None:
-        clean = self.censor.document(msgspec.json.decode(msgspec.json.encode(document)))
+        clean = msgspec.json.decode(msgspec.json.encode(document))
+        clean = self.censor.document(clean) if name in QUOTING else clean
         self.add(name, msgspec.json.format(msgspec.json.encode(clean)))
 
     @contextmanager

@@ -13,6 +13,7 @@ WITHHELD = "(withheld)"
 PLAIN_KEYS = {
     *("data", "name", "link", "address", "method", "profile", "tanks", "parity", "instrument", "listen"),
     *("host", "standard", "blank", "channel", "response", "read_from", "word_order", "type", "level"),
+    *("allow", "port", "broker", "site", "prefix", "version", "time", "certificate", "ca_file", "cert_file"),
 }
 SECRET_KEY = re.compile(r"pass|pwd|secret|token|key|hash|auth|credential|command|header|pin\b", re.I)
 URL = re.compile(r"(\b[a-z][a-z0-9+.-]{0,20}://)(?:\S*@)?([^\s/?#]*)\S*", re.I)
@@ -37,15 +38,14 @@ class Censor:
         return tomli_w.dumps(map_values(document, self._value))
 
     def _value(self, keys: tuple[str, ...], value: Any) -> Any:
-        if isinstance(value, bool):
-            return value
-        if not any(map(SECRET_KEY.search, keys)):
-            if not isinstance(value, str):
-                return value
-            if {keys[-1], keys[0]} & PLAIN_KEYS and not re.search("[@?]|://", value):
-                return value
-        self._note(str(value))
-        return WITHHELD
+        if isinstance(value, str):
+            known = {keys[-1], keys[0]} & PLAIN_KEYS and not any(map(SECRET_KEY.search, keys))
+            harmless = known and not re.search("[@?]|://", value)
+        else:  # a password may have been typed without quotes
+            harmless = isinstance(value, bool) or not SECRET_KEY.search(keys[-1])
+        if not harmless:
+            self._note(str(value))
+        return value if harmless else WITHHELD
 
     def _note(self, value: str) -> None:
         words = {value, *re.split(r"""[\s"'=:@/?&,]+""", value)}

@@ -18,11 +18,37 @@ DAMAGED = "damaged"  # the start of the name of each folder that holds a damaged
 REPLACED = "replaced"  # likewise, for what a restore has replaced
 INCOMING = "incoming.db"  # in such a folder: checked and whole, it waits for whoever holds the daemon's lock
 
+# SQLite cannot tell a spoilt value from a sound one. What becomes of one that is no longer JSON: None drops
+# its row. The analyser's state, its lessons and the alarm engine's state have their own ways back.
+_JSON = {
+    ("results", "body"): None,
+    ("results", "diagnosis"): "NULL",
+    ("runs", "health"): "CAST('{}' AS BLOB)",
+    ("peaks", "body"): None,
+    ("models", "body"): None,
+    ("interventions", "body"): None,
+    ("alarms", "body"): None,
+    ("alarm_changes", "body"): None,
+    ("watches", "limits"): "NULL",
+    ("watches", "trends"): "NULL",
+}
+
+
+def _spoilt(db: Database) -> Iterator[tuple[str, str, str]]:
+    """The table and column of values that cannot be read, and the condition that finds them."""
+    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master").fetchall()}
+    for table, column in _JSON:
+        where = f"{column} IS NOT NULL AND NOT json_valid(CAST({column} AS TEXT))"
+        if table in tables and db.execute(f"SELECT 1 FROM {table} WHERE {where} LIMIT 1").fetchall():
+            yield table, column, where
+
 
 def damage_in(db: Database) -> str | None:
     """The first thing that is wrong. Reads every page."""
     try:
         (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+        if finding == "ok" and (spoilt := next(_spoilt(db), None)):
+            finding = f"a row of {spoilt[0]} cannot be read"
     except sqlite3.DatabaseError as error:
         if code_of(error) not in DAMAGE:
             raise
@@ -97,6 +123,16 @@ def _salvage(old: Database, new: Database, damage: str) -> None:
             if kind != "trigger":
                 new.execute(statement)
         torn = [name for kind, name, _ in schema if kind == "table" and not _copy(old, new, name)]
+        for table, column, where in list(_spoilt(new)):
+            value = _JSON[table, column]
+            change = f"UPDATE {table} SET {column} = {value}" if value else f"DELETE FROM {table}"
+            new.execute(f"{change} WHERE {where}")
+            torn += [] if table in torn else [table]
+        if "alarms" in torn:  # the engine then reads the history again, and raises what should stand
+            new.execute("UPDATE watches SET state = NULL")
+        if torn and any(name == "extremes" for _, name, _ in schema):  # these are worked out again
+            new.execute("DELETE FROM extremes")
+            new.execute("REPLACE INTO extremes_upto (rowid, result) VALUES (1, 0)")
         for kind, _, statement in schema:
             if kind == "trigger":
                 new.execute(statement)

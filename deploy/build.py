@@ -1,0 +1,106 @@
+"""Build Debian packages that install with no network: `make deb`, or `make deb ARCH=arm64`.
+
+A package is for the version of Python that runs this script.
+"""
+
+import compileall
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+from click.shell_completion import BashComplete, FishComplete, ZshComplete
+
+from dgamon.device.cli import main as command
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
+PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
+MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
+EXTRAS = "dnp3,iec104,iec61850"  # a board with no network could not add them
+HOME = "usr/lib/dgamon"  # a virtual environment, so that the daemon's children find the same libraries
+COMPLETIONS = {
+    "usr/share/bash-completion/completions/dgamon": BashComplete,
+    "usr/share/zsh/vendor-completions/_dgamon": ZshComplete,
+    "usr/share/fish/vendor_completions.d/dgamon.fish": FishComplete,
+}
+
+
+def _uv(*arguments: object) -> None:
+    uv = Path(sys.executable).parent / "uv"
+    subprocess.run([uv, *map(str, arguments), "--quiet", "--python", sys.executable], check=True)
+
+
+def _write(path: Path, text: str, mode: int = 0o644) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(mode)
+
+
+def _add_program(tree: Path, wheel: Path, architecture: str) -> None:
+    site = tree / HOME / "lib" / PYTHON / "site-packages"
+    _uv(
+        *("pip", "install", f"{wheel}[{EXTRAS}]", f"--target={site}", "--link-mode=copy", "--no-build"),
+        f"--python-platform={MACHINES[architecture]}-manylinux_2_28",
+        f"--constraint={ROOT / 'requirements.lock'}",
+    )
+    for library in "numpy", "scipy", "numba", "llvmlite":
+        for tests in sorted((site / library).rglob("tests")):
+            shutil.rmtree(tests, ignore_errors=True)
+    shutil.rmtree(site / "bin")
+    for note in [*site.glob("dgamon-*/direct_url.json"), *site.glob("dgamon-*/uv_*"), *site.glob(".lock")]:
+        note.unlink()  # of the machine that built it
+    # On a read-only root, Python would compile every module at every start.
+    compileall.compile_dir(site, quiet=2, stripdir=tree, prependdir="/")
+    _write(tree / HOME / "pyvenv.cfg", "home = /usr/bin\ninclude-system-site-packages = false\n")
+    (tree / HOME / "bin").mkdir()
+    (tree / HOME / "bin/python").symlink_to(f"/usr/bin/{PYTHON}")
+    script = f"#!/{HOME}/bin/python -P\nfrom dgamon.device.cli import main\n\nmain()\n"
+    _write(tree / "usr/bin/dgamon", script, 0o755)
+
+
+def _add_system_files(tree: Path) -> None:
+    documents = tree / "usr/share/doc/dgamon"
+    shutil.copytree(ROOT / "docs", documents)
+    _write(documents / "copyright", (ROOT / "LICENSE").read_text())
+    _write(documents / "examples/70-dgamon.rules", (HERE / "70-dgamon.rules").read_text())
+    _write(tree / "lib/systemd/system/dgamon.service", (HERE / "dgamon.service").read_text())
+    for name, shell in COMPLETIONS.items():
+        _write(tree / name, shell(command, {}, "dgamon", "_DGAMON_COMPLETE").source())
+
+
+def _pack(tree: Path, architecture: str, package: Path) -> None:
+    size_kib = sum(-(-path.lstat().st_size // 1024) for path in tree.rglob("*"))
+    fields = {"version": version("dgamon"), "architecture": architecture, "python": PYTHON}
+    _write(tree / "DEBIAN/control", (HERE / "debian/control").read_text().format(**fields, size_kib=size_kib))
+    for script in "postinst", "prerm", "postrm":
+        _write(tree / "DEBIAN" / script, (HERE / "debian" / script).read_text(), 0o755)
+    subprocess.run(["chmod", "-R", "u=rwX,go=rX", tree], check=True)
+    subprocess.run(["dpkg-deb", "--root-owner-group", "-Zzstd", "-z9", "--build", tree, package], check=True)
+
+
+@click.command(help=__doc__)
+@click.argument("architectures", nargs=-1, type=click.Choice(list(MACHINES)))
+@click.option("--output", type=click.Path(file_okay=False, path_type=Path), default=ROOT / "dist")
+def build(architectures: tuple[str, ...], output: Path) -> None:
+    if not shutil.which("dpkg-deb"):
+        raise click.ClickException("building needs dpkg-deb, from Debian's dpkg package")
+    os.umask(0o022)
+    output.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        _uv("build", ROOT, f"--out-dir={scratch}")  # by way of an sdist, so that no stale file gets in
+        (wheel,) = scratch.glob("*.whl")
+        for architecture in architectures or MACHINES:
+            _add_program(tree := scratch / architecture, wheel, architecture)
+            _add_system_files(tree)
+            _pack(tree, architecture, output / f"dgamon_{version('dgamon')}_{architecture}.deb")
+            shutil.rmtree(tree)
+
+
+if __name__ == "__main__":
+    build()
