@@ -1,23 +1,30 @@
 """Reading one monitor, for ever."""
 
 import logging
+import os
 import threading
-from collections.abc import Callable
-from contextlib import closing, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
+from dgamon.device.asking import Asker
 from dgamon.device.settings import Monitor
-from dgamon.device.store import intake, requests
+from dgamon.device.store import intake
 from dgamon.device.store.database import Database, open_database, transaction
-from dgamon.device.store.events import add_event, set_fault
+from dgamon.device.store.events import set_fault
 from dgamon.drivers.frames import FrameError, decode_run, tag_of
 from dgamon.drivers.links.connect import connect
 from dgamon.drivers.links.mailbox import LinkError, Mailbox, fetch, persist
+from dgamon.drivers.links.profiles import PpmProfile
 
 FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 30.0
 
+Turn = Callable[[Database], bool]  # one poll; True if the next should follow at once
+
 log = logging.getLogger("dgamon")
+_shared_ports: dict[str, threading.Lock] = {}
 
 
 class Acquisition:
@@ -26,16 +33,22 @@ class Acquisition:
     ) -> None:
         self._folder, self._settings, self._profile = folder, monitor.settings, monitor.profile
         self._stopping, self._on_run = stopping, on_run
-        self._backoff_s = FIRST_BACKOFF_S
+        self._asker, self._backoff_s = Asker(monitor), FIRST_BACKOFF_S
+        self._port_lock = None
+        if monitor.shares_port:
+            self._port_lock = _shared_ports.setdefault(
+                os.path.realpath(self._settings.address), threading.Lock()
+            )
+        if isinstance(self._profile, PpmProfile):
+            from dgamon.device.polling import Poller  # brings the alarm engine and the diagnosis
+
+            self._poller = Poller(self._settings, self._profile)
 
     def run(self) -> None:
         while not self._stopping.is_set():
             try:
-                with (
-                    closing(open_database(self._folder)) as db,
-                    closing(connect(self._settings, self._profile)) as box,
-                ):
-                    self._serve(db, box)
+                with closing(open_database(self._folder)) as db:
+                    self._serve(db)
             except LinkError as error:
                 self._report(str(error))
             except Exception as error:  # nothing was acknowledged, so the instrument still has its run
@@ -48,24 +61,54 @@ class Acquisition:
         with suppress(Exception), closing(open_database(self._folder)) as db, transaction(db):
             set_fault(db, self._settings.name, "link", fault)
 
-    def _serve(self, db: Database, mailbox: Mailbox) -> None:
-        name, cleared = self._settings.name, False
-        while not self._stopping.is_set():
-            for request in requests.waiting_requests(db, name):
-                persist(partial(mailbox.measure_now, request.number if request.kind == "sample" else 0))
-                with transaction(db):
-                    requests.remove_request(db, request)
-                    add_event(db, name, "measure", f"the instrument was asked for a run of {request.tank}")
-            frame = fetch(mailbox, self._stopping.is_set)
-            fresh = frame is not None and self._take(db, frame)
-            if frame is not None:
-                persist(partial(mailbox.acknowledge, tag_of(frame)))
-            if not cleared and not self._stopping.is_set():
-                with transaction(db):
-                    set_fault(db, name, "link", None)
-                cleared, self._backoff_s = True, FIRST_BACKOFF_S
-            if not fresh:  # also keeps an instrument that ignores acknowledgements from spinning us
-                self._stopping.wait(self._settings.poll_s)
+    def _serve(self, db: Database) -> None:
+        cleared = False
+        with nullcontext(self._shared_turn) if self._port_lock else self._connected() as turn:
+            while not self._stopping.is_set():
+                fresh = turn(db)
+                if not cleared and not self._stopping.is_set():
+                    with transaction(db):
+                        set_fault(db, self._settings.name, "link", None)
+                    cleared, self._backoff_s = True, FIRST_BACKOFF_S
+                if not fresh:  # also keeps an instrument that ignores acknowledgements from spinning us
+                    self._stopping.wait(self._settings.poll_s)
+
+    def _shared_turn(self, db: Database) -> bool:
+        """Monitors on one port take turns to open it, each with its own speed and parity."""
+        assert self._port_lock
+        while not self._port_lock.acquire(timeout=1.0):
+            if self._stopping.is_set():
+                return False
+        try:
+            with self._connected() as turn:
+                return not self._stopping.is_set() and turn(db)
+        finally:
+            self._port_lock.release()
+            time.sleep(0.005)  # or this thread would have the port again before a waiting one wakes
+
+    @contextmanager
+    def _connected(self) -> Iterator[Turn]:
+        if isinstance(self._profile, PpmProfile):
+            from dgamon.drivers.links.ppm_link import PpmLink
+
+            def poll(db: Database) -> bool:
+                self._poller.poll(db, link)
+                self._asker.ask(db, link.measure_now)
+                return False
+
+            with closing(PpmLink(self._settings, self._profile)) as link:
+                yield poll
+        else:
+            with closing(connect(self._settings, self._profile)) as mailbox:
+                yield partial(self._fetch, mailbox)
+
+    def _fetch(self, mailbox: Mailbox, db: Database) -> bool:
+        frame = fetch(mailbox, self._stopping.is_set)
+        fresh = frame is not None and self._take(db, frame)
+        if frame is not None:
+            persist(partial(mailbox.acknowledge, tag_of(frame)))
+        self._asker.ask(db, mailbox.measure_now)
+        return fresh
 
     def _take(self, db: Database, frame: bytes) -> bool:
         """Put the frame on disk. True if it was a new run."""

@@ -13,36 +13,37 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 from dgamon.core.errors import InputError
 from dgamon.drivers.links.settings import OFFER_REGISTERS, SIGNATURE, LinkSettings, Profile, host_and_port
 from dgamon.simulators.instrument import Instrument
+from dgamon.simulators.ppm_monitor import PpmMonitor
+
+Written = list[int] | list[bool] | None
 
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
 
 def serve_modbus(
-    instrument: Instrument,
+    devices: list[SimDevice],
     settings: LinkSettings,
-    profile: Profile,
     ready: Callable[[str], None],
     done: Callable[[], bool],
 ) -> None:
     async def serve() -> None:
-        device = _device(instrument, settings.unit, profile)
         server: ModbusTcpServer | ModbusSerialServer
         if settings.link == "modbus-tcp":
-            server = ModbusTcpServer(device, address=host_and_port(settings.address))
+            server = ModbusTcpServer(devices, address=host_and_port(settings.address))
         else:
             server = ModbusSerialServer(
-                device,
+                devices,
                 port=settings.address,
                 baudrate=settings.baud,
                 parity=settings.parity,
                 stopbits=settings.stop_bits,
+                ignore_missing_devices=True,  # on a shared line, a unit must keep silent for the others
             )
         if not await server.listen():
             raise InputError(f"cannot listen on {settings.address}; is it there, and free?")
         transport: Any = server.transport
         if settings.link == "modbus-tcp":
-            host = settings.address.rpartition(":")[0] or settings.address
-            ready(f"{host}:{transport.sockets[0].getsockname()[1]}")
+            ready(with_port(settings.address, transport.sockets[0].getsockname()[1]))
         else:
             ready(settings.address)
         while not done():
@@ -52,16 +53,36 @@ def serve_modbus(
     asyncio.run(serve())
 
 
-def _device(instrument: Instrument, unit: int, profile: Profile) -> SimDevice:
+def with_port(address: str, port: int) -> str:
+    return f"{address.rpartition(':')[0] or address}:{port}"
+
+
+def ppm_device(monitor: PpmMonitor, unit: int) -> SimDevice:
+    async def action(
+        function: int, first: int, address: int, count: int, registers: list[int], written: Written
+    ) -> ExcCodes | None:
+        command = monitor.profile.measure
+        if function in (3, 4):
+            words = monitor.read("holding" if function == 3 else "input", address, count)
+            if words is None:
+                return ExcCodes.ILLEGAL_ADDRESS
+            registers[address - first : address - first + count] = words
+        elif not command or (function, address) != (command.function, command.address):
+            return ExcCodes.ILLEGAL_ADDRESS
+        elif written:
+            monitor.measure_now(written[0])
+        return None
+
+    ends = [address + size for _, address, size in monitor.profile.blocks()]
+    end = max(*ends, monitor.profile.measure.address + 1 if monitor.profile.measure else 0)
+    return SimDevice(unit, [SimData(0, count=end, datatype=DataType.REGISTERS)], action=action)
+
+
+def mailbox_device(instrument: Instrument, unit: int, profile: Profile) -> SimDevice:
     cursor = 0
 
     async def action(
-        function: int,
-        first: int,
-        address: int,
-        count: int,
-        registers: list[int],
-        written: list[int] | list[bool] | None,
+        function: int, first: int, address: int, count: int, registers: list[int], written: Written
     ) -> ExcCodes | None:
         nonlocal cursor
         if written is not None:

@@ -8,6 +8,7 @@ from dgamon.core.runs import Run
 from dgamon.core.times import to_ms
 from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.events import add_event, set_fault
+from dgamon.device.store.sources import time_run
 from dgamon.drivers.frames import encode_run
 
 
@@ -19,7 +20,21 @@ def last_run(db: Database, monitor: str) -> tuple[str, int] | None:
     """The instrument and sequence number of the monitor's latest run."""
     query = "SELECT instrument, sequence FROM runs WHERE monitor = ? ORDER BY id DESC LIMIT 1"
     last: tuple[str, int] | None = db.execute(query, (monitor,)).fetchone()
-    return last
+    return None if last == ("", 0) else last  # a reading of ppm has neither
+
+
+def note_sequence(db: Database, monitor: str, last: int, number: int) -> None:
+    if number > last + 1:
+        add_event(db, monitor, "sequence", f"{number - last - 1} runs after {last} never arrived")
+    elif number <= last:
+        add_event(db, monitor, "sequence", f"the instrument went back from run {last} to {number}")
+
+
+def add_tank(db: Database, monitor: str, tank: str, number: int) -> None:
+    """An instrument may bring a tank that the settings do not list."""
+    query = "INSERT OR IGNORE INTO tanks (name, monitor, number, configured) VALUES (?, ?, ?, 1)"
+    db.execute(query, (tank, monitor, number))
+    db.execute("UPDATE tanks SET configured = 1 WHERE name = ? AND NOT configured", (tank,))
 
 
 def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes) -> bool:
@@ -28,18 +43,11 @@ def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes) -> 
     with transaction(db):
         if db.execute("SELECT 1 FROM runs WHERE digest = ? AND monitor = ?", (digest, monitor)).fetchone():
             return False
-        last = last_run(db, monitor)
-        if last and run.sequence > last[1] + 1:
-            add_event(
-                db, monitor, "sequence", f"{run.sequence - last[1] - 1} runs after {last[1]} never arrived"
-            )
-        elif last and run.sequence <= last[1]:
-            add_event(
-                db, monitor, "sequence", f"the instrument went back from run {last[1]} to {run.sequence}"
-            )
-        db.execute("INSERT OR IGNORE INTO tanks VALUES (?, ?, ?, 1, NULL)", (tank, monitor, run.tank))
-        db.execute("UPDATE tanks SET configured = 1 WHERE name = ? AND NOT configured", (tank,))
-        time_ms, health = to_ms(run.time) if run.time else received_ms, msgspec.json.encode(run.health)
+        if last := last_run(db, monitor):
+            note_sequence(db, monitor, last[1], run.sequence)
+        add_tank(db, monitor, tank, run.tank)
+        time_ms = time_run(db, monitor, tank, to_ms(run.time) if run.time else None)
+        health = msgspec.json.encode(run.health)
         row = db.execute(
             "INSERT INTO runs (monitor, tank, kind, time_ms, received_ms, instrument, sequence,"
             " health, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

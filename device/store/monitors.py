@@ -9,6 +9,7 @@ from dgamon.core.results import version_of
 from dgamon.device.settings import Monitor
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
+from dgamon.device.store.intake import add_tank
 from dgamon.drivers.frames import decode_run, encode_run
 
 
@@ -32,7 +33,8 @@ def save_method(db: Database, method: Method) -> tuple[str, str]:
     ]
     basis = version_of((method.recipe.peaks, [level.ppm for level in method.levels], traces))
     version = version_of((basis, method.recipe))
-    db.execute("INSERT OR IGNORE INTO methods VALUES (?, ?)", (version, msgspec.json.encode(stored)))
+    query = "INSERT INTO methods VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2 WHERE body != ?2"
+    db.execute(query, (version, msgspec.json.encode(stored)))  # which mends a damaged one
     return version, basis
 
 
@@ -50,30 +52,43 @@ def register(db: Database, monitors: Sequence[Monitor]) -> None:
     with transaction(db):
         db.execute("UPDATE monitors SET configured = 0")
         db.execute("UPDATE tanks SET configured = 0")
-        for settings, method, _ in monitors:
-            name, (version, basis) = settings.name, save_method(db, method)
-            old = db.execute("SELECT method, basis, state FROM monitors WHERE name = ?", (name,)).fetchone()
-            state = old[2] if old and old[1] == basis else None
-            if old and old[0] != version:
-                effect = "carry on" if old[1] == basis else "start again from its standard"
-                add_event(
-                    db,
-                    name,
-                    "method",
-                    f"changed from {old[0]} to {version}; tracking and calibration {effect}",
-                )
-            if state is None:
-                db.execute("DELETE FROM lessons WHERE monitor = ?", (name,))
-            row = name, version, basis, round(settings.stale_after_h * 3_600_000), state
-            db.execute(
-                "INSERT OR REPLACE INTO monitors (name, configured, method, basis, stale_after_ms, state)"
-                " VALUES (?, 1, ?, ?, ?, ?)",
-                row,
-            )
+        for settings, method, *_ in monitors:
+            name = settings.name
+            query = "INSERT INTO monitors (name, configured, basis, stale_after_ms) VALUES (?1, 1, '', ?2)"
+            query += " ON CONFLICT DO UPDATE SET configured = 1, stale_after_ms = ?2"
+            db.execute(query, (name, round(settings.stale_after_h * 3_600_000)))
+            if method:
+                _set_method(db, name, method)
+            else:
+                _drop_method(db, name)
             for number, tank in enumerate(settings.tank_names, 1):
-                db.execute("INSERT OR IGNORE INTO tanks VALUES (?, ?, ?, 1, NULL)", (tank, name, number))
+                add_tank(db, name, tank, number)
                 query = "UPDATE tanks SET monitor = ?, number = ?, configured = 1 WHERE name = ?"
                 db.execute(query, (name, number, tank))
             # Tanks that the instrument brought by itself must still go stale after a restart.
             unlisted = [(settings.tank_name(n), name) for n in range(len(settings.tank_names) + 1, 256)]
             db.executemany("UPDATE tanks SET configured = 1 WHERE name = ? AND monitor = ?", unlisted)
+
+
+def _set_method(db: Database, name: str, method: Method) -> None:
+    version, basis = save_method(db, method)
+    query = "SELECT method, basis, state FROM monitors WHERE name = ?"
+    old_version, old_basis, state = db.execute(query, (name,)).fetchone()
+    if old_basis != basis:
+        state = None
+    if old_version and old_version != version:
+        effect = "carry on" if old_basis == basis else "start again from its standard"
+        news = f"changed from {old_version} to {version}; tracking and calibration {effect}"
+        add_event(db, name, "method", news)
+    if state is None:
+        db.execute("DELETE FROM lessons WHERE monitor = ?", (name,))
+    query = "UPDATE monitors SET method = ?, basis = ?, state = ? WHERE name = ?"
+    db.execute(query, (version, basis, state, name))
+    db.execute("DELETE FROM faults WHERE monitor = ? AND kind = 'registers'", (name,))
+
+
+def _drop_method(db: Database, name: str) -> None:
+    """A monitor of ppm may have taken a chromatograph's place, whose waiting runs still need the method."""
+    if not db.execute("SELECT 1 FROM runs WHERE result IS NULL AND monitor = ?", (name,)).fetchone():
+        db.execute("UPDATE monitors SET method = NULL, basis = '', state = NULL WHERE name = ?", (name,))
+        db.execute("DELETE FROM faults WHERE monitor = ? AND kind IN ('method', 'run', 'frame')", (name,))

@@ -42,10 +42,8 @@ def set_hurry(db: Database, tank: str, until_ms: int | None) -> None:
     if until_ms is None:
         db.execute("DELETE FROM hurries WHERE tank = ?", (tank,))
     else:
-        db.execute(
-            "INSERT INTO hurries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until_ms = ?2 WHERE until_ms != ?2",
-            (tank, until_ms),
-        )
+        query = "INSERT INTO hurries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until_ms = ?2"
+        db.execute(f"{query} WHERE until_ms != ?2", (tank, until_ms))
 
 
 def hurried_tanks(db: Database, monitor: str) -> list[tuple[str, int]]:

@@ -8,6 +8,7 @@ from dgamon.core.errors import InputError
 from dgamon.drivers.frames import MAX_FRAME_BYTES, is_intact, tag_of
 
 TRIES = 4  # of one request, before the link counts as lost
+STANDARD = 0  # in place of a tank, asks for a standard run
 PORT_ERRORS = (OSError, termios.error)  # unplugging raises either; SerialException is an OSError
 
 T = TypeVar("T")
@@ -19,6 +20,10 @@ class LinkError(InputError):
 
 class BadReplyError(LinkError):
     """One request got no usable answer. Asking again may."""
+
+
+class RefusalError(BadReplyError):
+    """The unit is there, and answered with a Modbus exception."""
 
 
 class Offer(NamedTuple):

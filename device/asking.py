@@ -1,0 +1,64 @@
+"""Asking an instrument for extra runs: on request, and on the fast cycle."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from dgamon.device.settings import Monitor
+from dgamon.device.store import requests
+from dgamon.device.store.database import Database, now_ms, transaction
+from dgamon.device.store.events import add_event
+from dgamon.device.store.requests import Request
+from dgamon.device.store.sources import last_clock
+from dgamon.drivers.links.mailbox import STANDARD, BadReplyError, persist
+from dgamon.drivers.links.profiles import PpmProfile
+
+
+class Asker:
+    def __init__(self, monitor: Monitor) -> None:
+        self._name, self._profile = monitor.settings.name, monitor.profile
+        self._cycle_s = 3600 * monitor.settings.fast_cycle_h
+        self._asked_monotonic_s: dict[str, float] = {}
+
+    def ask(self, db: Database, measure_now: Callable[[int], None]) -> None:
+        """For a link that has just answered. A request that fails is dropped, lest it block the runs."""
+        for request in requests.waiting_requests(db, self._name):
+            news = self._send(request, measure_now)
+            with transaction(db):
+                requests.remove_request(db, request)
+                add_event(db, self._name, "measure", news)
+        for tank, number in requests.hurried_tanks(db, self._name):
+            request = Request(tank, number, "sample", automatic=True)
+            if not self._obstacle(request) and self._is_due(db, tank):
+                add_event(db, self._name, "measure", f"fast cycle: {self._send(request, measure_now)}")
+
+    def _is_due(self, db: Database, tank: str) -> bool:
+        asked_s, last = self._asked_monotonic_s.get(tank), last_clock(db, self._name, tank)
+        if asked_s is not None and time.monotonic() - asked_s < self._cycle_s:
+            return False
+        return last is None or abs(now_ms() - last.received_ms) >= 1000 * self._cycle_s
+
+    def _obstacle(self, request: Request) -> str | None:
+        if request.automatic and not self._cycle_s:
+            return "fast_cycle_h is 0"
+        if isinstance(self._profile, PpmProfile):
+            if request.kind == "standard":
+                return "a monitor that gives only ppm calibrates itself"
+            if not self._profile.measure:
+                return "its profile has no `measure` register"
+        return None
+
+    def _send(self, request: Request, measure_now: Callable[[int], None]) -> str:
+        """Returns what came of it."""
+        sample = request.kind == "sample"
+        what = f"a run of {request.tank}" if sample else "a standard run"
+        if obstacle := self._obstacle(request):
+            return f"the request for {what} was dropped: {obstacle}"
+        try:
+            persist(partial(measure_now, request.number if sample else STANDARD))
+            news = f"the instrument was asked for {what}"
+        except BadReplyError as error:
+            news = f"the request for {what} was dropped: {error}"
+        if sample:
+            self._asked_monotonic_s[request.tank] = time.monotonic()
+        return news

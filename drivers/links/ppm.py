@@ -1,0 +1,158 @@
+"""From a monitor's registers to a reading, and the signs of a wrong profile. No I/O."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from dgamon.core.results import Result, Value
+from dgamon.core.runs import Health
+from dgamon.drivers.links.mailbox import BadReplyError
+from dgamon.drivers.links.points import Words
+from dgamon.drivers.links.profiles import EXTRAS, Measurement, PpmProfile, Stamp, Status
+
+MIN_PPM, MAX_PPM = 1e-6, 1e6
+# The ends of a type's range mean "no value" or "over range" in most monitors, and a true value in none.
+EXTREMES = {
+    "uint16": (2**16 - 1,),
+    "int16": (-(2**15), 2**15 - 1),
+    "uint32": (2**32 - 1,),
+    "int32": (-(2**31), 2**31 - 1),
+}
+NEVER_ABSENT = {"CO", "CO2", "N2"}  # from a transformer's oil
+ADVICE = "compare the profile with `dgamon registers`"
+
+
+class Snapshot(Struct, frozen=True):
+    """What one tank's registers say. Equal snapshots are the same reading."""
+
+    tank: int
+    counter: int | None
+    time_ms: int | None
+    ppm: dict[str, float | None]
+    busy: bool = False
+    failure: str | None = None  # why no value can be believed
+    doubts: tuple[str, ...] = ()
+
+
+Extras = dict[str, float | None]  # apart from the snapshot, because they change between readings
+
+
+def check_constants(profile: PpmProfile, words: Words) -> None:
+    for constant in profile.constants:
+        found = profile.point(constant).decode(words)
+        if not math.isclose(found, constant.value, rel_tol=1e-6 if "float" in constant.type else 0):
+            raise BadReplyError(
+                f"register {constant.address} holds {found:.10g}, not {constant.value:.10g}; "
+                f"check the cables and the unit, and {ADVICE}"
+            )
+
+
+def decode(profile: PpmProfile, words: Words) -> list[tuple[Snapshot, Extras]]:
+    return [_decode(profile, words, number) for number in range(1, len(profile.tank_offsets) + 1)]
+
+
+def measured(profile: PpmProfile, entry: Measurement, raw: float) -> float | None:
+    if raw in (profile.below_limit if entry.below_limit is None else entry.below_limit):
+        return 0.0
+    missing = profile.missing if entry.missing is None else entry.missing
+    if raw in missing or raw in EXTREMES.get(entry.type or profile.type, ()) or not math.isfinite(raw):
+        return None
+    return float(f"{raw * (entry.scale or profile.scale) + entry.offset:.7g}")
+
+
+def stamp_zero_s(stamp: Stamp) -> float:
+    """The time that a stamp of 0 stands for."""
+    year = 1970 if stamp.type == "calendar" else stamp.epoch_year
+    return datetime(year, 1, 1, tzinfo=UTC).timestamp() - 3600 * stamp.utc_offset_h
+
+
+def _decode(profile: PpmProfile, words: Words, tank: int) -> tuple[Snapshot, Extras]:
+    at, entries = profile.tank_offsets[tank - 1], profile.measurements
+    raw = {name: profile.point(register, at).decode(words) for name, register in profile.registers.items()}
+    values = {name: measured(profile, entry, raw[name]) for name, entry in entries.items()}
+    extras = {name: values.pop(name) for name in EXTRAS if name in values}
+    wholes = [
+        int(raw[gas])
+        for gas, ppm in values.items()
+        if ppm and isinstance(raw[gas], int) and 1 / (entries[gas].scale or profile.scale) % 256
+    ]
+    busy, failure, doubts = (
+        _status(profile.status, int(raw["status"])) if profile.status else (False, None, [])
+    )
+    carrier_kpa = extras.get("carrier_kpa")
+    if carrier_kpa is not None and EXTRAS["carrier_kpa"][0] <= carrier_kpa < profile.carrier_min_kpa:
+        failure = f"carrier gas is under {profile.carrier_min_kpa:g} kPa"
+    snapshot = Snapshot(
+        int(raw["tank"]) + 1 - profile.tank.first if profile.tank else tank,
+        int(raw["counter"]) if profile.counter else None,
+        round(1000 * (raw["time"] + stamp_zero_s(profile.time))) if profile.time else None,
+        values,
+        busy,
+        failure or _nonsense(values, wholes),
+        tuple(doubts),
+    )
+    return snapshot, extras
+
+
+def _status(status: Status, value: int) -> tuple[bool, str | None, list[str]]:
+    def raised(bits: tuple[int, ...]) -> str:
+        return ", ".join(str(bit) for bit in bits if value >> bit & 1)
+
+    busy, failure = bool(raised(status.busy_bits)) or value in status.busy_values, None
+    if bits := raised(status.failed_bits):
+        failure = f"the monitor reports a failure (status bit {bits})"
+    elif status.good_values and value not in status.good_values and not busy:
+        failure = f"the monitor reports a failure (status {value})"
+    bits = raised(status.suspect_bits)
+    return busy, failure, [f"the monitor reports a warning (status bit {bits})"] if bits else []
+
+
+def _is_sound(ppm: float) -> bool:
+    return ppm == 0 or MIN_PPM <= ppm <= MAX_PPM
+
+
+def _nonsense(values: Mapping[str, float | None], wholes: list[int]) -> str | None:
+    """A wrong profile leaves some values believable, so a sign of one condemns them all."""
+    known = {gas: ppm for gas, ppm in values.items() if ppm is not None}
+    sound = [ppm for ppm in known.values() if ppm and _is_sound(ppm)]
+    absurd = [gas for gas, ppm in known.items() if ppm and not MIN_PPM <= abs(ppm) <= MAX_PPM]
+    # One oddity among sound values is an undeclared mark, and must not hide the other gases.
+    if absurd and (len(absurd) > 1 or len(sound) < 4):
+        return f"{absurd[0]} reads {known[absurd[0]]:.4g} ppm, which is impossible; {ADVICE}"
+    if sum(sound) > MAX_PPM:
+        return f"the gases add up to more than a million ppm; {ADVICE}"
+    if (wholes and not any(x % 65536 for x in wholes)) or sum(x % 256 == 0 for x in wholes) >= 3:
+        return f"the values look as if their words or bytes were swapped; {ADVICE}"
+    if not any(map(_is_sound, known.values())):
+        return "the monitor has no value for any gas"
+    if not sound and (len(known) > 3 or NEVER_ABSENT & set(known)):
+        return "every gas reads 0, as no oil does"
+    return None
+
+
+def result_of(snapshot: Snapshot, extras: Extras) -> tuple[Result, Health]:
+    reasons, possible = list(snapshot.doubts), {}
+    for name, value in extras.items():
+        if value is None or EXTRAS[name][0] <= value <= EXTRAS[name][1]:
+            possible[name] = value
+        else:
+            reasons.append(f"{name} reads {value:.4g}, which is impossible")
+    health = Health(**possible)  # type: ignore[arg-type]
+    if snapshot.failure:
+        return Result("invalid", (snapshot.failure,), dict.fromkeys(snapshot.ppm, Value(None))), health
+    ppm = {gas: x if x is not None and _is_sound(x) else None for gas, x in snapshot.ppm.items()}
+    reasons += [
+        f"the monitor has no value for {gas}"
+        if x is None
+        else f"{gas} reads {x:.4g} ppm, which is impossible"
+        for gas, x in snapshot.ppm.items()
+        if ppm[gas] is None
+    ]
+    # Oil takes up far more of the second of each pair. The reverse is how shifted addresses look.
+    for scarce, plentiful in ("CO", "CO2"), ("O2", "N2"):
+        if (less := ppm.get(plentiful)) is not None and (ppm.get(scarce) or 0) > less:
+            reasons.append(f"{scarce} exceeds {plentiful}, which is rare in oil; {ADVICE}")
+    values = {gas: Value(x) for gas, x in ppm.items()}
+    return Result("suspect" if reasons else "good", tuple(reasons), values), health
