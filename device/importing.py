@@ -214,7 +214,7 @@ def carry_out(
                     db, None, "import", f"{user} is importing {len(rows):,} readings from {files[:300]}"
                 )
             deadline = time.monotonic() + BATCH_S
-            while done < len(rows) and time.monotonic() < deadline:
+            while done < len(rows):
                 time_ms, tank, lab, _, sample = rows[done]
                 result = result_of(sample, lab=lab)
                 if not recorder.add_reading(IMPORTED, tank, to_time(time_ms), result, sample.health, lab=lab):
@@ -222,5 +222,7 @@ def carry_out(
                     plan.tanks[tank, lab].already_stored += 1
                 if (done := done + 1) % 256 == 0:
                     progress(done, len(rows))
+                if time.monotonic() >= deadline:
+                    break
         if share and done < len(rows):
             time.sleep(PAUSE_S)

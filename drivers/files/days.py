@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Literal
 
@@ -55,12 +54,14 @@ def _ways(text: str, order: Order | None) -> dict[Order, date]:
         if months:
             numbers.insert(1, str(months[0] or 0) if len(months) == 1 else "0")
             fixed = fixed or ("ymd" if order == "ymd" and len(numbers[-1]) < 4 else "dmy")
-    ways = {}
-    for each in ORDERS:
-        with suppress(ValueError, OverflowError):
-            fields = dict(zip(fixed or each, numbers, strict=True))
-            year = int(fields["y"])
-            if len(fields["y"]) in (2, 4):
-                year += 0 if len(fields["y"]) == 4 else 1900 if year >= 70 else 2000
-                ways[each] = date(year, int(fields["m"]), int(fields["d"]))
-    return ways
+    return {each: day for each in ORDERS if len(numbers) == 3 and (day := _day(numbers, fixed or each))}
+
+
+def _day(numbers: list[str], order: str) -> date | None:
+    year, month, day = numbers[order.index("y")], numbers[order.index("m")], numbers[order.index("d")]
+    if len(year) == 2:
+        year = f"{19 if int(year) >= 70 else 20}{year}"
+    try:
+        return date(int(year), int(month), int(day)) if len(year) == 4 else None
+    except (ValueError, OverflowError):
+        return None

@@ -57,6 +57,8 @@ def restore(grid: Grid, rows: list[int], samples: list[Sample], note: Note) -> l
     numeric = [
         i for i, cell in enumerate(grid.header) if cell.endswith((_LIMIT, _UNCERTAINTY, _OVEN, _CARRIER))
     ]
+    for index in numeric:
+        grid.columns[index] = grid.column(index)
     values = read_numbers(grid, numeric).values | {"": None}
     limits, uncertainties = (
         {
@@ -66,9 +68,9 @@ def restore(grid: Grid, rows: list[int], samples: list[Sample], note: Note) -> l
         }
         for end in (_LIMIT, _UNCERTAINTY)
     )
-    columns = dict(zip(grid.header, grid.columns, strict=True))
     kinds, flags, oven, carrier, superseded = (
-        columns.get(name, [""] * len(grid.lines)) for name in ("kind", "flags", _OVEN, _CARRIER, "superseded")
+        grid.column(grid.header.index(name)) if name in grid.header else [""] * len(grid.lines)
+        for name in ("kind", "flags", _OVEN, _CARRIER, "superseded")
     )
     for row, sample in zip(rows, samples, strict=True):
         sample.lab = kinds[row] == "lab"

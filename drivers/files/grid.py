@@ -1,11 +1,10 @@
 """A table as people save it: any separator, a title above the header, remarks and totals among the rows."""
 
-import csv
-import io
 import logging
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import islice, repeat, zip_longest
 from typing import NamedTuple
 
 from dgamon.core.errors import InputError
@@ -14,7 +13,6 @@ from dgamon.drivers.files.cells import is_number, is_value
 HEADER_WITHIN_ROWS = 100
 MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
-DELIMITERS = "\t;|,\uff0c\uff1b "
 
 _UNIT = re.compile(r"[(\[]?(ms|s|sec|min|ppmv?|ppb|[uμµ]l/l|mg/kg|%)[)\]]?", re.IGNORECASE)
 _SUMMARY = re.compile(
@@ -34,6 +32,7 @@ class Sheet(NamedTuple):
     where: str  # the file, and the sheet if it has several
     delimiter: str  # empty in a workbook
     rows: Callable[[], Iterator[tuple[int, list[str]]]]  # each with its line
+    text: str = ""
 
 
 class Grid(NamedTuple):
@@ -60,34 +59,6 @@ class Grid(NamedTuple):
         return InputError(f"{self.place(row)}: {message}")
 
 
-def text_sheets(where: str, text: str) -> Iterator[Sheet]:
-    """The text as each separator would part it, the likeliest first."""
-
-    def parted(delimiter: str) -> Sheet:
-        return Sheet(where, delimiter, lambda: _rows(where, text, delimiter))
-
-    return (parted(delimiter) for delimiter in DELIMITERS if delimiter in text)
-
-
-def _rows(where: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            if reader.line_num > line and _swallows_rows(cells, delimiter):
-                raise InputError(f'{where}, line {line}: a quotation mark (") is not closed')
-            if any(cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
-        raise InputError(f'{where}, line {line}: a cell is too long; is a quotation mark (") open?') from None
-
-
-def _swallows_rows(cells: list[str], delimiter: str) -> bool:
-    inner = (line for cell in cells for line in cell.splitlines()[1:])
-    return delimiter != " " and any(sum(map(is_number, line.split(delimiter)[1:])) for line in inner)
-
-
 def find_grid(
     sheet: Sheet, score: Callable[[list[str]], int], note: Note = warn, *, headerless: bool = False
 ) -> Grid | None:
@@ -102,33 +73,63 @@ def find_grid(
         previous = cells
     if not best:
         return None
-    rows = list(islice(sheet.rows(), start, None))
-    header = trimmed(rows[0][1])
-    if len(header) > MAX_COLUMNS or len(header) * len(rows) > MAX_CELLS:
-        raise InputError(f"{sheet.where}: over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
-    if headerless:
-        header = [""] * len(header)
-    else:
-        del rows[0]
-    units = rows.pop(0)[1] if rows and _is_units(trimmed(rows[0][1])) else ()
-    lines, kept, width = [], [], len(header)
+    (line, top), *below = islice(sheet.rows(), start, start + 2)
+    header = [""] * len(trimmed(top)) if headerless else trimmed(top)
+    if len(header) > MAX_COLUMNS or len(header) * sheet.text.count("\n") > MAX_CELLS:
+        raise _too_large(sheet)
+    units = below[0][1] if below and _is_units(trimmed(below[0][1])) else ()
+    grid = Grid(sheet.where, sheet.delimiter, header, [], [], units, above)
+    first_line = line if headerless else below[0][0] + bool(units) if below else 0
+    rows = islice(sheet.rows(), start + (not headerless) + bool(units), None)
+    return _if_regular(grid, sheet.text, first_line) or _row_by_row(grid, sheet, rows, note)
+
+
+def _too_large(sheet: Sheet) -> InputError:
+    return InputError(f"{sheet.where}: over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+
+
+def _if_regular(grid: Grid, text: str, first_line: int) -> Grid | None:
+    """What programs write has no quotes and no odd rows, and is cut up at once, not row by row."""
+    text, delimiter, width = text.replace("\r\n", "\n"), grid.delimiter, len(grid.header)
+    if not text or not first_line or delimiter == " " or '"' in text or "\r" in text:
+        return None
+    lines = text.rstrip("\n").split("\n")[first_line - 1 :]
+    if set(map(str.count, lines, repeat(delimiter))) != {width - 1} or any(
+        _is_no_data("", line.split(delimiter), grid.header, lambda _: None)
+        for line in lines
+        if not line[:1].isdigit()
+    ):
+        return None
+    columns: list[list[str]] = [[] for _ in range(width)]
+    for start in range(0, len(lines), 500):
+        # Equal cells become one object: years of readings then fit a small board's memory and cache.
+        cells = list(map(sys.intern, delimiter.join(lines[start : start + 500]).split(delimiter)))
+        for index, column in enumerate(columns):
+            column += cells[index::width]
+    return grid._replace(lines=range(first_line, first_line + len(lines)), columns=list(columns))
+
+
+def _row_by_row(grid: Grid, sheet: Sheet, rows: Iterator[tuple[int, list[str]]], note: Note) -> Grid:
+    lines, kept, width = list[int](), [], len(grid.header)
     for line, cells in rows:
-        if not cells[0][:1].isdigit() and _is_no_data(f"{sheet.where}, line {line}", cells, header, note):
+        if not cells[0][:1].isdigit() and _is_no_data(f"{grid.where}, line {line}", cells, grid.header, note):
             continue
         if len(cells) > width:
             if "".join(cells[width:]).strip():
                 raise InputError(
-                    f"{sheet.where}, line {line}: more cells than the header has;"
+                    f"{grid.where}, line {line}: more cells than the header has;"
                     " is a separator inside a value?"
                 )
             cells = cells[:width]
+        if len(lines) * width > MAX_CELLS:
+            raise _too_large(sheet)
         lines.append(line)
         kept.append(cells)
     columns: list[Sequence[str]] = list(zip_longest(*kept, fillvalue=""))
     columns += [[""] * len(kept)] * (width - len(columns))
     short = [row for row, cells in enumerate(kept) if len(cells) < width]
     rare = len(short) < len(kept) and len(short) <= max(1, len(kept) // 10)
-    return Grid(sheet.where, sheet.delimiter, header, lines, columns, units, above, short if rare else ())
+    return grid._replace(lines=lines, columns=columns, short=short if rare else ())
 
 
 def trimmed(raw: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
 from dgamon.drivers.files import exports
 from dgamon.drivers.files.cells import MISSING, is_value, plain
+from dgamon.drivers.files.delimited import text_sheets
 from dgamon.drivers.files.grid import (
     HEADER_WITHIN_ROWS,
     MAX_COLUMNS,
@@ -14,7 +15,6 @@ from dgamon.drivers.files.grid import (
     Note,
     Sheet,
     find_grid,
-    text_sheets,
     trimmed,
 )
 from dgamon.drivers.files.headers import header_score, heading_of, time_rank, words_of

@@ -13,7 +13,7 @@ class Sample(Struct, gc=False):
 
     line: int
     ppm: dict[str, float | None]  # every fault gas, and any other that the table has
-    other: dict[str, str]  # the cells that hold no gas, by header in lower case
+    other: dict[str, str]  # the cells that hold no gas, by header in lower case; not kept of a history
     tank: str = ""  # empty if the file names none
     health: Health = Health()
     time: datetime | None = None  # UTC

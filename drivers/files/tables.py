@@ -104,7 +104,7 @@ def _samples(
                 row, "fewer cells than the other rows have; is it cut short, or a separator lost?"
             )
     names = {cell.lower(): index for index, cell in enumerate(grid.header) if index not in indices}
-    if exported:
+    if exported or timed:
         names = {name: names[name] for name in ("quality", "reasons") if name in names}
     others = {name: grid.column(index) for name, index in names.items()}
     # An invalid reading may have no values at all; and each row of a table without times wants an answer.

@@ -12,7 +12,8 @@ import numpy as np
 from dgamon.core.errors import InputError
 from dgamon.core.runs import MAX_SAMPLES, Channel, Floats, Run
 from dgamon.drivers.files.cells import is_number, plain
-from dgamon.drivers.files.grid import find_grid, text_sheets
+from dgamon.drivers.files.delimited import text_sheets
+from dgamon.drivers.files.grid import find_grid
 from dgamon.drivers.files.numbers import read_numbers
 from dgamon.drivers.files.text import decode, read_bytes
 

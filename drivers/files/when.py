@@ -123,17 +123,18 @@ def _clock_alone(cell: str, fractions: bool) -> str:
 
 def _check_not_swapped(grid: Grid, cells: list[str]) -> None:
     """In the other locale, a spreadsheet swaps day and month where it can, and leaves the rest as text."""
-    typed = {
-        row: day for row, cell in enumerate(cells) if (day := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", cell))
-    }
-    made = [day for cell in cells if (day := re.match(r"\d{4}-(\d\d)-(\d\d)", cell))] if typed else []
+    days = dict.fromkeys(cell[:10] for cell in cells)
+    typed = {text: day for text in days if (day := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", text))}
+    made = [day for text in days if (day := re.match(r"\d{4}-(\d\d)-(\d\d)", text))]
     if (
-        any(day[1] != day[2] for day in made)
+        typed
+        and any(day[1] != day[2] for day in made)
         and all(int(day[2]) <= 12 for day in made)
         and all(max(map(int, day.groups())) > 12 for day in typed.values())
     ):
+        row = next(row for row, cell in enumerate(cells) if cell[:10] in typed)
         raise grid.error(
-            min(typed),
-            f"{cells[min(typed)]!r} is text among dates whose day and month the spreadsheet may have swapped;"
+            row,
+            f"{cells[row]!r} is text among dates whose day and month the spreadsheet may have swapped;"
             " use the original file, or check them and make every cell a date",
         )

@@ -5,6 +5,8 @@ import re
 import zipfile
 import zlib
 from datetime import datetime, timedelta
+from functools import lru_cache
+from string import ascii_letters, digits
 
 from python_calamine import (
     CalamineError,
@@ -22,7 +24,7 @@ from dgamon.drivers.files.grid import Note, Sheet
 
 MAX_UNPACKED_BYTES = 64 * 2**20
 MAX_CELLS = 4_000_000  # up to each sheet's last row and column: the library holds the empty ones too
-_REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)""")
+_REFERENCE = re.compile(rb"""r(?<=\sr)\s*=\s*["']([A-Za-z]*\d+)""")
 
 
 def read_sheets(where: str, data: bytes, note: Note) -> dict[str, Sheet]:
@@ -70,16 +72,21 @@ def _check_size(where: str, data: bytes) -> None:
 
 
 def _extent(xml: bytes) -> int:
-    height, letters = 0, set()
-    for match in _REFERENCE.finditer(xml):
-        letters.add(match[1])
-        height = max(height, int(match[2]))
+    references = b" ".join(_REFERENCE.findall(xml))
+    letters = set(references.translate(None, digits.encode()).split())
+    height = max(map(int, set(references.translate(None, ascii_letters.encode()).split())), default=0)
     widths = (sum((letter & 31) * 26**i for i, letter in enumerate(name[:9][::-1])) for name in letters)
     return height * max(widths, default=0)
 
 
 def _sheet(where: str, sheet: CalamineSheet) -> Sheet:
-    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
+    rows = [
+        [
+            cell if type(cell) is str else cell.value if type(cell) is CellError else _text(cell)
+            for cell in row
+        ]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
     # A tank's name or a date that is merged downwards belongs to each of its rows.
     merged = sheet.merged_cell_ranges or []
     if sum(min(bottom, len(rows)) - top for (top, _), (bottom, _) in merged if top < len(rows)) > MAX_CELLS:
@@ -92,13 +99,12 @@ def _sheet(where: str, sheet: CalamineSheet) -> Sheet:
     return Sheet(where, "", lambda: iter(numbered))
 
 
+@lru_cache(maxsize=2**15, typed=True)
 def _text(value: object) -> str:
-    if isinstance(value, str):
-        return value
     if type(value) in (float, int):
         return Exact(repr(value).removesuffix(".0"))
     if isinstance(value, datetime):
         return value.isoformat(" ")
     if isinstance(value, timedelta):
         return str(timedelta(seconds=round(value.total_seconds())))
-    return value.value if isinstance(value, CellError) else str(value)
+    return str(value)

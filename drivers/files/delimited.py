@@ -1,0 +1,42 @@
+"""Delimited text, as sheets."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterator
+from operator import itemgetter
+
+from dgamon.core.errors import InputError
+from dgamon.drivers.files.cells import is_number
+from dgamon.drivers.files.grid import Sheet
+
+DELIMITERS = "\t;|,\uff0c\uff1b "
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|.+")
+
+
+def text_sheets(where: str, text: str) -> Iterator[Sheet]:
+    """The text as each separator would part it, the likeliest first."""
+
+    def parted(delimiter: str) -> Sheet:
+        return Sheet(where, delimiter, lambda: _rows(where, text, delimiter), text)
+
+    return (parted(delimiter) for delimiter in DELIMITERS if delimiter in text)
+
+
+def _rows(where: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(map(itemgetter(0), _LINE.finditer(text)), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if reader.line_num > line and _swallows_rows(cells, delimiter):
+                raise InputError(f'{where}, line {line}: a quotation mark (") is not closed')
+            if any(cells):
+                yield line, list(map(sys.intern, cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f'{where}, line {line}: a cell is too long; is a quotation mark (") open?') from None
+
+
+def _swallows_rows(cells: list[str], delimiter: str) -> bool:
+    inner = (line for cell in cells for line in cell.splitlines()[1:])
+    return delimiter != " " and any(sum(map(is_number, line.split(delimiter)[1:])) for line in inner)
