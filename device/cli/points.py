@@ -165,7 +165,7 @@ def release(names: tuple[str, ...], data: Path, tank: str | None, as_json: bool)
         )
 
 
-@points.command()
+@points.command("test-command")
 @options.data
 @options.as_json
 def test_command(data: Path, as_json: bool) -> None:

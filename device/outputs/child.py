@@ -66,7 +66,8 @@ def run_in_child(name: str, job: Job, listening: socket.socket | None) -> None:
 def main() -> None:
     for number in signal.SIGINT, signal.SIGTERM:  # the daemon says when
         signal.signal(number, signal.SIG_IGN)
-    os.nice(5)
+    with suppress(PermissionError):
+        os.nice(5)
     logging.disable(logging.CRITICAL)  # the libraries log each garbled frame, which would wear out the flash
     orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=_Orders)
     stopping = threading.Event()

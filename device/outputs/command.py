@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sqlite3
 import subprocess
 import time
 from contextlib import closing, suppress
@@ -33,24 +34,30 @@ def follow_alarms(job: Job) -> None:
     settings = job.settings.command
     assert settings
     with closing(open_database(job.folder)) as db, suppress(_StoppedError):
-        done = mark_of(db, "command") or 0
+        done, held = mark_of(db, "command") or 0, marks_under(db, HELD)
         while not job.stopping.wait(2 * POLL_S):
             for change in changes_after(db, done):
-                news = change.kind not in ("acknowledged", "muted") and not change.imported
-                if news and not change.alarm.muted:
-                    _announce(job, settings, db, change)
-                elif news:  # left out altogether, it would leave a relay on
-                    set_mark(db, f"{HELD}{change.id}", change.id)
-                done = change.id
-            # Last, and from memory, so that a full disk neither holds up an alarm nor repeats it.
-            with suppress(db.OperationalError):
-                set_mark(db, "command", done)
-                for name, number in marks_under(db, HELD).items():
-                    if not (change := changes_after(db, number - 1, 1)[0]).alarm.muted:
-                        set_mark(db, name, None)
-                        _announce(job, settings, db, change)
+                done, alarm = change.id, change.alarm
+                if change.kind not in ("acknowledged", "muted") and not change.imported:
+                    # Left out altogether, the end of a muted alarm would leave a relay on.
+                    held[f"{HELD}{alarm.tank} {alarm.gas} {alarm.rule}"] = change.id
+                    _announce_unmuted(job, settings, db, done, held)
+            _announce_unmuted(job, settings, db, done, held)
             if user := mark_of(db, COMMAND_TEST):
                 _test(job, settings, db, user)
+
+
+def _announce_unmuted(
+    job: Job, settings: CommandSettings, db: Database, done: int, held: dict[str, int]
+) -> None:
+    for name, number in list(held.items()):
+        if not (change := changes_after(db, number - 1, 1)[0]).alarm.muted:
+            _announce(job, settings, db, change)
+            del held[name]
+    with suppress(sqlite3.OperationalError):  # a full disk must neither hold up an alarm nor repeat it
+        for name in {*held, *marks_under(db, HELD)}:
+            set_mark(db, name, held.get(name))
+        set_mark(db, "command", done)
 
 
 def _announce(job: Job, settings: CommandSettings, db: Database, change: Change) -> None:

@@ -154,7 +154,12 @@ class Station:
 
     def _data(self, slot: int, point: Point, sample: Sample, cause: Any, originator: int = 0) -> Any:
         # A stale value is invalid as well as not topical: many masters act on the first bit alone.
-        bits = sample.validity in ("invalid", "stale"), sample.validity == "stale", sample.forced, False
+        bits = (
+            sample.validity in ("invalid", "stale"),
+            sample.validity in ("suspect", "stale"),
+            sample.forced,
+            False,
+        )
         if point.flag:
             data = iec104.SingleData(
                 iec104.SingleValue(int(bool(sample.value))), iec104.IndicationQuality(*bits)

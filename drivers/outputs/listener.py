@@ -55,7 +55,7 @@ class Master:
 
     def __init__(self, connection: socket.socket, host: str, rest: Callable[[], None]) -> None:
         self.socket, self.host, self.rest = connection, host, rest
-        self.answered = 0.0  # on the monotonic clock
+        self.connected, self.answered = time.monotonic(), 0.0  # on the monotonic clock
 
     def recv(self, size: int) -> bytes:
         self.rest()
@@ -111,7 +111,7 @@ class Listener:
                 continue
             # Forgotten connections must not lock a master out, so the one longest unanswered makes room.
             if len(masters := list(self._masters)) >= self._settings.max_connections:
-                idlest = min(masters, key=lambda master: master.answered)
+                idlest = min(masters, key=lambda master: (master.answered, master.connected))
                 self._masters.discard(idlest)
                 idlest.drop()
             self._masters.add(master := Master(connection, host, self._rest))

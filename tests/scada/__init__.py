@@ -1,0 +1,1 @@
+"""The outputs of a running daemon, as independent clients see them."""

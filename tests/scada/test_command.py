@@ -1,0 +1,87 @@
+"""The site's own command."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from msgspec import structs
+
+from dgamon.core.alarms.records import Alarm
+from dgamon.device.store.alarms import new_alarm, save_change
+from tests.helpers import refusal, wait_for
+
+NASTY = "$(touch owned); `x` 'a\" -b"
+
+
+def script(site, text):
+    path = site.folder / "relay"
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return ["./relay"]
+
+
+def lines(path):
+    return path.read_text().splitlines() if path.exists() else []
+
+
+def change(site, kind, alarm=None, gas="C2H2", tank="T1", imported=False, **fields):
+    now = datetime.now(UTC)
+    with site.store() as db:
+        alarm = alarm or new_alarm(db, tank, Alarm(gas, "level", "alarm", now, now, "why"))
+        alarm = structs.replace(alarm, cleared=now if kind == "cleared" else None, **fields)
+        save_change(db, kind, now, alarm, imported=imported)
+    return alarm
+
+
+def test_it_runs_for_real_news_only_and_names_stay_text(site):
+    site.start(tanks=[NASTY])
+    change(site, "cleared", change(site, "raised", tank=NASTY, gas="CO"))  # before it was switched on
+    site.stop()
+    run = script(site, 'cat >> input; printf "%s\\n" "$DGAMON_CHANGE $DGAMON_GAS $DGAMON_TANK $1" >> calls')
+    site.start(tanks=[NASTY], command={"run": [*run, "$HOME"]})
+    site.record({}, {"C2H2": 30}, {"C2H2": 30}, tank=NASTY)
+    calls = site.folder / "calls"
+    assert wait_for(lambda: lines(calls))[0] == f"raised C2H2 {NASTY} $HOME"
+    first = json.loads(lines(site.folder / "input")[0])
+    assert (first["tank"], first["worst"], first["time"]) == (NASTY, "alarm", site.time.isoformat())
+    assert site.ask("points", "test-command") == {"worked": True}
+    site.stop()
+
+    count = len(lines(calls))
+    change(site, "raised", tank=NASTY, gas="CH4", imported=True)
+    alarm = change(site, "raised", tank=NASTY, gas="H2")
+    change(site, "acknowledged", alarm, acknowledged_by="ann")
+    change(site, "cleared", change(site, "muted", alarm, muted_until=datetime.now(UTC) + timedelta(days=1)))
+    change(site, "raised", tank=NASTY, gas="CO2")
+    site.start(tanks=[NASTY], command={"run": run})
+    wait_for(lambda: "CO2" in lines(calls)[-1])
+    assert [line.split()[:2] for line in lines(calls)[count:]] == [["raised", "H2"], ["raised", "CO2"]]
+
+    with site.store() as db:  # the mute runs out, and the relay must drop
+        later = "json_set(CAST(body AS TEXT), '$.alarm.muted_until', '2020-01-01T00:00:00Z')"
+        db.execute(f"UPDATE alarm_changes SET body = {later}")
+    wait_for(lambda: lines(calls)[-1].startswith("cleared H2"))
+    assert not (site.folder / "owned").exists()
+
+
+def test_a_command_that_hangs_or_fails_is_a_fault_and_is_tried_again(site):
+    run = script(site, "sleep 1000 & echo $! > pid; wait")
+    site.start(command={"run": run, "timeout_s": 1, "attempts": 1})
+    change(site, "raised")
+    wait_for(lambda: "more than 1 s, for T1 C2H2 alarm raised" in site.faults().get("output command", ""))
+    for pid in lines(site.folder / "pid"):
+        status = Path(f"/proc/{pid}/status")
+        wait_for(lambda status=status: "sleeping" not in "".join(lines(status)))
+    site.stop()
+
+    script(site, "echo started > pid; sleep 1000")
+    site.start(command={"run": run, "timeout_s": 600})
+    change(site, "raised", gas="H2")
+    wait_for(lambda: lines(site.folder / "pid") == ["started"])
+    site.stop()  # at once, and the change is not forgotten
+
+    script(site, '[ -e tried ] && echo "$DGAMON_GAS" > sent; touch tried; [ -e sent ]')
+    site.start(command={"run": run})
+    wait_for(lambda: lines(site.folder / "sent") == ["H2"] and not site.faults())
+    script(site, "yes | head -c 1000000 >&2; echo no signal >&2; exit 3")
+    assert "no signal" in refusal("points", "test-command", "--data", site.folder)
