@@ -55,11 +55,11 @@ def line(row: Row, protocol: str) -> list[str]:
 
 
 def csv_rows(listed: list[Row]) -> Iterator[list[object]]:
-    from dgamon.device.export import _text
+    from dgamon.drivers.files.cells import as_text
 
     yield list(listed[0])
     for row in listed:
-        yield list((row | {"tank": _text(row["tank"]), "forced": "yes" * row["forced"]}).values())
+        yield list((row | {"tank": as_text(row["tank"]), "forced": "yes" * row["forced"]}).values())
 
 
 def markdown() -> str:

@@ -110,7 +110,7 @@ def test_forced_values_end_and_leave_no_trace(site):
         wait_for(lambda: not site.faults())
         assert f"alarm of T1 {why}" in [event["text"] for event in site.ask("events")]
 
-    assert "try C2H2" in refused("C2H=1")
+    assert "try alarm" in refused("alram=1")
     assert "off, on or unknown" in refused("alarm=2")
     for value in "nan", "1e9", "12,5", "":
         assert "a number like 12.5" in refused(f"H2={value}")
