@@ -1,11 +1,16 @@
 """Link settings from the command line."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
 
-from dgamon.drivers.links.settings import LinkSettings
+from dgamon.device.cli.options import Command
+from dgamon.drivers.links.settings import LINKS, LinkSettings
+
+DEFAULT_CONFIG = Path("/etc/dgamon/dgamon.toml")
+PARITY = click.Choice(("N", "E", "O"), case_sensitive=False)
 
 
 def link_settings(**given: Any) -> LinkSettings:
@@ -15,4 +20,25 @@ def link_settings(**given: Any) -> LinkSettings:
             {key: value for key, value in given.items() if value is not None}, LinkSettings
         )
     except msgspec.ValidationError as error:
-        raise click.UsageError(str(error).replace("$.", "--").replace("_", "-")) from error
+        raise click.UsageError(str(error).replace("$.", "--").replace("stop_", "stop-")) from error
+
+
+def line(command: Command) -> Command:
+    """None has a default here, so that a command can tell what was given."""
+    for option in reversed(
+        [
+            click.option("--link", type=click.Choice(LINKS), help="The protocol."),
+            click.option("--address", help="A serial device, or host:port."),
+            click.option("--unit", type=int, help="The monitor's address on the link.  [default: 1]"),
+            click.option("--baud", type=int, help="[default: 19200]"),
+            click.option("--parity", type=PARITY, help="[default: N]"),
+            click.option("--stop-bits", type=int, help="[default: 1]"),
+            click.option("--echo", is_flag=True, default=None, help="The RS-485 adapter hears itself."),
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+def is_serial(address: str) -> bool:
+    return "/" in address

@@ -22,10 +22,13 @@ def open_port(settings: LinkSettings, timeout_s: float) -> serial.Serial:
         )
     except (*PORT_ERRORS, ValueError) as error:
         cause = getattr(error.__context__, "strerror", None) or error
-        busy = isinstance(error.__context__, BlockingIOError)
-        raise LinkError(
-            f"cannot open {settings.address}: {'another program has it' if busy else cause}"
-        ) from error
+        if isinstance(error.__context__, BlockingIOError):
+            cause = "another program has it; if that is the daemon, stop it first"
+        elif isinstance(error.__context__, PermissionError):
+            cause = f"{cause}; the user must be in the port's group, usually dialout"
+        elif isinstance(error.__context__, FileNotFoundError):
+            cause = f"{cause}; `dgamon probe` lists the ports"
+        raise LinkError(f"cannot open {settings.address}: {cause}") from error
 
 
 class SerialMailbox:

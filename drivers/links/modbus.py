@@ -101,16 +101,15 @@ class Bus:
         if reply.isError():
             if (code := getattr(reply, "exception_code", "?")) in GATEWAY_CODES:
                 raise self._bad_reply(silence)
-            raise self._bad_reply(
-                f"register {address} was refused with exception {code}; check the unit and profile",
-                RefusalError,
+            raise RefusalError(
+                f"register {address} was refused with exception {code}; check the unit and profile"
             )
         return reply
 
-    def _bad_reply(self, message: str, kind: type[BadReplyError] = BadReplyError) -> BadReplyError:
+    def _bad_reply(self, message: str) -> BadReplyError:
         # Let a late reply land: pymodbus empties the port before it sends again.
         time.sleep(self._settings.timeout_s / 4)
-        return kind(message)
+        return BadReplyError(message)
 
 
 class ModbusMailbox:

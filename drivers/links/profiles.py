@@ -104,7 +104,7 @@ class PpmProfile(Table, frozen=True, kw_only=True):
     measure: Command | None = None
     settle_s: Seconds = 10.0
     min_interval_s: Seconds | None = None
-    frozen_after: Annotated[int, Meta(ge=2)] = 8
+    frozen_after: Annotated[int, Meta(ge=2)] = 100  # with three gases or more, the alarm engine is quicker
     max_registers: Annotated[int, Meta(ge=6, le=125)] = 120
     max_gap: Annotated[int, Meta(ge=0, le=124)] = 0
 

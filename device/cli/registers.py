@@ -1,0 +1,234 @@
+"""Showing a Modbus monitor's registers, raw and decoded."""
+
+import re
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from dgamon.core.errors import InputError
+from dgamon.core.times import to_time
+from dgamon.device.cli import link_options, options
+from dgamon.device.cli.output import (
+    ATTENTION,
+    print_json,
+    print_table,
+    print_wrapped,
+    progress_bar,
+    time_text,
+)
+from dgamon.drivers.links.mailbox import BadReplyError
+from dgamon.drivers.links.points import Bank, NumberType, Point, Words
+from dgamon.drivers.links.profiles import GASES, PpmProfile, read_profile
+from dgamon.drivers.links.settings import LinkSettings
+
+LEGEND = 'CDAB is word_order = "low-first"; BADC is byte_order = "low-first"; DCBA is both.'
+MOST_FINDS = 3
+
+
+class _Shown(options.GasAmount):
+    """A display may show 0, which no limit or certificate does."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if zero := re.fullmatch(r"(.*)=\s*0+(\.0*)?", value):
+            return super().convert(f"{zero[1]}=1", param, ctx)[0], 0.0
+        return super().convert(value, param, ctx)
+
+
+@click.command()
+@click.argument("monitor", required=False)
+@click.option("--config", type=options.FILE, default=link_options.DEFAULT_CONFIG, help="The settings file.")
+@link_options.line
+@click.option("--profile", type=options.FILE, help="Decode with this profile.")
+@click.option(
+    "--raw",
+    type=(click.IntRange(0, 65535), click.IntRange(1, 2000)),
+    metavar="FIRST COUNT",
+    help="Show these registers instead, numbered from 0.",
+)
+@click.option("--read-from", type=click.Choice(get_args(Bank)), default="holding", help="With --raw.")
+@click.option(
+    "--type", "kind", type=click.Choice(get_args(NumberType)), default="float32", help="With --raw."
+)
+@click.option("--expect", type=_Shown(GASES), multiple=True, help="A gas as the monitor's display shows it.")
+@click.option(
+    "--tank", type=click.IntRange(1), default=1, help="The number of the tank that --expect is about."
+)
+@options.as_json
+def registers(
+    monitor: str | None,
+    config: Path,
+    profile: Path | None,
+    raw: tuple[int, int] | None,
+    read_from: Bank,
+    kind: NumberType,
+    expect: tuple[tuple[str, float], ...],
+    tank: int,
+    as_json: bool,
+    **line: Any,
+) -> None:
+    """Show a monitor's Modbus registers, raw and decoded. It only reads.
+
+    The link is that of MONITOR in the settings, or the one at --address. A wrong profile can give
+    believable numbers, so prove it against the monitor's display with --expect. Exits 3 if the profile
+    does not fit.
+
+    \b
+    Examples:
+      dgamon registers T1 --expect H2=14.2 --expect CO=221
+      dgamon registers --address /dev/ttyUSB0 --raw 0 40 --read-from input
+    """
+    settings, layout = _target(monitor, config, line)
+    chosen = read_profile(profile) if profile else layout
+    if raw:
+        report = _raw(settings, Point(read_from, raw[0], kind), min(raw[1], 65536 - raw[0]), dict(expect))
+    elif isinstance(chosen, PpmProfile):
+        if tank > len(chosen.tank_offsets):
+            raise InputError(f"the profile has no registers for tank {tank}; leave out --tank")
+        report = _decoded(settings, chosen, dict(expect), tank)
+    else:
+        raise InputError("there is no profile with [gases] to decode with; give --profile, or --raw 0 40")
+    if as_json:
+        print_json(report)
+    else:
+        _print(report)
+    if report["problems"]:
+        sys.exit(ATTENTION)
+
+
+def _target(name: str | None, config: Path, line: dict[str, Any]) -> tuple[LinkSettings, object]:
+    from msgspec import structs
+
+    from dgamon.device.settings import read_settings
+
+    given, profile = {key: value for key, value in line.items() if value is not None}, None
+    if name or "address" not in given:
+        if not config.exists():
+            raise InputError(f"{config} does not exist; name the settings with --config, or give --address")
+        monitors = {each.settings.name: each for each in read_settings(config).monitors}
+        if name not in monitors and (name or len(monitors) > 1):
+            raise InputError(f"name one of the monitors: {', '.join(monitors)}")
+        settings, _, profile, _ = monitors[name or next(iter(monitors))]
+        given = {field.name: getattr(settings, field.name) for field in structs.fields(LinkSettings)} | given
+    given.setdefault("link", "modbus-rtu" if link_options.is_serial(given["address"]) else "modbus-tcp")
+    if given["link"] == "serial":
+        raise InputError("the link `serial` has no registers; `dgamon probe` tries it")
+    return link_options.link_settings(**given), profile
+
+
+def _raw(settings: LinkSettings, first: Point, count: int, expected: dict[str, float]) -> dict[str, Any]:
+    from dgamon.drivers.links.modbus import Bus
+    from dgamon.drivers.links.survey import BLOCK_REGISTERS, in_each_layout, read_range
+
+    with closing(Bus(settings, BLOCK_REGISTERS)) as bus, progress_bar("Reading") as progress:
+        words = read_range(bus, first.bank, first.address, count, progress)
+    if not words:
+        raise InputError(f"the monitor refuses all these {first.bank} registers; try others, or --read-from")
+    rows = [
+        {"register": at, "words": [word], "layouts": in_each_layout(first._replace(address=at), words)}
+        for (_, at), word in sorted(words.items())
+    ]
+    notes = [f"{gas} = {ppm:g} {_whereabouts(ppm, words, 0)}" for gas, ppm in expected.items()]
+    return {"registers": rows, "readings": [], "notes": notes, "problems": []}
+
+
+def _decoded(
+    settings: LinkSettings, profile: PpmProfile, expected: dict[str, float], tank: int
+) -> dict[str, Any]:
+    from dgamon.drivers.links.ppm import check_constants, decode, result_of
+    from dgamon.drivers.links.ppm_link import PpmLink
+    from dgamon.drivers.links.survey import Displayed, in_each_layout
+
+    with closing(PpmLink(settings, profile)) as link:
+        words = link.words()
+    rows, readings, problems = [], [], []
+    notes: list[str] = []
+    try:
+        check_constants(profile, words)
+    except BadReplyError as error:
+        problems.append(str(error).partition(";")[0])
+    tanks = decode(profile, words)
+    for at, (snapshot, extras) in zip(profile.tank_offsets, tanks, strict=True):
+        time = None if snapshot.time_ms is None else to_time(snapshot.time_ms)
+        values: dict[str, Any] = {**snapshot.ppm, **extras, "time": time}
+        for name, register in profile.registers.items():
+            point = profile.point(register, at)
+            row = {
+                "tank": snapshot.tank,
+                "name": name,
+                "register": point.address + profile.first_of(register),
+            }
+            row |= {"words": [words[place] for place in point.places]}
+            layouts = {} if point.type == "calendar" else in_each_layout(point, words)
+            rows.append(row | {"value": values.get(name, point.decode(words)), "layouts": layouts})
+        result, _ = result_of(snapshot, extras)
+        reading = {"tank": snapshot.tank, "time": time, "busy": snapshot.busy, "quality": result.quality}
+        readings.append(reading | {"reasons": result.reasons, "ppm": result.ppm})
+        reasons = ["the monitor is measuring"] if snapshot.busy else result.reasons
+        findings = problems if snapshot.failure and not snapshot.busy else notes
+        findings += [f"tank {snapshot.tank}: {reason.partition(';')[0]}" for reason in reasons]
+    for gas, ppm in expected.items():
+        if Displayed(ppm).matches(tanks[tank - 1][0].ppm.get(gas)):
+            notes.append(f"{gas} agrees with the display")
+        else:
+            where = _whereabouts(ppm, words, profile.first_register)
+            problems.append(f"{gas} DIFFERS from the display; {ppm:g} {where}")
+    if not expected:
+        notes.append("now prove the gases against the monitor's display, as in --expect H2=14.2")
+    return {"registers": rows, "readings": readings, "notes": notes, "problems": problems}
+
+
+def _whereabouts(ppm: float, words: Words, first_register: int) -> str:
+    from dgamon.drivers.links.survey import LAYOUTS, Displayed, find
+
+    names = {orders: name for name, orders in LAYOUTS.items()}
+    places = [
+        f"{point.address + first_register} as {point.type} {names[point.word_order, point.byte_order]}"
+        + (f" with scale {scale:g}" if scale != 1 else "")
+        for point, scale in find(Displayed(ppm), words)
+    ]
+    if not places:
+        return "is in none of these registers" if ppm else "cannot be looked for: too many registers hold 0"
+    return f"may be at {', or at '.join(places[:MOST_FINDS])}"
+
+
+def _text(value: Any) -> str:
+    return "?" if value is None else time_text(value) if hasattr(value, "year") else f"{value:.10g}"
+
+
+def _print(report: dict[str, Any]) -> None:
+    from dgamon.drivers.links.survey import LAYOUTS
+
+    def others(row: dict[str, Any]) -> list[str]:
+        return [f"{row['layouts'][name]:.5g}" if row["layouts"] else "" for name in LAYOUTS]
+
+    def words(row: dict[str, Any]) -> str:
+        return " ".join(f"{word:04x}" for word in row["words"][:2]) + "+" * (len(row["words"]) > 2)
+
+    if not report["readings"]:
+        rows = [
+            [str(row["register"]), words(row), str(row["words"][0]), *others(row)]
+            for row in report["registers"]
+        ]
+        print_table(["register", "hex", "uint16", *LAYOUTS], rows, ">")
+    for reading in report["readings"]:
+        mine = [row for row in report["registers"] if row["tank"] == reading["tank"]]
+        click.echo(f"Tank {reading['tank']}: {reading['quality']}; time (UTC) {time_text(reading['time'])}")
+        rows = [
+            [
+                row["name"].split()[0],
+                str(row["register"]),
+                words(row),
+                "" if row["name"] == "time" else _text(row["value"]),
+                *others(row),
+            ]
+            for row in mine
+        ]
+        print_table(["", "at", "hex", "value", *LAYOUTS], rows, "<><>")
+        click.echo()
+    for note in LEGEND, *report["notes"]:
+        print_wrapped(note)
+    for problem in report["problems"]:
+        print_wrapped(f"PROBLEM: {problem}", colour="red")
