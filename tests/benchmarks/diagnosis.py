@@ -1,50 +1,227 @@
-"""The diagnosis model beside scikit-learn and Duval's triangle, leaving one source out at a time."""
+"""Diagnosis on sources it has not seen and on gas added to real histories, and its speed, beside peers."""
 
-from collections import defaultdict
+import time
+import timeit
+import tracemalloc
+import warnings
+from copy import deepcopy
+from functools import partial
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
+from dgamon.core.alarms.engine import Watch
+from dgamon.core.alarms.limits import DEFAULT
+from dgamon.core.diagnosis import nca
 from dgamon.core.diagnosis.answer import diagnose
+from dgamon.core.diagnosis.calibrate import fit_fusion
+from dgamon.core.diagnosis.cases import folds
 from dgamon.core.diagnosis.duval import TRIANGLE_1
-from dgamon.core.diagnosis.model import GASES, default_model, features
-from dgamon.core.diagnosis.train import MEANINGS, train
+from dgamon.core.diagnosis.evaluate import answers_of, score
+from dgamon.core.diagnosis.faults import GASES
+from dgamon.core.diagnosis.inputs import features
+from dgamon.core.diagnosis.model import default_model
+from dgamon.core.diagnosis.neighbours import fit_paper, fit_views
+from dgamon.core.diagnosis.train import METHODS, held_out_scores, search, train
 from dgamon.drivers.files.cases import read_cases
-from tests.benchmarks.common import DATA, best_s
+from tests.benchmarks.common import DATA, shared_check
+
+NOISE = 0.15  # of each gas, as between two laboratories
+
+
+def ratio_inputs(ppm):
+    logs = np.log(ppm + 0.1)
+    ratios = [logs[:, a] - logs[:, b] for a, b in combinations(range(5), 2)]
+    return np.column_stack([*ratios, logs, (ppm + 0.1) / (ppm + 0.1).sum(axis=1, keepdims=True)])
+
+
+def nca_knn():
+    return make_pipeline(
+        StandardScaler(), NeighborhoodComponentsAnalysis(4, random_state=0), KNeighborsClassifier()
+    )
+
+
+def peer(make, inputs):
+    def fit(cases):
+        sure = cases.take(cases.classes.sum(axis=1) == 1)
+        fitted = make().fit(inputs(sure.ppm), sure.classes.argmax(axis=1))
+        return lambda ppm: fitted.predict(inputs(ppm))
+
+    return fit
+
+
+def ours(fit_predictor):
+    def fit(cases):
+        fitted = fit_predictor(cases)
+        return lambda ppm: fitted.scores(ppm, features(ppm)).argmax(axis=1)
+
+    return fit
+
+
+def duval(cases):
+    index = {label: index for index, label in enumerate(cases.labels)}
+    return lambda ppm: [index.get(TRIANGLE_1.zone(*row), -1) for row in ppm[:, [1, 3, 4]]]
+
+
+def fused(*names):
+    def fit(cases):
+        fits = [METHODS[name].fit for name in names]
+        return fit_fusion(
+            [each(cases) for each in fits], [held_out_scores(each, cases) for each in fits], cases
+        )
+
+    return fit
+
+
+def accuracy(cases):
+    trees = partial(ExtraTreesClassifier, 200, random_state=0)
+    rows = {
+        "dgamon": ours(fit_views),
+        "extra trees, ratio inputs": peer(trees, ratio_inputs),
+        "extra trees, our inputs": peer(trees, features),
+        "  balanced, leaves of 3": peer(
+            partial(trees, min_samples_leaf=3, class_weight="balanced"), features
+        ),
+        "sklearn NCA-kNN, ratio inputs": peer(nca_knn, ratio_inputs),
+        "sklearn NCA-kNN, our inputs": peer(nca_knn, features),
+        "Duval triangle 1": duval,
+        "paper, no search": ours(fit_paper),
+        "paper, no class weights": ours(partial(fit_paper, exponent=0)),
+        "paper, 8 trials": ours(lambda known: fit_paper(known, **search(METHODS["paper"], known, 8))),
+        **{
+            f"one view: {name}": ours(partial(fit_views, input_sets=[name]))
+            for name in ("shares", "blend", "iec", "dlt")
+        },
+        "every case, no prototypes": ours(partial(fit_views, prototypes=10**6)),
+        "no class weights": ours(partial(fit_views, exponent=0, balance=0)),
+        "no ridge": ours(partial(fit_views, ridge=0)),
+        **{name: ours(METHODS[name].fit) for name in METHODS if name not in ("nca", "paper")},
+        "softmax + cost-sensitive": ours(fused("softmax", "cost-sensitive")),
+        "nca + twin-kernel + cost-sensitive": ours(fused("nca", "twin-kernel", "cost-sensitive")),
+    }
+    noisy = cases.ppm * np.random.default_rng(0).lognormal(0, NOISE, (3, *cases.ppm.shape))
+    allowed, sure = np.c_[cases.classes, np.zeros(len(cases.ppm))], cases.classes.sum(axis=1) == 1
+    print(f"{'% right, source held out':36}pooled  by source  by fault  with noise")
+    for name, fit in rows.items():
+        right = np.zeros((4, len(cases.ppm)))
+        for known, unseen in folds(cases, "source"):
+            guess = fit(cases.take(known))
+            right[:, unseen] = [100 * allowed[unseen, guess(ppm[unseen])] for ppm in (cases.ppm, *noisy)]
+        by_source = np.mean([right[0, cases.sources == source].mean() for source in set(cases.sources)])
+        by_fault = np.mean([right[0, sure & (column > 0)].mean() for column in cases.classes.T])
+        print(
+            f"{name:36}{right[0].mean():6.1f}{by_source:11.1f}{by_fault:10.1f}{right[1:].mean():12.1f}",
+            flush=True,
+        )
+
+
+def lists_and_mixtures(cases, models):
+    answers = [answers_of(model, cases.take([row]))[0] for row, model in enumerate(models)]
+    found = score(answers, cases)
+    print(
+        f"candidate lists: {found.candidate_coverage:.1%} with {found.mean_candidates:.2f} entries;"
+        f" calibration error {100 * found.calibration_error:.1f} points; by source",
+        *(f"{source} {value:.0%}" for source, value in found.by_source.items()),
+    )
+    random, shares, mixed = np.random.default_rng(0), cases.ppm / cases.ppm.sum(axis=1, keepdims=True), []
+    for row in np.flatnonzero(cases.classes[:, 1:3].any(axis=1)):
+        hot = random.choice(
+            np.flatnonzero(cases.classes[:, 3:].any(axis=1) & (cases.sources == cases.sources[row]))
+        )
+        sample = dict(zip(GASES, 500 * (shares[row] + shares[hot]), strict=True))
+        mixed.append(diagnose([sample], models[row], assume_fault=True)[0].mixed)
+    single = np.mean([answer.mixed for answer in answers])
+    print(
+        f"called mixed: {np.mean(mixed):.0%} of even sums of a discharge and a thermal case; {single:.0%} of cases"
+    )
+
+
+def added_gas(cases, models):
+    """Each case's gas enters a real tank over a week, and the alarm engine says what has been added."""
+    tanks = [
+        tank
+        for path in sorted((DATA / "histories").glob("*.csv"))
+        for tank in shared_check("alarms").tanks(path)
+    ]
+    random, limits, day, scenes = np.random.default_rng(0), DEFAULT, pd.Timedelta(days=1), []
+    while len(scenes) < 5 * len(tanks):
+        tank = tanks[len(scenes) % len(tanks)]
+        onset = tank.index[random.integers(len(tank))]
+        before, week = tank[onset - 90 * day : onset], tank[onset : onset + 7 * day][1:]
+        if len(before) > 60 and len(week) > 6 and week[list(GASES)].to_numpy().any(axis=1).all():
+            watch = Watch()
+            for moment, ppm in before.to_dict("index").items():
+                watch.step(moment.to_pydatetime(), ppm, limits)
+            scenes.append((watch, week.to_dict("index")))
+    print("ppm added   right by totals   by totals, a fault assumed   by added gas   a rise alarm stands")
+    for total_ppm in 20, 50, 200, 1000:
+        counts = np.zeros(4)
+        for row, model in enumerate(models):
+            watch, week = scenes[row % len(scenes)]
+            watch, gas = deepcopy(watch), dict(zip(GASES, cases.ppm[row] / cases.ppm[row].sum(), strict=True))
+            for step, (moment, ppm) in enumerate(week.items(), 1):
+                sample = {
+                    name: v + gas.get(name, 0) * total_ppm * step / len(week) for name, v in ppm.items()
+                }
+                watch.step(moment.to_pydatetime(), sample, limits)
+            truth, added = np.array(cases.labels)[cases.classes[row] > 0].tolist(), watch.added_ppm()
+            ways = {}, {"assume_fault": True}, {"added": [added]}
+            counts += [*(diagnose([sample], model, **way)[0].fault in truth for way in ways), bool(added)]
+        print(f"{total_ppm:9}" + "{:18.1%}{:29.1%}{:15.1%}{:22.1%}".format(*counts / len(models)), flush=True)
+
+
+def cost(function):
+    """CPU seconds, and the peak of memory in MB from a second call."""
+    start = time.process_time()
+    function()
+    seconds = time.process_time() - start
+    tracemalloc.start()
+    function()
+    peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return f"{seconds:.3f} s, {peak_mb:.1f} MB", seconds
+
+
+def speed(cases):
+    random, sure = np.random.default_rng(0), cases.take(cases.classes.sum(axis=1) == 1)
+    for count in 1000, 3000, 10_000:
+        more = sure.take(random.integers(len(sure.ppm), size=count))
+        x = StandardScaler().fit_transform(features(more.ppm * random.lognormal(0, NOISE, more.ppm.shape)))
+        start = nca.principal_start(x, 4)
+        text, seconds = cost(partial(nca.fit, x, more.classes, np.ones(count), start, 0, 10))
+        if count <= 3000:  # at 10,000 it needs over 3 GB
+            theirs = NeighborhoodComponentsAnalysis(4, init=start.T, max_iter=10, tol=0)
+            peer_text, peer_seconds = cost(partial(theirs.fit, x, more.classes.argmax(axis=1)))
+            text += f" (scikit-learn: {peer_text}; {peer_seconds / seconds:.1f} times as long)"
+        print(f"NCA, 10 iterations, {count:,} cases: {text}", flush=True)
+    model, pipeline = default_model(), nca_knn().fit(ratio_inputs(sure.ppm), sure.classes.argmax(axis=1))
+    samples = [dict(zip(GASES, row, strict=True)) for row in np.tile(cases.ppm, (10, 1)).tolist()]
+    ready, healthy = ratio_inputs(cases.ppm[40:41]), [dict.fromkeys(GASES, 0.5)]
+    calls = {
+        "one diagnosis": (lambda: diagnose(samples[40:41], model), 1),
+        "scikit-learn's NCA-kNN, given its inputs": (lambda: pipeline.predict_proba(ready), 1),
+        "one healthy sample": (lambda: diagnose(healthy, model), 1),
+        "each of 10,000 at once": (lambda: diagnose(samples, model), len(samples)),
+    }
+    for name, (call, count) in calls.items():
+        best_s = min(timeit.repeat(call, number=1, repeat=1000 if count == 1 else 3))
+        print(f"{name}: {1e6 * best_s / count:.1f} us")
 
 
 def main():
-    ppm, labels, sources = map(np.array, read_cases(DATA / "fault-cases.csv"))
-    x, right, sizes = features(ppm), defaultdict(list), []
-    peers = {
-        "extra trees": ExtraTreesClassifier(300, random_state=0),
-        "scikit-learn NCA-kNN": make_pipeline(
-            StandardScaler(), NeighborhoodComponentsAnalysis(4, random_state=0), KNeighborsClassifier()
-        ),
-    }
-    for source in sorted(set(sources)):
-        test, known = sources == source, (sources != source) & (labels != "T12")
-        samples = [dict(zip(GASES, row, strict=True)) for row in ppm[test]]
-        answers = diagnose(samples, train(ppm[~test], labels[~test].tolist()), assume_fault=True)
-        sizes += [len(answer.candidates) for answer in answers]
-        guesses = {
-            name: [[fault] for fault in peer.fit(x[known], labels[known]).predict(x[test])]
-            for name, peer in peers.items()
-        }
-        guesses["Duval triangle 1"] = [[TRIANGLE_1.zone(*row)] for row in ppm[test][:, [1, 3, 4]]]
-        guesses["dgamon"] = [[answer.fault] for answer in answers]
-        guesses["dgamon's candidate list"] = [answer.candidates for answer in answers]
-        for name, lists in guesses.items():
-            right[name] += [
-                bool(set(each) & set(MEANINGS[label]))
-                for each, label in zip(lists, labels[test], strict=True)
-            ]
-    for name, values in right.items():
-        print(f"{name}: {np.mean(values):.1%} of {len(values)}")
-    print(f"candidates per list: {np.mean(sizes):.2f}")
-    ours = best_s(lambda: diagnose(samples[:1], default_model(), assume_fault=True), 200)
-    peer = best_s(lambda: peers["scikit-learn NCA-kNN"].predict_proba(features(ppm[:1])), 200)
-    print(f"one diagnosis: {1e6 * ours:.0f} us (scikit-learn NCA-kNN: {1e6 * peer:.0f} us)")
+    warnings.simplefilter("ignore")
+    cases = read_cases(DATA / "fault-cases.csv").cases
+    with threadpool_limits(1):
+        accuracy(cases)
+        models = np.empty(len(cases.ppm), object)
+        for known, unseen in folds(cases, "source"):
+            models[unseen] = train(cases.take(known))
+        lists_and_mixtures(cases, models)
+        added_gas(cases, models)
+        speed(cases)
