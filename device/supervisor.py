@@ -21,7 +21,7 @@ FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 60.0
 HANG_S = 600.0  # without a word; it speaks at each run, and before each kernel that it compiles
 QUIET_FAILURES = 4  # in a row with no run finished; then a fault stands, in place of more events
 KILLS_PER_BLAME = 3  # a kill is seldom the run's doing, but one run can exhaust the memory each time
-STORE_FAILED, STORE_DAMAGED = os.EX_IOERR, os.EX_DATAERR  # the worker's exit statuses
+STORE_FAILED, STORE_DAMAGED, RENEW = os.EX_IOERR, os.EX_DATAERR, os.EX_TEMPFAIL  # the worker's statuses
 
 log = logging.getLogger("dgamon")
 
@@ -57,23 +57,24 @@ class Supervisor:
     def run(self) -> None:
         while not self._stopping.is_set():
             try:
-                if self._wanted.wait(MAX_BACKOFF_S):
-                    self._wanted.clear()
-                    end = self._run_worker()
-                    if self._stopping.is_set():
-                        return
-                    self._failures = 0 if end.got_on or not end.status else self._failures
-                    if end.status:
-                        self._report(end)
-                        self._back_off()
-                        continue
-                    self._wanted.clear()
+                if self._wanted.wait(MAX_BACKOFF_S) and not self._stopping.is_set():
+                    self._see_one_worker_through()
                 with closing(open_database(self._folder)) as db:
                     if waiting_count(db, analysable=True):
                         self._wanted.set()
             except Exception as error:  # a full disk or a failed fork must not end analysis for good
                 log.error("cannot run the worker: %r", error)
                 self._back_off()
+
+    def _see_one_worker_through(self) -> None:
+        while (end := self._run_worker()).status == RENEW:
+            pass
+        self._wanted.clear()
+        if end.got_on or not end.status:
+            self._failures = 0
+        if end.status and not self._stopping.is_set():
+            self._report(end)
+            self._back_off()
 
     def _back_off(self) -> None:
         self._stopping.wait(min(FIRST_BACKOFF_S * 2 ** min(self._failures, 20), MAX_BACKOFF_S))

@@ -17,15 +17,17 @@ from pathlib import Path
 from numba.core import event
 
 from dgamon.core.errors import InputError
+from dgamon.core.peaks import cache
 from dgamon.device.logs import log_to_stderr
 from dgamon.device.pipeline import LivePipeline
 from dgamon.device.recovery import mend_analysis
 from dgamon.device.store.database import DAMAGE, Database, code_of, explain, open_database, transaction
 from dgamon.device.store.events import set_fault
 from dgamon.device.store.queue import next_waiting
-from dgamon.device.supervisor import STORE_DAMAGED, STORE_FAILED
+from dgamon.device.supervisor import RENEW, STORE_DAMAGED, STORE_FAILED
 
 IDLE_S = 10.0
+COMPILING_MB = 205
 PR_SET_PDEATHSIG = 1
 
 
@@ -40,8 +42,16 @@ class _Voice(event.Listener):
 
     def on_start(self, _: object) -> None:
         self.say()
+        # The compiler never gives memory back. A successor finds the finished kernels in the cache.
+        if cache.saved and _resident_mb() > COMPILING_MB:
+            os._exit(RENEW)
 
-    on_end = on_start
+    def on_end(self, _: object) -> None:
+        self.say()
+
+
+def _resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def _pipelines(db: Database, voice: _Voice) -> dict[str, LivePipeline]:

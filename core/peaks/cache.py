@@ -19,6 +19,7 @@ from typing import Any
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 log = logging.getLogger("dgamon")
+saved: list[str] = []  # the kernels that this process has added to the cache
 
 
 @cache
@@ -32,6 +33,7 @@ class _CheckedFiles(IndexDataCacheFile):
         body = self._dump((self._source_stamp, key, data))
         with suppress(OSError):
             super().save(key, (zlib.crc32(body), body))
+            saved.append(self._index_name)
 
     def load(self, key: object) -> object:
         try:
