@@ -25,6 +25,7 @@ from dgamon.device.store.database import FILE_NAME, Database, explain, open_data
 from dgamon.device.store.events import standing_faults
 from dgamon.device.store.models import list_models
 from dgamon.device.store.repair import damage_in
+from dgamon.drivers.links.probe import check_link
 
 CALIBRATION_DAYS = 92  # a quarter: three monthly standard runs have been missed or refused
 CARRIER_DAYS = 30  # time to order a bottle
@@ -82,6 +83,12 @@ def _run(name: str, step: Callable[[], Iterator[Finding]]) -> Iterator[Check]:
 
 def _or_well(problems: Sequence[Finding], well: str) -> Sequence[Finding]:
     return problems or [well]
+
+
+def _split(message: str, step: str) -> Finding:
+    """Our messages give the cause, and often a next step after a semicolon."""
+    cause, semicolon, own_step = message.partition("; ")
+    return cause, own_step if semicolon else step
 
 
 class _Site:
@@ -154,10 +161,7 @@ class _Site:
         try:
             db = self._stack.enter_context(closing(open_database(self.folder)))
         except InputError as error:
-            yield (
-                str(error).partition("; ")[0],
-                str(error).partition("; ")[2] or "name the folder with --data",
-            )
+            yield _split(str(error), "name the folder with --data")
             return
         except sqlite3.DatabaseError as error:
             yield explain(error).partition("; ")[0], mend
@@ -166,8 +170,8 @@ class _Site:
             yield f"it is damaged: {damage}", mend
             return
         self._db = db
-        problem, _, step = (store_problem(self.folder) or "").partition("; ")
-        yield (problem, step) if problem else f"sound, with {self.status.stored} runs"
+        problem = store_problem(self.folder)
+        yield _split(problem, mend) if problem else f"sound, with {self.status.stored} runs"
 
     def check_clock(self) -> Iterator[Finding]:
         if problem := clock_problem(self._db):
@@ -196,9 +200,14 @@ class _Site:
             name = monitor.settings.name
             if lock.is_held(self.folder):  # it has the port
                 fault = self.faults(name).get("link")
-                yield (f"{name}: {fault}", step) if fault else f"{name}: the daemon reports no fault"
-            else:
+                yield _split(f"{name}: {fault}", step) if fault else f"{name}: the daemon reports no fault"
+            elif not self.probe:
                 raise _UnknownError("the daemon is not running")
+            else:
+                try:
+                    yield f"{name}: {check_link(monitor.settings, monitor.profile)}"
+                except InputError as error:
+                    yield _split(f"{name}: {error}", step)
 
     def check_instruments(self) -> Iterator[Finding]:
         for monitor in self.status.monitors:

@@ -1,6 +1,5 @@
 """What the daemon takes of a board, with the page and Modbus on. Simulated runs."""
 
-import os
 import tempfile
 import threading
 import time
@@ -59,7 +58,7 @@ def peak_mb(pid, work):
 
 def visit(folder):
     listening = lock.listening(folder)
-    for path in "/", "/api/status", "/api/trend?tank=T1":
+    for path in "/", "/api/overview", "/api/trends?tank=T1", "/api/instrument?tank=T1", "/report?tank=T1":
         urllib.request.urlopen(f"http://{listening['web']}{path}").read()
     host, _, port = listening["modbus"].rpartition(":")
     with ModbusTcpClient(host, port=int(port)) as client:
@@ -70,7 +69,7 @@ def main():
     # Not in /tmp, which may be memory and count no writes.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch, ExitStack() as stack:
         rig = Rig(stack, Path(scratch), frames_of(RUNS / 2), allowed=0, settings=SETTINGS)
-        cache = {"NUMBA_CACHE_DIR": os.path.join(scratch, "cache")}  # noqa: PTH118
+        cache = {"NUMBA_CACHE_DIR": f"{scratch}/cache"}
         pid = rig.start(**cache).pid
         visit(rig.folder)
         print(f"peak with the worker, as it first compiles: {peak_mb(pid, lambda: rig.play(10)):.0f} MB")

@@ -1,0 +1,21 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT
+
+
+@pytest.fixture(scope="session")
+def package(tmp_path_factory):
+    """Builds the Debian package of an architecture."""
+    folder = tmp_path_factory.mktemp("packages")
+
+    def built(architecture):
+        if not list(folder.glob(f"*_{architecture}.deb")):
+            subprocess.run(
+                [sys.executable, ROOT / "deploy/build.py", architecture, "--output", folder], check=True
+            )
+        return next(folder.glob(f"*_{architecture}.deb"))
+
+    return built
