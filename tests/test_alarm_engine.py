@@ -125,6 +125,19 @@ def test_a_step_clears_once_it_has_stopped_and_the_next_is_raised():
     ]
 
 
+def test_a_second_arc_is_not_masked_by_the_first():
+    arcs = history(85, lambda day, ppm: adding(75, C2H2=3)(day, adding(60, C2H2=3)(day, ppm)))
+    assert [(day, kind) for day, kind, _, rule, _ in changes(arcs) if rule == "rise"] == [
+        (60.25, "raised"),
+        (75.25, "escalated"),
+    ]
+
+
+def test_nor_by_one_that_has_gone_and_not_yet_cleared():
+    arcs = history(70, lambda day, ppm: adding(65, C2H2=1)(day, adding(60, 63, C2H2=3)(day, ppm)))
+    assert changes(arcs)[-1] == (65.25, "escalated", "C2H2", "rise", "alarm")
+
+
 def test_limits_hold_from_the_first_readings_and_a_hovering_level_is_one_alarm():
     assert changes(history(365, C2H6=400)) == [(0.25, "raised", "C2H6", "level", "alarm")]
     assert [kind for _, kind, *_ in changes(history(365, C2H6=175))] == ["raised"]

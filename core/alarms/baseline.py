@@ -81,12 +81,18 @@ class Baseline(Struct, omit_defaults=True):
         """The smallest change that matters."""
         return PACES[self.gas][0].margin_ppm
 
+    @property
+    def step_ppm(self) -> float:
+        """The smallest gain that shows a rise to go on."""
+        return max(0.4 * self.least_ppm, 2 * self.noise_ppm)
+
     def learn_noise(self, before_last: float, last: float, ppm: float) -> None:
         """From second differences, which a ramp does not touch; clipped, so that a step hardly does."""
-        if self.top_ppm > self.least_ppm and min(before_last, last, ppm) < self.top_ppm / 2:
+        least_ppm = self.least_ppm
+        if self.top_ppm > least_ppm and min(before_last, last, ppm) < self.top_ppm / 2:
             return  # a dropout
         square = (ppm - 2 * last + before_last) ** 2 / 6
-        ceiling = 9 * self.variance_ppm2 + (self.least_ppm / 3) ** 2
+        ceiling = 9 * self.variance_ppm2 + (least_ppm / 3) ** 2
         self.readings += 1
         self.variance_ppm2 += (min(square, ceiling) - self.variance_ppm2) / min(self.readings, NOISE_READINGS)
 
@@ -134,14 +140,21 @@ class Baseline(Struct, omit_defaults=True):
         days = day - self.moved_day
         return climb_ppm_day * days + self.returning_ppm * (1 - math.exp(-days / RETURN_DAYS))
 
+    def _margin_ppm(self, pace: int, level_ppm: float) -> float:
+        margin_ppm = PACES[self.gas][pace].margin_ppm
+        return max(margin_ppm, MARGIN_SIGMAS * self.noise_ppm, MARGIN_SHARES[pace] * level_ppm)
+
+    def is_surge(self, from_ppm: float, to_ppm: float) -> bool:
+        return to_ppm - from_ppm > self._margin_ppm(0, from_ppm)
+
     def rise(self, day: float, ppm: float) -> Rise | None:
-        """The worst of the paces; None while learning, and for a gas that is plainly within them all."""
-        if not self.lines or ppm - self.lines[-1].ppm < self.least_ppm or not self.knows_noise:
+        """The worst of the paces; None while learning, and for a gas that is within them all."""
+        # Nearly every reading ends here: the slowest line is the lowest, and the first margin the least.
+        if not self.lines or ppm - self.lines[-1].ppm < PACES[self.gas][0][0] or not self.knows_noise:
             return None
-        noise_margin_ppm, worst = MARGIN_SIGMAS * self.noise_ppm, None
-        for line, (margin_ppm, climb), share in zip(self.lines, PACES[self.gas], MARGIN_SHARES, strict=True):
-            above_ppm = ppm - line.ppm - self._climb_ppm(climb, day)
-            margins = above_ppm / max(margin_ppm, noise_margin_ppm, share * line.ppm)
-            if worst is None or margins > worst.margins:
-                worst = Rise(margins, line)
+        worst = None
+        for pace, (line, (margin_ppm, climb)) in enumerate(zip(self.lines, PACES[self.gas], strict=True)):
+            if ppm - line.ppm > margin_ppm:
+                margins = (ppm - line.ppm - self._climb_ppm(climb, day)) / self._margin_ppm(pace, line.ppm)
+                worst = Rise(margins, line) if margins > (worst.margins if worst else 1) else worst
         return worst

@@ -81,7 +81,7 @@ class Watch(Struct, omit_defaults=True):
             if self._is_lost(each, value):
                 continue
             self._learn(each, value)
-            if each.standing or each.is_suspicious(self.day, limit):
+            if each.standing or limit.level_of(value) or each.baseline.rise(self.day, value):
                 changes += self._judge(now, each, limit, gas in doubtful, after_gap=bool(gap))
                 suspicious += [gas] * each.is_suspicious(self.day, limit)
         self.suspicious = suspicious
@@ -207,11 +207,14 @@ class Watch(Struct, omit_defaults=True):
         sparse = last_days > SPARSE_DAYS and (before_days > SPARSE_DAYS or last_days == self.day)
         confirmed_ppm = each.confirmed_ppm(3 if doubtful else 1 if sparse else 2)
         changes = list(each.raise_alarms(now, confirmed_ppm, limit))
-        if self._fault() or self.day < self.clears_from_day or soundness.is_air(self.last_ppm, self.former):
+        if self._fault() or soundness.is_air(self.last_ppm, self.former):
+            return changes
+        each.follow_down()
+        if self.day < self.clears_from_day:
             return changes
         days = 0.0 if after_gap else last_days
         changes += each.calm_level(days, limit)
-        for change in each.calm_rise(days, confirmed_ppm):
+        for change in each.calm_rise(days):
             self._settle(each.baseline)
             changes.append(change)
         return changes

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from dgamon.core.alarms import words
-from dgamon.core.alarms.baseline import Baseline, Rise
+from dgamon.core.alarms.baseline import Baseline
 from dgamon.core.alarms.limits import Limit
 from dgamon.core.alarms.records import Alarm, Level, Rule
 
 ALARM_MARGINS = 3.0  # a rise of so many margins is an alarm; one is a caution
 CLEAR_SHARE, CLEAR_DAYS, CLEAR_READINGS = 0.75, 7, 3  # under this share of a limit, for this long
 PLATEAU_DAYS = 30  # without a new high, a rise is over
+PAUSE_DAYS, SURGE_DAYS = 5, 4  # a rise that pauses so long, then gains a margin so fast, is news again
 
 
 class Change(NamedTuple):
@@ -31,8 +32,9 @@ class Moment(NamedTuple):
 
 class Standing(Struct):
     alarm: Alarm
-    high_ppm: float
+    high: tuple[float, float]  # of a rise: the day and ppm of its latest new high
     origin_ppm: dict[str, float]  # of a rise: every gas when it began
+    paused: tuple[float, float] | None = None  # the last day of its latest pause, and the ppm then
     calm_days: float = 0.0  # of believable readings that gave it no support
     calm_readings: int = 0
 
@@ -58,8 +60,7 @@ class GasWatch(Struct, omit_defaults=True):
 
     def is_suspicious(self, day: float, limit: Limit) -> bool:
         """The latest reading would raise or escalate an alarm, if another agreed."""
-        rise = self.baseline.rise(day, self.ppm)
-        return self._is_news("level", limit.level_of(self.ppm)) or self._is_news("rise", _level_of(rise))
+        return self._is_news("level", limit.level_of(self.ppm)) or self._rising(day, self.ppm) is not None
 
     def raise_alarms(self, now: Moment, confirmed_ppm: float, limit: Limit) -> Iterator[Change]:
         gas = self.baseline.gas
@@ -69,13 +70,38 @@ class GasWatch(Struct, omit_defaults=True):
             )
             reason = words.over_limit(gas, self.ppm, limit, level, since)
             yield self._announce(Alarm(gas, "level", level, since, now.time, reason), {})
-        rise = self.baseline.rise(now.day, confirmed_ppm)
-        if rise and (level := _level_of(rise)) and self._is_news("rise", level):
-            old = self.standing.get("rise")
-            origin = old.origin_ppm if old else rise.line.left_ppm
-            since = old.alarm.since if old else now.time_of(rise.line.left_day)
+        old = self.standing.get("rise")
+        if old and now.day - old.high[0] >= PAUSE_DAYS:
+            old.paused = now.day, old.high[1]
+        if rising := self._rising(now.day, confirmed_ppm):
+            level, origin, since_day = rising
+            since = old.alarm.since if old else now.time_of(since_day)
             reason = words.risen(gas, self.ppm, origin[gas], since)
             yield self._announce(Alarm(gas, "rise", level, since, now.time, reason), origin)
+        elif old and confirmed_ppm > old.high[1] + self.baseline.step_ppm:
+            old.high = now.day, confirmed_ppm
+
+    def _rising(self, day: float, ppm: float) -> tuple[Level, dict[str, float], float] | None:
+        """The level of a rise that is news, every gas when it began, and that day."""
+        old = self.standing.get("rise")
+        if (
+            old
+            and old.paused
+            and day - old.paused[0] < SURGE_DAYS
+            and self.baseline.is_surge(old.paused[1], ppm)
+        ):
+            return "alarm", old.origin_ppm, day
+        rise = self.baseline.rise(day, ppm)
+        level: Level = "alarm" if rise and rise.margins > ALARM_MARGINS else "caution"
+        if rise is None or not self._is_news("rise", level):
+            return None
+        return level, old.origin_ppm if old else rise.line.left_ppm, rise.line.left_day
+
+    def follow_down(self) -> None:
+        """A rise that has fallen back must not mask the next one while it waits to clear."""
+        standing, ppm = self.standing.get("rise"), max(ppm for _, ppm in self.recent)
+        if standing and self.baseline.is_surge(ppm, standing.high[1]):
+            standing.high = self.recent[-1][0] - PAUSE_DAYS, ppm
 
     def calm_level(self, days: float, limit: Limit) -> Iterator[Change]:
         """`days` is the time that this reading vouches for."""
@@ -88,18 +114,17 @@ class GasWatch(Struct, omit_defaults=True):
         if limit.level_of(self.ppm):
             reason = words.over_limit(alarm.gas, self.ppm, limit, "caution", alarm.since)
             self.standing["level"] = Standing(
-                structs.replace(alarm, level="caution", reason=reason), self.ppm, {}
+                structs.replace(alarm, level="caution", reason=reason), self.recent[-1], {}
             )
             yield Change("eased", self.standing["level"].alarm)
         else:
             yield Change("cleared", self.standing.pop("level").alarm)
 
-    def calm_rise(self, days: float, confirmed_ppm: float) -> Iterator[Change]:
+    def calm_rise(self, days: float) -> Iterator[Change]:
         if not (standing := self.standing.get("rise")):
             return
         baseline = self.baseline
-        higher = confirmed_ppm > standing.high_ppm + max(0.4 * baseline.least_ppm, 2 * baseline.noise_ppm)
-        standing.high_ppm = confirmed_ppm if higher else standing.high_ppm
+        higher = standing.high[0] == self.recent[-1][0]
         gone = max(baseline.top_ppm, self.ppm) < standing.origin_ppm[baseline.gas] + baseline.least_ppm / 2
         if standing.calm_for(not higher, days) >= (CLEAR_DAYS if gone else PLATEAU_DAYS):
             yield Change("cleared", self.standing.pop("rise").alarm)
@@ -117,11 +142,5 @@ class GasWatch(Struct, omit_defaults=True):
 
     def _announce(self, alarm: Alarm, origin_ppm: dict[str, float]) -> Change:
         change = Change("escalated" if alarm.rule in self.standing else "raised", alarm)
-        self.standing[alarm.rule] = Standing(alarm, self.ppm, origin_ppm)
+        self.standing[alarm.rule] = Standing(alarm, self.recent[-1], origin_ppm)
         return change
-
-
-def _level_of(rise: Rise | None) -> Level | None:
-    return (
-        None if rise is None or rise.margins <= 1 else "alarm" if rise.margins > ALARM_MARGINS else "caution"
-    )

@@ -117,4 +117,4 @@ def main() -> None:
     # Our matrices are tiny, and a pool of threads costs memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a tank's name must not stop an ASCII console
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(errors="replace")
