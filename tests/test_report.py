@@ -56,6 +56,13 @@ def test_it_holds_the_evidence(site):
     assert page.count("<article") == 1
 
 
+@pytest.mark.parametrize(("lab", "words"), [({}, "no reason"), ({"C2H2": 0.8}, "low"), ({"H2": 90.0}, "low")])
+def test_a_laboratory_that_finds_more_is_heard(tmp_path, lab, words):
+    fill(tmp_path, "T", readings := list(story(days=20)))
+    fill(tmp_path, "T", [(NOW - DAY, readings[-5][1] | lab)], lab=True)
+    assert words in dgamon("report", "--data", tmp_path, "--output", tmp_path / "r.html").splitlines()[0]
+
+
 def test_mistakes(site):
     folder = site[0]
     assert "the tanks are" in refusal("report", "--data", folder, "--tank", "T9")

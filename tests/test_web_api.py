@@ -202,6 +202,13 @@ def test_the_overview_has_the_worst_first(tmp_path):
     assert (well["path"], well["methods"]) == ([], [])  # the rules would name a fault in healthy oil
 
 
+def test_a_wild_clock_does_not_carry_the_period_away(tmp_path):
+    *before, last = story(days=10)
+    fill(tmp_path, "T", [*before, (NOW + 9000 * DAY, last[1]), last])
+    with served(tmp_path) as client:
+        assert len(client.api("trends", tank="T")["time_s"]) == 41
+
+
 def test_runs_with_whole_long_damaged_and_pruned_traces(tmp_path):
     assert StoredPeak.__struct_fields__[2:] == Peak.__struct_fields__
     ask("demo", "--days=2", "--data", tmp_path)

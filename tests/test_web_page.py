@@ -36,7 +36,9 @@ def folder(tmp_path_factory):
     fill(folder, HOSTILE, [(NOW - DAY, {"H2": 20.0, "C2H2": 0.0, "CH4": 9000.0, "CO": 1.0})], lab=True)
     fill(folder, "silent", story(end=NOW - 3 * DAY))
     fill(folder, "new", [])
+    fill(folder, "retired", story(days=9, end=NOW - 900 * DAY))
     with writing(folder) as db:
+        db.execute("UPDATE tanks SET configured = 0 WHERE name = 'retired'")
         for i in range(8):
             add_work(db, Work(NOW - (70 + i) * DAY, HOSTILE, "note", HOSTILE, LONG))
             set_fault(db, "M", f"kind {i}", LONG, HOSTILE)
@@ -95,6 +97,9 @@ def test_the_overview_is_worst_first_and_stale_looks_stale(visit):
     expect(silent.locator(".tile").first).to_have_css("filter", "grayscale(1)")
     expect(fresh.locator(".tile").first).to_have_css("filter", "none")
     expect(page.locator(".site-head")).to_contain_text(f"Device fault: {HOSTILE}")
+    page.get_by_role("link", name="retired").click()
+    expect(page.locator("canvas")).to_have_count(9)
+    page.go_back()
     page.locator(".tank h2 a").first.click()
     expect(page.locator("h1")).to_have_text(HOSTILE)
     page.get_by_role("link", name="Report").click()
@@ -171,6 +176,16 @@ def test_it_follows_new_readings_and_owns_up_to_lost_contact(visit, folder):
     expect(page.locator("#banner")).to_be_hidden()
     with writing(folder) as db:
         set_fault(db, "T1", "link", None)
+
+
+def test_a_browser_signs_in(browser, tmp_path):
+    fill(tmp_path, "T", story(days=2))
+    dgamon("password", "--data", tmp_path, input="pässword 1")
+    with served(tmp_path) as client:
+        page = browser.new_page(http_credentials={"username": "", "password": "pässword 1"})
+        page.goto(f"{client.url}#tank=T")
+        expect(page.locator("canvas")).to_have_count(9)
+        page.close()
 
 
 def test_the_report_is_one_a4_sheet_for_each_tank_and_needs_no_other_file(browser, folder, tmp_path):

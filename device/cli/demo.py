@@ -13,12 +13,13 @@ import click
 import msgspec
 
 from dgamon.core.diagnosis.faults import FAULTS
+from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.core.errors import InputError
 from dgamon.core.times import to_time
 from dgamon.device import lock
 from dgamon.device.cli import options
 from dgamon.device.cli.demo_processes import play, stay
-from dgamon.device.cli.output import diagnosis_text, ppm_text, print_json, print_table
+from dgamon.device.cli.output import ppm_text, print_json, print_table
 from dgamon.device.cli.stored import print_trends
 from dgamon.device.store.alarms import all_alarms
 from dgamon.device.store.database import FILE_NAME, Database, open_database
@@ -139,9 +140,8 @@ def _report(db: Database, start: datetime, truth: Callable[[float], dict[str, fl
         hours = ((first.time - start) / DAY - ONSET_DAY) * 24
         amount = ppm_text(first.ppm["C2H2"])
         click.echo(f"\nAcetylene was first reported {hours:.0f} h after the arc began: {amount} ppm.")
-    for alarm in all_alarms(db):
-        when = f"day {(alarm.time - start) / DAY:5.1f}  {alarm.level.upper():7}  "
-        text = f"{alarm.reason}{'; since cleared' if alarm.cleared else ''}"
-        click.echo(click.wrap_text(text, initial_indent=when, subsequent_indent=" " * len(when)))
-    click.echo(f"Diagnosis: {diagnosis_text(latest.diagnosis)}")
+    for alarm in sorted(all_alarms(db), key=lambda alarm: alarm.time):
+        gist = alarm.reason.partition(" since ")[0] + "; cleared" * bool(alarm.cleared)
+        click.echo(f"  day {(alarm.time - start) / DAY:5.1f}  {alarm.level.upper():7}  {gist}")
+    click.echo(click.wrap_text(f"Diagnosis: {diagnosis_text(latest.diagnosis)}", subsequent_indent=" " * 11))
     click.echo(f"Truth:     {f'{FAULTS[FAULT]} ({FAULT})' if day > ONSET_DAY else 'healthy'}")

@@ -9,7 +9,7 @@ import numpy as np
 
 from dgamon.core.alarms.limits import HYDROCARBONS, THC
 from dgamon.core.runs import Floats, Health
-from dgamon.device.store.database import Database
+from dgamon.device.store.database import Database, now_ms
 
 DAY_MS = 86_400_000
 LAG_RESULTS = 32  # are left for readers to work out, so that most readings cost no write
@@ -45,10 +45,16 @@ def has_more_readings(db: Database, tank: str, since_ms: int, until_ms: int, cou
 
 
 def first_and_last_ms(db: Database, tank: str) -> tuple[int, int] | None:
-    ends = (f"(SELECT {end}(time_ms) FROM runs WHERE tank = :t AND kind = :k)" for end in ("min", "max"))
-    query = f"SELECT {', '.join(ends)}"
-    found = [ms for k in ("sample", "lab") for ms in db.execute(query, {"t": tank, "k": k}).fetchone()]
-    return (min(known), max(known)) if (known := [ms for ms in found if ms is not None]) else None
+    """One reading dated far ahead by a wild clock must not stay the last for ever."""
+    ends = (
+        "SELECT min(time_ms) FROM runs WHERE {}",
+        "SELECT max(time_ms) FROM runs WHERE {} AND time_ms <= :now",
+    )
+    queries = [end.format(f"tank = :tank AND kind = '{kind}'") for end in ends for kind in ("sample", "lab")]
+    queries.append("SELECT time_ms FROM runs JOIN tanks ON id = latest WHERE name = :tank")
+    query = "SELECT " + ", ".join(f"({each})" for each in queries)
+    known = [ms for ms in db.execute(query, {"tank": tank, "now": now_ms()}).fetchone() if ms is not None]
+    return (min(known), max(known)) if known else None
 
 
 def by_reading(db: Database, tank: str, since_ms: int, until_ms: int) -> Spans:

@@ -57,7 +57,6 @@ def make_app(folder: Path, *, loopback: bool) -> Starlette:
             return _file(request, files[path])
         if path not in api and path != "/report":
             raise NotFoundError(f"there is nothing at {path}; the API has {', '.join(api)}")
-        db.execute("BEGIN")  # one moment of the store
         query = read_query(db, request.query_params)
         if path in api:
             return _json(api[path](db, query))
@@ -69,18 +68,24 @@ def make_app(folder: Path, *, loopback: bool) -> Starlette:
     async def endpoint(request: Request) -> Response:
         try:
             with closing(open_database(folder)) as db:
-                response = await guard.refusal(request, stored_hash(db)) or answer(request, db)
-        except InputError as error:
-            response = _json({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
-        except sqlite3.Error as error:
+                response = await guard.refusal(request, stored_hash(db)) or _answered(answer, request, db)
+        except (InputError, sqlite3.Error) as error:  # not for the reader, who may not have signed in
             log.error("web: cannot read the database: %s", error)
-            response = _json({"error": f"cannot read the database: {error}"}, 503)
+            response = _json({"error": "the database cannot be read; run `dgamon doctor` on the device"}, 503)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
         return response
 
     squeeze = Middleware(GZipMiddleware, compresslevel=1)  # sites are often behind a slow modem
     return Starlette(routes=[Route("/{path:path}", endpoint)], middleware=[squeeze])
+
+
+def _answered(answer: Callable[[Request, Database], Response], request: Request, db: Database) -> Response:
+    db.execute("BEGIN")  # one moment of the store
+    try:
+        return answer(request, db)
+    except InputError as error:
+        return _json({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
 
 
 def _json(document: object, status: int = 200) -> Response:

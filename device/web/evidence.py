@@ -8,7 +8,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.core.times import to_ms
 from dgamon.device.cli.output import in_gas_order, ppm_text, time_text
-from dgamon.device.lab import compare_results
+from dgamon.device.lab import Comparison, compare_results
 from dgamon.device.status import MonitorStatus, TankStatus, read_status
 from dgamon.device.store.alarms import StoredAlarm
 from dgamon.device.store.database import Database
@@ -18,7 +18,7 @@ from dgamon.device.store.work import work_on
 from dgamon.device.web.instrument import models_of
 from dgamon.device.web.outlook import Outlook, outlook
 from dgamon.device.web.query import Query
-from dgamon.device.web.site import Opinion, duval_path, methods_of, worst_first
+from dgamon.device.web.site import Opinion, duval_path, methods_of, other_tanks, worst_first
 from dgamon.device.web.trends import Trends, trends
 
 CHART_POINTS = 160
@@ -39,25 +39,26 @@ class Evidence(Struct, frozen=True):
 def gather(db: Database, folder: Path, tank: str | None, days: int) -> list[Evidence]:
     """Of one tank, or of all, worst first."""
     check_tank(db, tank)
-    tanks = [pair for pair in worst_first(read_status(db, folder)) if tank in (None, pair[1].name)]
+    tanks = worst_first(read_status(db, folder))
+    if tank is not None:
+        tanks = [pair for pair in tanks + other_tanks(db) if pair[1].name == tank]
     if not tanks:
-        raise InputError(
-            f"{tank} is no longer in the settings" if tank else "there are no tanks to report on yet"
-        )
+        raise InputError("no tank is in the settings; name a stored one, or start the daemon once")
     return [_evidence(db, *pair, days) for pair in tanks]
 
 
 def _evidence(db: Database, monitor: MonitorStatus, tank: TankStatus, days: int) -> Evidence:
     history = trends(db, Query(tank.name, days=days, points=CHART_POINTS))
+    lab = next(iter(compare_results(db, Selection(tank.name), last=1)), None)
     return Evidence(
         tank,
-        outlook(tank),
+        outlook(tank, lab),
         sorted(tank.alarms, key=lambda alarm: (alarm.level != "alarm", alarm.gas != "C2H2", alarm.time)),
         history,
         duval_path(db, tank.name, to_ms(history.since), to_ms(history.until))[1],
         methods_of(tank.latest),
         _trust(db, monitor, tank),
-        _history(db, tank.name),
+        _history(db, tank.name, lab),
     )
 
 
@@ -72,17 +73,19 @@ def _trust(db: Database, monitor: MonitorStatus, tank: TankStatus) -> list[str]:
         lines.append(f"Of the last {len(recent)} readings: {', '.join(counts)}.")
     for model in models_of(db, monitor.name, "calibration")[:1]:
         lines.append(f"Calibration of {time_text(model.time)[:10]}, {model.state}: {model.reason}.")
+    if monitor.bottle and monitor.bottle.days_left is not None:
+        lines.append(f"Carrier gas for about {monitor.bottle.days_left:.0f} more days.")
     return lines
 
 
-def _history(db: Database, tank: str) -> list[str]:
+def _history(db: Database, tank: str, lab: Comparison | None) -> list[str]:
     lines = []
-    for lab in compare_results(db, Selection(tank), last=1):
+    if lab:
         ppm = (f"{gas} {ppm_text(lab.gases[gas].lab_ppm)}" for gas in in_gas_order(lab.gases))
         odd = [f"{gas}: {each.verdict}" for gas, each in lab.gases.items() if "monitor" in each.verdict]
         verdict = {"agrees": "The monitor agrees.", "differs": f"The monitor differs ({', '.join(odd)})."}
         lines.append(f"Laboratory, {time_text(lab.time)[:10]}: {', '.join(ppm)} ppm.")
-        lines.append(" ".join([verdict.get(lab.verdict, "Not compared."), *lab.advice]))
+        lines += [verdict.get(lab.verdict, "It cannot be compared with the monitor."), *lab.advice]
     lines = lines or ["No laboratory result is stored."]
     for work in reversed(work_on(db, tank)):
         note = f": {work.note}" if work.note else ""

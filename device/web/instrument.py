@@ -6,6 +6,7 @@ import msgspec
 
 from dgamon.core.method import Recipe
 from dgamon.core.times import to_ms
+from dgamon.device.carrier import bottle_forecast
 from dgamon.device.store.browsing import peaks_of, runs_across
 from dgamon.device.store.database import Database
 from dgamon.device.store.models import list_models
@@ -30,6 +31,7 @@ def instrument(db: Database, query: Query) -> dict[str, object]:
     return {
         "monitor": monitor,
         "limits": recipe and recipe.limits,
+        "bottle": bottle_forecast(db, monitor),
         "drift": recipe and _drift(db, query, recipe),
         "calibrations": models_of(db, monitor, "calibration"),
         "trees": models_of(db, monitor, "tree"),

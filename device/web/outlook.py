@@ -4,16 +4,19 @@ from datetime import timedelta
 
 from msgspec import Struct
 
+from dgamon.core.alarms.limits import Limit
 from dgamon.core.alarms.records import Trend
 from dgamon.core.diagnosis.faults import GASES, NAMES
 from dgamon.core.diagnosis.ieee import rates_ppm_year
 from dgamon.core.diagnosis.opinions import ALLOWS
 from dgamon.device.cli.output import in_gas_order
+from dgamon.device.lab import Comparison
 from dgamon.device.status import TankStatus
 from dgamon.device.store.results import Reading
 
 FRESH = timedelta(days=14)  # a rise this recent counts as growth, even if its rate is not yet clear
 LEAST_PPM_YEAR = 1.0
+LAB_HOLDS = timedelta(days=90)
 
 
 class Outlook(Struct, frozen=True):
@@ -27,7 +30,7 @@ def least_rate_ppm_day(trend: Trend) -> float:
     return 0.0 if rate is None or doubt is None else min(max(0.0, rate - doubt), rate + doubt)
 
 
-def outlook(tank: TankStatus) -> Outlook:
+def outlook(tank: TankStatus, lab: Comparison | None) -> Outlook:
     latest, alarmed = tank.latest, in_gas_order(alarm.gas for alarm in tank.alarms)
     standing = (
         f"{tank.state.capitalize()} stands on {', '.join(alarmed)}." if alarmed else "No gas alarm stands."
@@ -39,7 +42,7 @@ def outlook(tank: TankStatus) -> Outlook:
     rising = _rising(tank, latest)
     grounds = f"{standing} Rising: {', '.join(rising)}." if rising else standing
     if not alarmed:
-        return _without_alarm(tank, latest, grounds)
+        return _without_alarm(tank, latest, lab, grounds)
     if set(rising) & set(alarmed):
         return _growing(latest, grounds, acetylene="C2H2" in rising and "C2H2" in alarmed)
     if any(tank.trends.get(gas, Trend()).rate_ppm_day is None for gas in alarmed):
@@ -61,7 +64,10 @@ def _rising(tank: TankStatus, latest: Reading) -> list[str]:
     return in_gas_order([*quick, *fresh])
 
 
-def _without_alarm(tank: TankStatus, latest: Reading, grounds: str) -> Outlook:
+def _without_alarm(tank: TankStatus, latest: Reading, lab: Comparison | None, grounds: str) -> Outlook:
+    if lab and latest.time - lab.time < LAB_HOLDS and (more := _more_in_lab(tank, lab)):
+        advice = f"But the laboratory finds more {', '.join(more)}. Sample again, and check the calibration."
+        return Outlook("The monitor may be reading low", f"{grounds} {advice}")
     if unknown := [gas for gas, ppm in latest.ppm.items() if ppm is None and gas in GASES]:
         advice = f"The last reading has no value for {', '.join(unknown)}."
     elif doubtful := [gas for gas, trend in tank.trends.items() if trend.unconfirmed]:
@@ -69,6 +75,16 @@ def _without_alarm(tank: TankStatus, latest: Reading, grounds: str) -> Outlook:
     else:
         return Outlook("The gas gives no reason to derate or switch out", grounds)
     return Outlook("The monitor cannot tell yet", f"{grounds} {advice} Measure again.")
+
+
+def _more_in_lab(tank: TankStatus, lab: Comparison) -> list[str]:
+    return in_gas_order(
+        gas
+        for gas, each in lab.gases.items()
+        if (gas in GASES and each.verdict == "monitor low")
+        or (gas == "C2H2" and each.lab_ppm and each.monitor_ppm == 0)
+        or (each.monitor_ppm is None and tank.limits.gases.get(gas, Limit()).level_of(each.lab_ppm))
+    )
 
 
 def _growing(latest: Reading, grounds: str, *, acetylene: bool) -> Outlook:

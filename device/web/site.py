@@ -15,10 +15,11 @@ from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.core.gases import Ppm
 from dgamon.core.times import to_time
 from dgamon.device.status import MonitorStatus, State, Status, TankStatus, read_status
+from dgamon.device.status import _tank as read_tank
 from dgamon.device.store.alarms import all_alarms
 from dgamon.device.store.browsing import runs_across
 from dgamon.device.store.database import Database
-from dgamon.device.store.events import latest_events, standing_faults
+from dgamon.device.store.events import latest_events
 from dgamon.device.store.results import Reading, Selection, readings
 from dgamon.device.store.work import work_on
 from dgamon.device.web.query import Query, period_ms, tank_of
@@ -51,20 +52,36 @@ def present_ppm(tank: TankStatus) -> dict[str, float | None]:
     return ppm
 
 
+def other_tanks(db: Database) -> list[tuple[MonitorStatus, TankStatus]]:
+    """Those that are stored but not in the settings: retired, or known only from files."""
+    rows = db.execute(
+        "SELECT monitor, tanks.name, stale_after_ms FROM tanks JOIN monitors ON monitors.name = monitor"
+        " WHERE NOT (tanks.configured AND monitors.configured) ORDER BY tanks.name"
+    )
+    return [
+        (MonitorStatus(monitor, [], []), read_tank(db, monitor, tank, ms / 1000))
+        for monitor, tank, ms in rows
+    ]
+
+
 def overview(db: Database, folder: Path) -> dict[str, object]:
     status = read_status(db, folder)
-    tanks = [
-        structs.asdict(tank)
-        | {
-            "monitor": monitor.name,
-            "ppm": present_ppm(tank),
-            "faults": monitor.faults + tank.faults,
-            "diagnosis_text": diagnosis_text(tank.latest.diagnosis) if tank.latest else None,
-        }
-        for monitor, tank in worst_first(status)
-    ]
-    faults = standing_faults(db, "")
-    return {"time": datetime.now(UTC), "waiting": status.waiting, "faults": faults, "tanks": tanks}
+    return {
+        "time": datetime.now(UTC),
+        "waiting": status.waiting,
+        "faults": status.faults,
+        "tanks": [_entry(*pair) for pair in worst_first(status)],
+        "others": [_entry(*pair) for pair in other_tanks(db)],
+    }
+
+
+def _entry(monitor: MonitorStatus, tank: TankStatus) -> dict[str, object]:
+    return structs.asdict(tank) | {
+        "monitor": monitor.name,
+        "ppm": present_ppm(tank),
+        "faults": monitor.faults + tank.faults,
+        "diagnosis_text": diagnosis_text(tank.latest.diagnosis) if tank.latest else None,
+    }
 
 
 def duval_path(db: Database, tank: str, since_ms: int, until_ms: int) -> tuple[Reading | None, list[Ppm]]:

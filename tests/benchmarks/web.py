@@ -75,7 +75,7 @@ def footprint(folder):
         before_s = cpu_s()
         time.sleep(10)
         print(
-            f"daemon with the page and Modbus, idle: {megabytes('VmRSS'):.1f} MB, {(cpu_s() - before_s) * 10:.1f} % CPU"
+            f"idle, with page and Modbus: {megabytes('VmRSS'):.1f} MB, {(cpu_s() - before_s) * 10:.1f} % CPU"
         )
         done = 0
         for rounds in 1, 19, 80:

@@ -18,7 +18,7 @@ function paintPeaks(u, channel, peaks) {
   for (const peak of peaks) {
     const ends = [[pen.x(peak.end_s), pen.y(peak.baseline_end)], [pen.x(peak.start_s), pen.y(peak.baseline_start)]];
     const top = [...times.keys()].filter((i) => times[i] >= peak.start_s && times[i] <= peak.end_s && channel.signal[i] != null);
-    pen.shape(colour(peak.name ? "line" : "muted"), [...top.map((i) => [pen.x(times[i]), pen.y(channel.signal[i])]), ...ends], 0.14);
+    pen.shape(colour(peak.name ? "line" : "muted"), [...top.map((i) => [pen.x(times[i]), Math.max(pen.y(channel.signal[i]), pen.top)]), ...ends], 0.14);
     pen.line(colour("baseline"), ends);
     for (const [x, y] of ends) pen.line(colour("baseline"), [[x, y - 4 * pen.ratio], [x, y + 4 * pen.ratio]]);
   }
@@ -36,10 +36,14 @@ function paintPeaks(u, channel, peaks) {
 function traceChart(channel, other, peaks, gain) {
   const floor = floorOf(channel), shift = other ? floor - floorOf(other) : 0;
   const tables = [other, channel].filter(Boolean).map((each) => [timesOf(each), each.signal.map((v) => (v == null || each === channel ? v : v + shift))]);
-  const range = (_, least, most) => {
+  // Magnified, it keeps the whole of a drifting baseline in view, and cuts off the tops.
+  const range = (u, least, most) => {
     if (least == null) return [0, 1];
-    const low = Math.max(least, floor - (most - least) / gain()), span = (most - least) / gain() || 1;
-    return [low - 0.05 * span, low + (gain() > 1 ? 1.5 : 1.08) * span];
+    const seen = peaks.filter((peak) => peak.end_s > u.scales.x.min && peak.start_s < u.scales.x.max);
+    const levels = seen.length ? seen.flatMap((peak) => [peak.baseline_start, peak.baseline_end]) : [floor];
+    const reach = (most - least) / gain();
+    const low = Math.max(least, Math.min(...levels) - reach), high = Math.min(most, Math.max(...levels) + reach);
+    return [low - 0.05 * (high - low || 1), high + 0.08 * (high - low || 1)];
   };
   const stroke = (name, width) => ({ stroke: colour(name), width, points: { show: false }, pxAlign: false });
   return chart("Chromatogram", {

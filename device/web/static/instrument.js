@@ -34,7 +34,7 @@ export async function instrument(tank, here) {
   const trees = data.trees.map((model) => [moment(model.time), tag(model.state), h("code", model.version), h(".prose", model.reason)]);
   return () => h(".stack", periodBar(here, history),
     h(".grid.wide",
-      healthCard(tank, history, "carrier_kpa", { foot: bottleWords(data.bottle), limits: data.limits ? [["alarm", data.limits.carrier_min_kpa]] : [] }),
+      healthCard(tank, history, "carrier_kpa", { foot: bottleWords(data.bottle), limits: data.bottle ? [["alarm", data.bottle.empty_kpa]] : [] }),
       healthCard(tank, history, "oven_c", { foot: data.limits?.oven_c != null && `set to ${data.limits.oven_c} ± ${data.limits.oven_tolerance_c} °C` })),
     data.drift ? [
       driftCard(history, data.drift), calibrationTable(data.calibrations),

@@ -45,14 +45,14 @@ async function show() {
     if (mine !== turn) return;
     site = fresh;
     showContact(null);
-    const tank = site.tanks.find((each) => each.name === here.tank), name = VIEWS.has(here.view) ? here.view : "trends";
+    const tank = [...site.tanks, ...site.others].find((each) => each.name === here.tank), name = VIEWS.has(here.view) ? here.view : "trends";
     const chip = (each) => h("a", { href: linkTo({ tank: each.name, view: here.view }), "aria-current": each === tank && "page" }, mark(each.state), h("span", each.name));
     put("tanks", h("div", h("a", { href: "#", "aria-current": !tank && "page" }, "Overview"), site.tanks.map(chip)));
     put("head", tank ? tankHead(tank, name) : siteHead(site, here.tank));
     const worst = (tank ?? site.tanks[0])?.state ?? "normal";
     document.title = [worst !== "normal" && worst.toUpperCase(), tank?.name, "dgamon"].filter(Boolean).join(" · ");
 
-    const news = !tank ? site.tanks : name === "log" ? site.time : here.id || here.time ? null : { ...tank, age_s: 0 };
+    const news = !tank ? [site.tanks, site.others.length] : name === "log" ? site.time : here.id || here.time ? null : { ...tank, age_s: 0 };
     const wanted = JSON.stringify([here, news]);
     if (wanted === shown) return;
     const build = await (tank ? VIEWS.get(name)(tank, here) : overview(site)).catch((error) => {

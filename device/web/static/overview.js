@@ -1,6 +1,6 @@
 // Every tank at a glance, worst first.
 
-import { api, h, linkTo, svg } from "./dom.js";
+import { api, card, h, linkTo, svg } from "./dom.js";
 import { amount, badge, duration, formula, inGasOrder, levelOf, mark, moment, rate, seconds } from "./words.js";
 
 const SPARK_DAYS = 30;
@@ -83,5 +83,7 @@ export async function overview(site) {
   return () => h(".stack",
     site.tanks.map((tank) => h(`article.card.tank.${tank.state}${tank.stale ? ".stale" : ""}`,
       title(tank, "h2"), notices(tank, 3), tank.latest && h("a.tiles", { href: linkTo({ tank: tank.name }) }, tiles(tank)))),
+    site.others.length > 0 && card(["Other tanks", h("small", "stored, but not in the settings")],
+      h(".choices", site.others.map((tank) => h("a.button.other", { href: linkTo({ tank: tank.name }) }, tank.name)))),
     h("p.hint", `Small charts show ${SPARK_DAYS} days, from zero. This page only reads; changes are made with the dgamon command.`));
 }

@@ -54,8 +54,9 @@ export function rate(trend, withDoubt = false) {
   if (trend.rate_ppm_day == null) return "no rate yet";
   if (!isClear(trend)) return withDoubt && trend.rate_uncertainty_ppm_day > LEAST_PPM_DAY ? `steady within ${brief(trend.rate_uncertainty_ppm_day)} ppm/day` : "steady";
   const [days, unit] = Math.abs(trend.rate_ppm_day) < 0.05 ? [365.25, "year"] : [1, "day"];
-  const doubt = withDoubt ? ` ± ${brief(days * trend.rate_uncertainty_ppm_day)}` : "";
-  return `${signed(days * trend.rate_ppm_day)}${doubt} ppm/${unit}`;
+  const speed = days * trend.rate_ppm_day, decimals = Math.abs(speed) < 10 ? 2 : 1;
+  const doubt = Math.max(days * trend.rate_uncertainty_ppm_day, 10 ** -decimals).toFixed(decimals);
+  return `${withDoubt ? `${signed(speed, (size) => size.toFixed(decimals))} ± ${doubt}` : signed(speed)} ppm/${unit}`;
 }
 
 export function levelOf(tank, gas) {
