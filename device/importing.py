@@ -12,17 +12,16 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import FAULT_GASES, Ppm
-from dgamon.core.results import Quality, Result, Value
+from dgamon.core.gases import Ppm
 from dgamon.core.times import to_ms, to_time
+from dgamon.device.judging import check_not_ahead, quality_of, result_of
 from dgamon.device.recording import IMPORTED, Recorder
-from dgamon.device.store.database import Database, now_ms, transaction
+from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.imports import Site, add_tanks, read_site, stored_between
 from dgamon.device.tank_names import choose_tanks
 from dgamon.drivers.files.records import Sample
 
-AHEAD_MS = 86_400_000  # a time zone that nobody stated may put a reading this far in the future
 # SQLite has no queue: a waiting writer looks every 0.1 s, so the lock is left free for longer than that.
 BATCH_S, PAUSE_S = 1.0, 0.12
 MINGLED_PLACES = 10
@@ -106,14 +105,6 @@ def plan_import(
     return plan
 
 
-def check_not_ahead(moment: datetime, place: str) -> None:
-    if to_ms(moment) > now_ms() + AHEAD_MS:
-        raise InputError(
-            f"{place}: {moment:%Y-%m-%d} is in the future; mend the date,"
-            f" or this computer's clock, which says {to_time(now_ms()):%Y-%m-%d}"
-        )
-
-
 def _holder(db: Database | None, site: Site, samples: list[Sample], lab: bool) -> str | None:
     times = [(to_ms(sample.time), sample) for sample in samples if sample.time and any(sample.ppm.values())]
     for time_ms, sample in [min(times, key=itemgetter(0))] if times else []:
@@ -146,7 +137,7 @@ def _sift(
             rival := taken.setdefault(row.time_ms, row)
         ) is row:
             counts.added += 1
-            counts.invalid += _judged(row.sample, lab=row.lab)[0] == "invalid"
+            counts.invalid += quality_of(row.sample, lab=row.lab)[0] == "invalid"
         else:
             differences = [ppm and _difference(row.sample.ppm, ppm) for ppm in rivals or [rival.sample.ppm]]
             if not all(differences):
@@ -170,31 +161,6 @@ def _difference(ppm: Ppm, other: Ppm) -> str | None:
         if value is not None and value >= 0 and value != (theirs := other.get(gas)):
             return f"{gas} is {value:g} here but {'unknown' if theirs is None else f'{theirs:g}'}"
     return None
-
-
-def _judged(sample: Sample, *, lab: bool) -> tuple[Quality, tuple[str, ...]]:
-    quality, reasons = sample.quality, sample.reasons
-    known = [ppm for gas in FAULT_GASES if (ppm := sample.ppm[gas]) is not None and ppm >= 0]
-    if negative := [f"{gas} is written as {ppm:g}" for gas, ppm in sample.ppm.items() if ppm and ppm < 0]:
-        quality, reasons = "suspect" if quality == "good" else quality, (*reasons, *negative)
-    if sample.lab is None and quality != "invalid":  # an export has been judged already
-        if not known:
-            return "invalid", (*reasons, "no fault gas has a value")
-        if len(known) > 2 and not any(known) and not lab:
-            return "invalid", (*reasons, "every gas reads zero")
-    return quality, reasons
-
-
-def result_of(sample: Sample, *, lab: bool) -> Result:
-    """A negative number is a monitor's mark for "no value"."""
-    limits, uncertainties, flags = sample.limit_ppm or {}, sample.uncertainty_ppm or {}, sample.flags or {}
-    values = {
-        gas: Value(
-            None if ppm and ppm < 0 else ppm, limits.get(gas), uncertainties.get(gas), flags.get(gas, ())
-        )
-        for gas, ppm in sample.ppm.items()
-    }
-    return Result(*_judged(sample, lab=lab), values)
 
 
 def carry_out(

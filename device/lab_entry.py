@@ -6,7 +6,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, Ppm
 from dgamon.core.results import Result, Value
 from dgamon.core.times import to_ms
-from dgamon.device.importing import check_not_ahead, result_of
+from dgamon.device.judging import check_not_ahead, result_of
 from dgamon.device.recording import IMPORTED, Recorder
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event

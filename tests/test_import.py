@@ -12,11 +12,10 @@ import pytest
 from dgamon.core.results import Result, Value
 from dgamon.core.runs import Health
 from dgamon.device import importing
-from dgamon.device.export import write_csv, write_json
 from dgamon.device.recording import IMPORTED, Recorder
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.imports import add_tanks
-from dgamon.device.store.results import Selection, measured_gases, readings
+from dgamon.device.store.results import Selection, readings
 from dgamon.drivers.files.tables import read_history
 from tests.helpers import ask, dgamon, refusal
 from tests.test_files import saved
@@ -194,12 +193,7 @@ def test_awkward_readings_import_back_whole_and_stay_text(tmp_path, form, lab):
             for n, (tank, (result, health)) in enumerate((t, r) for t in names for r in results):
                 time = utc("2024-01-01") + timedelta(milliseconds=125 * n)
                 recorder.add_reading(IMPORTED, tank, time, result, health, lab=lab)
-        with (path := tmp_path / f"out.{form}").open("w", encoding="utf-8") as file:
-            found = readings(db, Selection(), lab=lab)
-            if form == "csv":
-                write_csv(found, measured_gases(db), file, lab=lab)
-            else:
-                write_json(found, file, lab=lab)
+    dgamon("export", "--data", tmp_path, "--output", path := tmp_path / f"out.{form}", *["--lab"] * lab)
     assert ask("import", path, "--data", tmp_path / "back")["added"] == 3 * len(names)
     assert kept(tmp_path / "back", lab) == kept(tmp_path, lab)
     for delimiter in ",;" * (form == "csv"):

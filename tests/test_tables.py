@@ -73,6 +73,31 @@ def test_layouts(tmp_path, text):
     assert brief(read_history(saved(tmp_path, text))) == TWO_TANKS
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "H2ppm,CH4ppm,C2H2ppm,CO2ppm,H2Oppm",
+        "Hydrogen: ppm,Methane (ppm vol),C2 H2,C02,Moisture",
+        "H2 (μL·L-1),CH4,C₂H₂*,CO 2,Water content (mg/kg)",
+        "Main H2,Main CH4,Main C2H2,Main CO2,Water",
+        "Wasserstoff,Methan,Acetylen,Kohlendioxid,H2O,Alarm limit: H2,Alarm limit: CH4,Ethanol,Cooling water",
+    ],
+)
+def test_headers(tmp_path, header):
+    notes, extra = [], ",9" * (header.count(",") - 4)
+    (sample,) = read_history(
+        saved(tmp_path, f"time,{header}\n2024-03-15,1,2,3,4,5{extra}\n"), note=notes.append
+    )
+    assert {gas: ppm for gas, ppm in sample.ppm.items() if ppm} == {"H2": 1, "CH4": 2, "C2H2": 3, "CO2": 4}
+    assert (sample.health.water_ppm, notes) == (5, [])
+
+
+def test_a_gas_column_that_is_not_read_is_named(tmp_path):
+    notes = []
+    read_samples(saved(tmp_path, "H2,CH4,C2H2 (GC 2)\n1,2,3\n"), note=notes.append)
+    assert [note.split(": ")[1] for note in notes] == ["passed over the column 'C2H2 (GC 2)'"]
+
+
 def test_a_report_with_dates_across_its_top(tmp_path):
     text = "Transformer:,T1\nGas,Formula,15/03/2024,01/04/2024\nHydrogen,H2,1,2\nAcetylene,C2H2,<0.2,3\n"
     samples = read_history(saved(tmp_path, text))

@@ -21,7 +21,7 @@ _BELOW_LIMIT = re.compile(
 )
 _PPM = re.compile(r"(?<=[\d.])\s*(ppmv?|[uμ]l/l)$", re.IGNORECASE)
 # Where a spreadsheet would begin a formula. It may part a line at semicolons or tabs, whatever we meant.
-_CELL_START, _FORMULA = r"(^|[;\t\r\n])", r"""(?=['"\s]*[=+@-])"""
+_CELL_START, _FORMULA = r"(^|[;\t\r\n])", r"""(?=['"\s]{0,99}[=+@-])"""
 _UNSAFE = re.compile(_CELL_START + _FORMULA)
 
 

@@ -22,15 +22,15 @@ _GAS = _words("|".join(word.replace(" ", r"[\s_-]*") for word in sorted(SPELLING
 _WATER = _words("h2o|water|moisture|微水|水分|含水量")
 _OIL = _words(r"(top[ _]?)?oil[ _]?(temp(erature)?\.?|(?=\W*°?c\b))|(顶层)?油温")
 _FILLER = _words(
-    r"ppm[ _]?(v/v|v|vol)?|[uμ]l[ /_]*l(-1)?|ml/m3|v/v|x?10\^?-6|conc(entration|\.)?|content|dissolved|gas"
-    r"|in[ _]oil|in(?=\W+(ppm|[uμ]l))|value|result|reading|level|含量|浓度"
+    r"ppm[ _]?(v/v|v|vol)?|[uμ]l[ /_·.]*l(\^?-1)?|vol|stp|ml/m3|v/v|x?10\^?-6|conc(entration|\.)?"
+    r"|content|dissolved|gas|in[ _]oil|in(?=\W+(ppm|[uμ]l))|value|result|reading|level|含量|浓度"
 )
 _OWN_UNITS = {WATER: _words("ppmw|mg/kg|mg/l|[uμ]g/g"), OIL: _words(r"°\s*c|deg ?c|(?<=[(\[_])c$|c(?=[)\]])")}
 _OTHER_UNIT = _words(r"%|percent|pct|ppb|ppt|[mnμu]?g/\w+|[mn]l(/\w+)?|mol|k?pa|mv|ma|°\s*f|f(?=\))|aw|rs|rh")
 _LOOK_ALIKE = _words(
     r"limits?|lod|loq|dl|rates?|roc|ratio|delta|δ|change|diff(erence)?|trend|alarms?|warning|caution|status"
     r"|flags?|threshold|setpoint|prev(ious)?|last|prior|min|max|avg|average|mean|total|sum|std|sd|error"
-    r"|units?(?!\W*\w)|uncertainty|baseline|area|height|rt|quality|cal|ref(erence)?|sensor|per|day|daily|week|month|year"
+    r"|units?(?!\W*\w)|uncertainty|baseline|area|height|rt|quality|cal|ref(erence)?|per|day|daily|week|month|year"
     r"|注意值|限值|速率|产气率|增长率|增量|比值|上次|报警|总"
 )
 
@@ -47,13 +47,13 @@ def heading_of(cell: str) -> Heading | None:
     """`Red: Methane (CH4), ppm` is CH4 in the tank Red. `CO2/CO` and `H2 limit` are nothing."""
     if len(cell) > 200:
         return None
-    prefix, _, text = plain(cell).rpartition(":")
-    if prefix and not text.strip():
-        prefix, text = "", prefix
+    prefix, _, text = re.sub(r"(?<=\w)(?=ppmv?$)", " ", plain(cell), flags=re.I).rpartition(":")
+    if not any(pattern.search(text) for pattern in (_GAS, _WATER, _OIL)):  # `H2: ppm`, or `H2: Red`
+        prefix, text = "", f"{prefix} {text}"
     names = {formula_of(name) for name in _GAS.findall(text)}
     pattern = _WATER if _WATER.search(text) else _OIL if _OIL.search(text) else _GAS
     quantity = {_WATER: WATER, _OIL: OIL}.get(pattern) or (names.pop() if len(names) == 1 else None)
-    if not quantity or _LOOK_ALIKE.fullmatch(prefix.strip()):
+    if not quantity or _LOOK_ALIKE.fullmatch(prefix.strip().rpartition(" ")[2]):
         return None
     first = pattern.search(text)
     rest = pattern.sub(" ", text)
@@ -91,14 +91,16 @@ def tank_columns(grid: Grid, note: Note) -> dict[str, dict[str, int]]:
     if "" in chosen:
         chosen = [tank for tank in chosen if not tank or ":" in grid.header[tanks[tank][0]]]
     result = {tank: _by_quantity(grid, {i: usable[i].quantity for i in tanks[tank]}) for tank in chosen}
+    if len(chosen) == 1:
+        _add_strays(grid, result[chosen[0]])
     read = {quantity for columns in result.values() for quantity in columns}
     for index, found in (headings | usable).items():
         name, lost = f"{grid.header[index]} {grid.unit(index)}".strip(), found.quantity not in read
-        if found.quantity not in FAULT_GASES:
+        if found.quantity not in FAULT_GASES or any(index in each.values() for each in result.values()):
             continue
         if found.foreign_unit and lost:
             raise InputError(f"{grid.where}: {name!r} is not in ppm; give it in ppm or uL/L")
-        if index in usable and found.tank not in chosen and (lost or counts[found.tank] > 1):
+        if index in usable and (lost or counts[found.tank] > 1):
             note(f"{grid.where}: passed over the column {name!r}")
     if len(chosen) == 1 and not usable[tanks[chosen[0]][0]].prefixed:
         return {"": result[chosen[0]]}  # one suffix on every gas is a remark, not a tank
@@ -109,6 +111,16 @@ def _heading(grid: Grid, index: int) -> Heading | None:
     found = heading_of(grid.header[index])
     with_unit = heading_of(f"{grid.header[index]} {grid.unit(index)}")
     return found and with_unit and (with_unit if with_unit.foreign_unit else found)
+
+
+def _add_strays(grid: Grid, columns: dict[str, int]) -> None:
+    """A lone tank also owns what lacks its prefix, and formulas typed like `C2 H2` or `C02`."""
+    for index, cell in enumerate(grid.header):
+        found = _heading(grid, index)
+        quantity = formula_of(re.sub(r"[()\[\],]", "", _FILLER.sub("", plain(cell[:200]))).replace("0", "O"))
+        quantity = quantity or (found.quantity if found and not found.tank else None)
+        if quantity and index not in columns.values() and not (found and found.foreign_unit):
+            columns.setdefault(quantity, index)
 
 
 def _under_tank_names(grid: Grid, headings: dict[int, Heading]) -> dict[int, Heading]:

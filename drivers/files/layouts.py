@@ -10,6 +10,7 @@ from dgamon.drivers.files.cells import MISSING, is_value, plain
 from dgamon.drivers.files.delimited import text_sheets
 from dgamon.drivers.files.grid import (
     HEADER_WITHIN_ROWS,
+    MAX_CELLS,
     MAX_COLUMNS,
     Grid,
     Note,
@@ -82,7 +83,9 @@ def _a_row_per_value(sheet: Sheet, note: Note) -> Grid | None:
         if values.setdefault(name, cell) != cell:
             raise grid.error(row, f"a second value of {name} for one tank and time")
     names = list(dict.fromkeys(name for _, values in samples.values() for name in values))
-    if len(names) > MAX_COLUMNS or not header_score([*names, "time"]):
+    if len(names) > MAX_COLUMNS or len(names) * len(samples) > MAX_CELLS:
+        raise InputError(f"{sheet.where}: too many different names in the column {grid.header[gas]!r}")
+    if not header_score([*names, "time"]):
         return None
     return grid._replace(
         header=[grid.header[i] for i in keys] + names,

@@ -1,0 +1,45 @@
+"""From a reading as a file or a person gives it to a result for the store."""
+
+from datetime import datetime
+
+from dgamon.core.errors import InputError
+from dgamon.core.gases import FAULT_GASES
+from dgamon.core.results import Quality, Result, Value
+from dgamon.core.times import to_ms, to_time
+from dgamon.device.store.database import now_ms
+from dgamon.drivers.files.records import Sample
+
+AHEAD_MS = 86_400_000  # a time zone that nobody stated may put a reading this far in the future
+
+
+def check_not_ahead(moment: datetime, place: str) -> None:
+    if to_ms(moment) > now_ms() + AHEAD_MS:
+        raise InputError(
+            f"{place}: {moment:%Y-%m-%d} is in the future; mend the date,"
+            f" or this computer's clock, which says {to_time(now_ms()):%Y-%m-%d}"
+        )
+
+
+def quality_of(sample: Sample, *, lab: bool) -> tuple[Quality, tuple[str, ...]]:
+    quality, reasons = sample.quality, sample.reasons
+    known = [ppm for gas in FAULT_GASES if (ppm := sample.ppm[gas]) is not None and ppm >= 0]
+    if negative := [f"{gas} is written as {ppm:g}" for gas, ppm in sample.ppm.items() if ppm and ppm < 0]:
+        quality, reasons = "suspect" if quality == "good" else quality, (*reasons, *negative)
+    if sample.lab is None and quality != "invalid":  # an export has been judged already
+        if not known:
+            return "invalid", (*reasons, "no fault gas has a value")
+        if len(known) > 2 and not any(known) and not lab:
+            return "invalid", (*reasons, "every gas reads zero")
+    return quality, reasons
+
+
+def result_of(sample: Sample, *, lab: bool) -> Result:
+    """A negative number is a monitor's mark for "no value"."""
+    limits, uncertainties, flags = sample.limit_ppm or {}, sample.uncertainty_ppm or {}, sample.flags or {}
+    values = {
+        gas: Value(
+            None if ppm and ppm < 0 else ppm, limits.get(gas), uncertainties.get(gas), flags.get(gas, ())
+        )
+        for gas, ppm in sample.ppm.items()
+    }
+    return Result(*quality_of(sample, lab=lab), values)
