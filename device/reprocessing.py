@@ -54,6 +54,8 @@ def reprocess(
             try:
                 run = analyses.load_run(db, run_id)
             except InputError as error:
+                if run_id not in wanted:
+                    continue
                 raise InputError(f"the stored trace of run {run_id} is damaged: {error}") from error
             due = []
             while told and told[0].run <= run_id:

@@ -84,7 +84,14 @@ class Processes:
     def configure(self, *monitors):
         lines = ['data = "."', 'web = { listen = "127.0.0.1:0" }']
         for monitor in monitors:
-            keys = {"name": "T1", "method": "method.toml", "poll_s": 0.05, "timeout_s": 1.0, **monitor}
+            keys = {
+                "name": "T1",
+                "method": "method.toml",
+                "poll_s": 0.05,
+                "timeout_s": 1.0,
+                "fast_cycle_h": 0,
+                **monitor,
+            }
             lines += ["[[monitor]]", *(f"{key} = {json.dumps(value)}" for key, value in keys.items())]
         (self.folder / "dgamon.toml").write_text("\n".join(lines))
 

@@ -209,7 +209,11 @@ class Watch(Struct, omit_defaults=True):
         changes = list(each.raise_alarms(now, confirmed_ppm, limit))
         if self._fault() or soundness.is_air(self.last_ppm, self.former):
             return changes
-        each.follow_down()
+        former = self.former.get(each.baseline.gas)
+        if (
+            not former or each.ppm >= soundness.FALLEN_SHARE * former.top_ppm
+        ):  # else it may be the monitor again
+            each.follow_down()
         if self.day < self.clears_from_day:
             return changes
         days = 0.0 if after_gap else last_days

@@ -75,27 +75,26 @@ class GasWatch(Struct, omit_defaults=True):
             old.paused = now.day, old.high[1]
         if rising := self._rising(now.day, confirmed_ppm):
             level, origin, since_day = rising
-            since = old.alarm.since if old else now.time_of(since_day)
+            since = old.alarm.since if old and since_day is None else now.time_of(since_day or 0.0)
             reason = words.risen(gas, self.ppm, origin[gas], since)
             yield self._announce(Alarm(gas, "rise", level, since, now.time, reason), origin)
         elif old and confirmed_ppm > old.high[1] + self.baseline.step_ppm:
             old.high = now.day, confirmed_ppm
 
-    def _rising(self, day: float, ppm: float) -> tuple[Level, dict[str, float], float] | None:
-        """The level of a rise that is news, every gas when it began, and that day."""
-        old = self.standing.get("rise")
-        if (
-            old
-            and old.paused
-            and day - old.paused[0] < SURGE_DAYS
-            and self.baseline.is_surge(old.paused[1], ppm)
-        ):
-            return "alarm", old.origin_ppm, day
-        rise = self.baseline.rise(day, ppm)
-        level: Level = "alarm" if rise and rise.margins > ALARM_MARGINS else "caution"
-        if rise is None or not self._is_news("rise", level):
+    def _rising(self, day: float, ppm: float) -> tuple[Level, dict[str, float], float | None] | None:
+        """The level of a rise that is news, every gas when it began, and that day if it is a new one."""
+        old, rise = self.standing.get("rise"), self.baseline.rise(day, ppm)
+        if rise is None:
             return None
-        return level, old.origin_ppm if old else rise.line.left_ppm, rise.line.left_day
+        paused = old.paused if old and old.paused and day - old.paused[0] < SURGE_DAYS else None
+        surge = paused is not None and self.baseline.is_surge(paused[1], ppm)
+        level: Level = "alarm" if surge or rise.margins > ALARM_MARGINS else "caution"
+        if not surge and not self._is_news("rise", level):
+            return None
+        # After degassing, the old origin is above the gas.
+        if old and old.origin_ppm[self.baseline.gas] < rise.line.ppm + self.baseline.least_ppm:
+            return level, old.origin_ppm, None
+        return level, rise.line.left_ppm, rise.line.left_day
 
     def follow_down(self) -> None:
         """A rise that has fallen back must not mask the next one while it waits to clear."""

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import click
+import msgspec
 
 from dgamon.core.errors import InputError
 from dgamon.device.store.database import explain
@@ -36,7 +37,7 @@ SECTIONS = {
     },
     "Set up a site": {
         "setup": "setup:setup",
-        "probe": "setup:probe",
+        "probe": "probe:probe",
         "registers": "registers:registers",
         "run": "daemon:run",
         "doctor": "doctor:doctor",
@@ -99,6 +100,10 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
         except sqlite3.DatabaseError as error:
             raise click.ClickException(explain(error)) from error
+        except msgspec.DecodeError as error:
+            raise click.ClickException(
+                f"a record in the store is damaged ({error}); restart the daemon, which mends it"
+            ) from error
         except BrokenPipeError:
             raise  # click ends quietly when `head` has had enough
         except OSError as error:

@@ -20,7 +20,7 @@ from dgamon.drivers.links.settings import LINKS
 
 DEFAULT_DATA = Path("/var/lib/dgamon")
 FILE = click.Path(dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
