@@ -14,7 +14,7 @@ from uvicorn import Config
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.server import ServerState
 
-MAX_CONNECTIONS, MAX_FROM_ONE = 48, 24
+MAX_CONNECTIONS, MAX_FROM_ONE = 32, 18  # a browser opens six, and with TLS each takes 0.25 MB
 PATIENCE_S = 30.0  # for a handshake, and from one answer to the next
 
 

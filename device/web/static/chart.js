@@ -8,7 +8,10 @@ const plots = new Map();
 
 // A chart is made when its box first has a size, and follows the box from then on.
 const sizes = new ResizeObserver((entries) => {
-  for (const { target, contentRect: { width, height } } of entries) {
+  for (const {
+    target,
+    contentRect: { width, height },
+  } of entries) {
     if (!width) continue;
     if (target.plot) target.plot.setSize({ width, height });
     else target.plot = plots.get(target)({ width, height });
@@ -26,12 +29,24 @@ export const colour = (name) => getComputedStyle(document.body).getPropertyValue
 const font = (size, weight = 400) => `${weight} ${size}px ${colour("font")}`;
 
 export const axis = (more) => ({
-  stroke: colour("muted"), font: font(11), gap: 4, grid: { stroke: colour("grid"), width: 1 }, ticks: { show: false }, ...more,
+  stroke: colour("muted"),
+  font: font(11),
+  gap: 4,
+  grid: { stroke: colour("grid"), width: 1 },
+  ticks: { show: false },
+  ...more,
 });
 
-export const valueAxis = (more) => axis({
-  size: 44, space: 30, values: (_, ticks) => ticks.map((v) => (v == null ? "" : Math.abs(v) >= 1e4 ? `${v / 1000}k` : String(Number(v.toPrecision(5))))), ...more,
-});
+export const valueAxis = (more) =>
+  axis({
+    size: 44,
+    space: 30,
+    values: (_, ticks) =>
+      ticks.map((v) =>
+        v == null ? "" : Math.abs(v) >= 1e4 ? `${v / 1000}k` : String(Number(v.toPrecision(5))),
+      ),
+    ...more,
+  });
 
 function timeLabel(time_s, step_s) {
   const [, year, month, day, clock] = iso(time_s).match(/(\d+)-(\d+)-(\d+)T(\d+:\d+)/);
@@ -40,13 +55,21 @@ function timeLabel(time_s, step_s) {
   return month === "01" ? year : MONTHS[month - 1];
 }
 
-export const timeAxis = () => axis({
-  size: 24, space: 56, grid: { show: false }, values: (_u, ticks, _axis, _space, step_s) => ticks.map((at) => timeLabel(at, step_s)),
-});
+export const timeAxis = () =>
+  axis({
+    size: 24,
+    space: 56,
+    grid: { show: false },
+    values: (_u, ticks, _axis, _space, step_s) => ticks.map((at) => timeLabel(at, step_s)),
+  });
 
 export function chart(label, options, data, kind = "") {
   const box = h(`.chart${kind}`, { role: "img", "aria-label": label });
-  const common = { legend: { show: false }, padding: [10, 12, 0, 0], tzDate: (at) => uPlot.tzDate(new Date(at * 1000), "Etc/UTC") };
+  const common = {
+    legend: { show: false },
+    padding: [10, 12, 0, 0],
+    tzDate: (at) => uPlot.tzDate(new Date(at * 1000), "Etc/UTC"),
+  };
   plots.set(box, (size) => new uPlot({ ...common, ...options, ...size }, data, box));
   sizes.observe(box);
   return box;
@@ -54,8 +77,10 @@ export function chart(label, options, data, kind = "") {
 
 // Draws in data units, within the plot. Offsets and sizes are in CSS pixels.
 export function painter(u) {
-  const { ctx, bbox } = u, ratio = devicePixelRatio;
-  const x = (value) => u.valToPos(value, "x", true), y = (value) => u.valToPos(value, "y", true);
+  const { ctx, bbox } = u,
+    ratio = devicePixelRatio;
+  const x = (value) => u.valToPos(value, "x", true),
+    y = (value) => u.valToPos(value, "y", true);
   const clipped = (paint, draw) => {
     ctx.save();
     ctx.beginPath();
@@ -68,25 +93,50 @@ export function painter(u) {
   };
   const trace = (points) => points.forEach((point) => ctx.lineTo(...point));
   const pen = {
-    x, y, ratio, left: bbox.left, right: bbox.left + bbox.width, top: bbox.top, bottom: bbox.top + bbox.height,
-    line: (paint, points, dashes = []) => clipped(paint, () => {
-      ctx.lineWidth = ratio;
-      ctx.setLineDash(dashes.map((length) => length * ratio));
-      trace(points);
-      ctx.stroke();
-    }),
-    shape: (paint, points, alpha = 1) => clipped(paint, () => {
-      ctx.globalAlpha = alpha;
-      trace(points);
-      ctx.fill();
-    }),
-    band: (paint, from, to, alpha, top = pen.top) => pen.shape(paint, [[from, top], [to, top], [to, pen.bottom], [from, pen.bottom]], alpha),
-    text: (paint, text, left, bottom, align = "left", size = 10) => clipped(colour("card"), () => {
-      Object.assign(ctx, { font: font(size * ratio, 600), textAlign: align, textBaseline: "bottom", lineWidth: 3 * ratio, lineJoin: "round" });
-      ctx.strokeText(text, left, bottom);
-      ctx.fillStyle = paint;
-      ctx.fillText(text, left, bottom);
-    }),
+    x,
+    y,
+    ratio,
+    left: bbox.left,
+    right: bbox.left + bbox.width,
+    top: bbox.top,
+    bottom: bbox.top + bbox.height,
+    line: (paint, points, dashes = []) =>
+      clipped(paint, () => {
+        ctx.lineWidth = ratio;
+        ctx.setLineDash(dashes.map((length) => length * ratio));
+        trace(points);
+        ctx.stroke();
+      }),
+    shape: (paint, points, alpha = 1) =>
+      clipped(paint, () => {
+        ctx.globalAlpha = alpha;
+        trace(points);
+        ctx.fill();
+      }),
+    band: (paint, from, to, alpha, top = pen.top) =>
+      pen.shape(
+        paint,
+        [
+          [from, top],
+          [to, top],
+          [to, pen.bottom],
+          [from, pen.bottom],
+        ],
+        alpha,
+      ),
+    text: (paint, text, left, bottom, align = "left", size = 10) =>
+      clipped(colour("card"), () => {
+        Object.assign(ctx, {
+          font: font(size * ratio, 600),
+          textAlign: align,
+          textBaseline: "bottom",
+          lineWidth: 3 * ratio,
+          lineJoin: "round",
+        });
+        ctx.strokeText(text, left, bottom);
+        ctx.fillStyle = paint;
+        ctx.fillText(text, left, bottom);
+      }),
   };
   return pen;
 }

@@ -9,26 +9,79 @@ const figure = (text) => h(".figure", new DOMParser().parseFromString(text, "ima
 
 function probabilities(answer, nameOf) {
   const rows = Object.entries(answer.probabilities).sort((a, b) => b[1] - a[1]);
-  return h(".chances", rows.map(([fault, share]) => h(answer.candidates.includes(fault) ? ".likely" : "div",
-    h("span", h("b", fault), " ", nameOf(fault)), h("span", share < 0.005 ? "< 1 %" : `${Math.min(99, Math.round(100 * share))} %`),
-    h(".meter", h("i", { style: { width: `${100 * share}%` } })))));
+  return h(
+    ".chances",
+    rows.map(([fault, share]) =>
+      h(
+        answer.candidates.includes(fault) ? ".likely" : "div",
+        h("span", h("b", fault), " ", nameOf(fault)),
+        h("span", share < 0.005 ? "< 1 %" : `${Math.min(99, Math.round(100 * share))} %`),
+        h(".meter", h("i", { style: { width: `${100 * share}%` } })),
+      ),
+    ),
+  );
 }
 
 export async function diagnosis(tank, here) {
-  const data = await api("diagnosis", periodOf(tank, here)), answer = data.reading?.diagnosis;
-  const nameOf = (code) => code.split("|").map((each) => (Object.hasOwn(data.names, each) ? data.names[each] : each)).join(" or ");
-  const added = answer?.added_ppm && Object.entries(answer.added_ppm).map(([gas, ppm]) => `${formula(gas)} ${amount(ppm)}`).join(", ");
+  const data = await api("diagnosis", periodOf(tank, here)),
+    answer = data.reading?.diagnosis;
+  const nameOf = (code) =>
+    code
+      .split("|")
+      .map((each) => (Object.hasOwn(data.names, each) ? data.names[each] : each))
+      .join(" or ");
+  const added =
+    answer?.added_ppm &&
+    Object.entries(answer.added_ppm)
+      .map(([gas, ppm]) => `${formula(gas)} ${amount(ppm)}`)
+      .join(", ");
   const against = data.methods.filter((each) => each.disagrees).length;
-  const methods = data.methods.map((each) => [each.method, [h("b", each.answer.replaceAll("|", " / ")), " ", nameOf(each.answer)], each.disagrees && h("span.tag.caution", "differs")]);
-  return () => h(".stack", periodBar(here, data),
-    h(".grid",
-      card(["Model", data.reading && h("small", moment(data.reading.time), " UTC")],
-        answer?.fault ? probabilities(answer, nameOf) : h("p.empty.finding", data.text ?? "No readings in this period."),
-        answer?.fault && answer.reason && h("p.reason", `In doubt: ${answer.reason}.`),
-        answer?.mixed && h("p.reason", "There are signs of both discharge and overheating."),
-        added && h("p.hint", `Judged on the gas added since the baseline: ${added} ppm.`)),
-      card("Duval triangle 1", figure(data.triangle_svg)), card("Duval pentagon 1", figure(data.pentagon_svg))),
-    h("p.hint", key("latest", "last reading"), key("earlier", "earlier, fading with age"), "Total gas is drawn, for readings with enough of it to name a fault."),
-    methods.length > 0 && card(["Rule methods", h("small", against ? `${against} of ${methods.length} rule out the model's fault` : "none rules out the model's fault")], table(["Method", "Answer", ""], methods)),
-    data.notes.length > 0 && card("Other ratios", data.notes.map((note) => h("p", note))));
+  const methods = data.methods.map((each) => [
+    each.method,
+    [h("b", each.answer.replaceAll("|", " / ")), " ", nameOf(each.answer)],
+    each.disagrees && h("span.tag.caution", "differs"),
+  ]);
+  return () =>
+    h(
+      ".stack",
+      periodBar(here, data),
+      h(
+        ".grid",
+        card(
+          ["Model", data.reading && h("small", moment(data.reading.time), " UTC")],
+          answer?.fault
+            ? probabilities(answer, nameOf)
+            : h("p.empty.finding", data.text ?? "No readings in this period."),
+          answer?.fault && answer.reason && h("p.reason", `In doubt: ${answer.reason}.`),
+          answer?.mixed && h("p.reason", "There are signs of both discharge and overheating."),
+          added && h("p.hint", `Judged on the gas added since the baseline: ${added} ppm.`),
+        ),
+        card("Duval triangle 1", figure(data.triangle_svg)),
+        card("Duval pentagon 1", figure(data.pentagon_svg)),
+      ),
+      h(
+        "p.hint",
+        key("latest", "last reading"),
+        key("earlier", "earlier, fading with age"),
+        "Total gas is drawn, for readings with enough of it to name a fault.",
+      ),
+      methods.length > 0 &&
+        card(
+          [
+            "Rule methods",
+            h(
+              "small",
+              against
+                ? `${against} of ${methods.length} rule out the model's fault`
+                : "none rules out the model's fault",
+            ),
+          ],
+          table(["Method", "Answer", ""], methods),
+        ),
+      data.notes.length > 0 &&
+        card(
+          "Other ratios",
+          data.notes.map((note) => h("p", note)),
+        ),
+    );
 }

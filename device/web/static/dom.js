@@ -31,8 +31,15 @@ export function table(headings, rows, whenEmpty) {
   if (!rows.length) return empty(whenEmpty);
   const side = (i) => (headings[i].endsWith(">") ? ".number" : "");
   const names = headings.map((text) => text.replace(/>$/, ""));
-  const line = (cells) => h("tr", cells.map((cell, i) => h(`td${side(i)}`, { "data-heading": names[i] }, cell)));
-  const head = h("tr", names.map((name, i) => h(`th${side(i)}`, name)));
+  const line = (cells) =>
+    h(
+      "tr",
+      cells.map((cell, i) => h(`td${side(i)}`, { "data-heading": names[i] }, cell)),
+    );
+  const head = h(
+    "tr",
+    names.map((name, i) => h(`th${side(i)}`, name)),
+  );
   return h(".scroll", h("table", h("thead", head), h("tbody", rows.map(line))));
 }
 

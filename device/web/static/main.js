@@ -15,12 +15,27 @@ const REFRESH_MS = 15000;
 const VIEWS = new Map(Object.entries({ trends, chromatogram, diagnosis, instrument, log }));
 
 const byId = (id) => document.getElementById(id);
-let site, shown, turn = 0;
+let site,
+  shown,
+  turn = 0;
 
 function tankHead(tank, view) {
-  const tab = (name) => h("a", { href: link({ view: name, id: null, time: null, over: null }), "aria-current": name === view && "page" }, name);
+  const tab = (name) =>
+    h(
+      "a",
+      {
+        href: link({ view: name, id: null, time: null, over: null }),
+        "aria-current": name === view && "page",
+      },
+      name,
+    );
   const report = h("a.button", { href: `report?${new URLSearchParams({ tank: tank.name })}` }, "Report");
-  return h(`.tank-head${tank.stale ? ".stale" : ""}`, title(tank, "h1", report), notices(tank, 2), h("nav.tabs", [...VIEWS.keys()].map(tab)));
+  return h(
+    `.tank-head${tank.stale ? ".stale" : ""}`,
+    title(tank, "h1", report),
+    notices(tank, 2),
+    h("nav.tabs", [...VIEWS.keys()].map(tab)),
+  );
 }
 
 // Leaves what has not changed, so that a refresh takes neither the focus nor a selection away.
@@ -35,24 +50,46 @@ function showContact(error) {
   if (!error) return;
   document.title = "No contact · dgamon";
   const cause = error.status ? `The monitor cannot answer: ${error.message}` : "No contact with the monitor.";
-  put("banner", h("span", h("b", cause), site && [" What follows is as it was at ", moment(site.time), " UTC."]));
+  put(
+    "banner",
+    h("span", h("b", cause), site && [" What follows is as it was at ", moment(site.time), " UTC."]),
+  );
 }
 
 async function show() {
-  const mine = ++turn, here = place();
+  const mine = ++turn,
+    here = place();
   try {
     const fresh = await api("overview");
     if (mine !== turn) return;
     site = fresh;
     showContact(null);
-    const tank = [...site.tanks, ...site.others].find((each) => each.name === here.tank), name = VIEWS.has(here.view) ? here.view : "trends";
-    const chip = (each) => h("a", { href: linkTo({ tank: each.name, view: here.view }), "aria-current": each === tank && "page" }, mark(each.state), h("span", each.name));
-    put("tanks", h("div", h("a", { href: "#", "aria-current": !tank && "page" }, "Overview"), site.tanks.map(chip)));
+    const tank = [...site.tanks, ...site.others].find((each) => each.name === here.tank),
+      name = VIEWS.has(here.view) ? here.view : "trends";
+    const chip = (each) =>
+      h(
+        "a",
+        { href: linkTo({ tank: each.name, view: here.view }), "aria-current": each === tank && "page" },
+        mark(each.state),
+        h("span", each.name),
+      );
+    put(
+      "tanks",
+      h("div", h("a", { href: "#", "aria-current": !tank && "page" }, "Overview"), site.tanks.map(chip)),
+    );
     put("head", tank ? tankHead(tank, name) : siteHead(site, here.tank));
     const worst = (tank ?? site.tanks[0])?.state ?? "normal";
-    document.title = [worst !== "normal" && worst.toUpperCase(), tank?.name, "dgamon"].filter(Boolean).join(" · ");
+    document.title = [worst !== "normal" && worst.toUpperCase(), tank?.name, "dgamon"]
+      .filter(Boolean)
+      .join(" · ");
 
-    const news = !tank ? [site.tanks, site.others.length] : name === "log" ? site.time : here.id || here.time ? null : { ...tank, age_s: 0 };
+    const news = !tank
+      ? [site.tanks, site.others.length]
+      : name === "log"
+        ? site.time
+        : here.id || here.time
+          ? null
+          : { ...tank, age_s: 0 };
     const wanted = JSON.stringify([here, news]);
     if (wanted === shown) return;
     const build = await (tank ? VIEWS.get(name)(tank, here) : overview(site)).catch((error) => {
@@ -75,5 +112,8 @@ async function keepFresh() {
 
 addEventListener("hashchange", show);
 document.addEventListener("visibilitychange", () => document.hidden || show());
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => { shown = null; show(); });
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  shown = null;
+  show();
+});
 keepFresh();

@@ -2,14 +2,25 @@
 
 import { h } from "./dom.js";
 
-export const GASES = new Map(Object.entries({
-  H2: "Hydrogen", CO: "Carbon monoxide", CO2: "Carbon dioxide", CH4: "Methane", C2H4: "Ethylene",
-  C2H6: "Ethane", C2H2: "Acetylene", O2: "Oxygen", N2: "Nitrogen", THC: "Total hydrocarbons",
-}));
+export const GASES = new Map(
+  Object.entries({
+    H2: "Hydrogen",
+    CO: "Carbon monoxide",
+    CO2: "Carbon dioxide",
+    CH4: "Methane",
+    C2H4: "Ethylene",
+    C2H6: "Ethane",
+    C2H2: "Acetylene",
+    O2: "Oxygen",
+    N2: "Nitrogen",
+    THC: "Total hydrocarbons",
+  }),
+);
 const LEAST_PPM_DAY = 0.001;
 const STATES = { normal: "Normal", unknown: "Unknown", caution: "Caution", alarm: "Alarm" };
 
-export const inGasOrder = (names) => [...new Set([...GASES.keys(), ...names])].filter((gas) => names.includes(gas));
+export const inGasOrder = (names) =>
+  [...new Set([...GASES.keys(), ...names])].filter((gas) => names.includes(gas));
 
 export const formula = (gas) => (GASES.has(gas) ? gas.replace(/\d/g, (digit) => "₀₁₂₃₄₅₆₇₈₉"[digit]) : gas);
 
@@ -22,16 +33,19 @@ export function amount(value) {
 
 export const brief = (value) => String(Number(value.toPrecision(Math.abs(value) < 10 ? 2 : 3)));
 
-export const signed = (value, write = brief) => (Number(write(value)) === 0 ? "" : value < 0 ? "−" : "+") + write(Math.abs(value));
+export const signed = (value, write = brief) =>
+  (Number(write(value)) === 0 ? "" : value < 0 ? "−" : "+") + write(Math.abs(value));
 
 export const seconds = (time) => Date.parse(time) / 1000;
 
 export const iso = (time_s) => new Date(time_s * 1000).toISOString();
 
-export const moment = (time) => h("time", (typeof time === "number" ? iso(time) : time).slice(0, 16).replace("T", " "));
+export const moment = (time) =>
+  h("time", (typeof time === "number" ? iso(time) : time).slice(0, 16).replace("T", " "));
 
 export function duration(span_s) {
-  const minutes = Math.max(0, span_s) / 60, days = minutes / 1440;
+  const minutes = Math.max(0, span_s) / 60,
+    days = minutes / 1440;
   if (minutes < 120) return `${Math.round(minutes)} min`;
   if (days < 2) return `${Math.round(minutes / 60)} h`;
   return days < 730 ? `${Math.round(days)} days` : `${Math.round(days / 365.25)} years`;
@@ -42,19 +56,30 @@ export const mark = (state) => h(`span.mark.${state}`, { role: "img", "aria-labe
 
 export const badge = (state) => h(`span.badge.${state}`, h(`span.mark.${state}`), STATES[state]);
 
-const TONES = { invalid: "alarm", refused: "caution", suspect: "caution", "in use": "normal", good: "normal" };
+const TONES = {
+  invalid: "alarm",
+  refused: "caution",
+  suspect: "caution",
+  "in use": "normal",
+  good: "normal",
+};
 
 export const tag = (text) => h(`span.tag.${TONES[text] ?? "plain"}`, text);
 
-export const isClear = (trend) => Math.abs(trend?.rate_ppm_day ?? 0) > Math.max(trend?.rate_uncertainty_ppm_day ?? Infinity, LEAST_PPM_DAY);
+export const isClear = (trend) =>
+  Math.abs(trend?.rate_ppm_day ?? 0) > Math.max(trend?.rate_uncertainty_ppm_day ?? Infinity, LEAST_PPM_DAY);
 
 export function rate(trend, withDoubt = false) {
   if (!trend) return "";
   if (trend.unconfirmed) return "unconfirmed";
   if (trend.rate_ppm_day == null) return "no rate yet";
-  if (!isClear(trend)) return withDoubt && trend.rate_uncertainty_ppm_day > LEAST_PPM_DAY ? `steady within ${brief(trend.rate_uncertainty_ppm_day)} ppm/day` : "steady";
+  if (!isClear(trend))
+    return withDoubt && trend.rate_uncertainty_ppm_day > LEAST_PPM_DAY
+      ? `steady within ${brief(trend.rate_uncertainty_ppm_day)} ppm/day`
+      : "steady";
   const [days, unit] = Math.abs(trend.rate_ppm_day) < 0.05 ? [365.25, "year"] : [1, "day"];
-  const speed = days * trend.rate_ppm_day, decimals = Math.abs(speed) < 10 ? 2 : 1;
+  const speed = days * trend.rate_ppm_day,
+    decimals = Math.abs(speed) < 10 ? 2 : 1;
   const doubt = Math.max(days * trend.rate_uncertainty_ppm_day, 10 ** -decimals).toFixed(decimals);
   return `${withDoubt ? `${signed(speed, (size) => size.toFixed(decimals))} ± ${doubt}` : signed(speed)} ppm/${unit}`;
 }
