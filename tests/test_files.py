@@ -181,6 +181,8 @@ def test_a_method_with_every_part(tmp_path):
     [
         ("H2 = { retention = 52, ppm = 1 }", "unknown key `retention`"),
         ("H2 = { retention_s = 52, ppm = -1 }", "ppm"),
+        ('H2 = { retention_s = "52", ppm = 1 }', "without quotes"),
+        ("H2\xa0= { retention_s = 52, ppm = 1 }", "no-break space"),
         ("H2 = { retention_s = 52 }", "nothing would be measured"),
         ("H2 = { retention_s = 52, ppm = 1 }\nh2 = { retention_s = 60 }", "one gas twice"),
         ("H2 = { retention_s = 52, ppm = 1 }\nCO = { retention_s = 52 }", "same retention_s"),

@@ -187,12 +187,11 @@ def test_awkward_readings_import_back_whole_and_stay_text(tmp_path, form, lab):
         (Result("invalid", ("the carrier gas is out",), unknown), Health()),
         (Result("good", (), dict.fromkeys(unknown, Value(0.0))), Health()),
     ]
-    with closing(open_database(tmp_path, create=True)) as db:
-        with transaction(db), Recorder(db) as recorder:
-            add_tanks(db, IMPORTED, names)
-            for n, (tank, (result, health)) in enumerate((t, r) for t in names for r in results):
-                time = utc("2024-01-01") + timedelta(milliseconds=125 * n)
-                recorder.add_reading(IMPORTED, tank, time, result, health, lab=lab)
+    with closing(open_database(tmp_path, create=True)) as db, transaction(db), Recorder(db) as recorder:
+        add_tanks(db, IMPORTED, names)
+        for n, (tank, (result, health)) in enumerate((t, r) for t in names for r in results):
+            time = utc("2024-01-01") + timedelta(milliseconds=125 * n)
+            recorder.add_reading(IMPORTED, tank, time, result, health, lab=lab)
     dgamon("export", "--data", tmp_path, "--output", path := tmp_path / f"out.{form}", *["--lab"] * lab)
     assert ask("import", path, "--data", tmp_path / "back")["added"] == 3 * len(names)
     assert kept(tmp_path / "back", lab) == kept(tmp_path, lab)

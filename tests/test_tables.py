@@ -65,6 +65,7 @@ TWO_TANKS = [("A", "2024-03-15 00:00", 10.5, 0), ("B", "2024-03-15 00:00", 20, 1
         "B,2024年3月15日,20,1.5,9,150\n".encode("gb18030"),
         "tank,date,H2,C2H2,Co.,CO,H2 limit,H2 rate (ppm/day),Prev H2,H2O,C2H2/C2H4,H2 %,dH2,Max C2H2,TDCG\n"
         "A,2024-03-15,10.5,0,Acme,1,9,9,9,9,9,9,9,9,9\nB,2024-03-15,20,1.5,Acme,1,9,9,9,9,9,9,9,9,9\n",
+        "tank,date,H2,C2H2,note\nA,2024-03-15,10.5,0,H2 up; CH4 up; CO up\nB,2024-03-15,20,1.5,CO|CO2|CH4\n",
         "sep=;\ntank;date;H2;C2H2\n# a remark\nA;2024-03-15;10.5;0\ntank;date;H2;C2H2\nB;2024-03-15;20;1.5\n",
         'tank,date,note,H2,C2H2\nA,2024-03-15,"two\nlines",10.5,0\nB,2024-03-15,,20,1.5\nEnd of report\n',
     ],

@@ -10,17 +10,17 @@ from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import is_number
 from dgamon.drivers.files.grid import Sheet
 
-DELIMITERS = "\t;|,\uff0c\uff1b "
+DELIMITERS = "\t;|,\uff0c\uff1b"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|.+")
 
 
-def text_sheets(where: str, text: str) -> Iterator[Sheet]:
-    """The text as each separator would part it, the likeliest first."""
+def text_sheets(where: str, text: str) -> tuple[list[Sheet], list[Sheet]]:
+    """The text as each separator would part it; then as spaces would, which also part a title's words."""
 
     def parted(delimiter: str) -> Sheet:
         return Sheet(where, delimiter, lambda: _rows(where, text, delimiter), text)
 
-    return (parted(delimiter) for delimiter in DELIMITERS if delimiter in text)
+    return [parted(delimiter) for delimiter in DELIMITERS if delimiter in text], [parted(" ")] * (" " in text)
 
 
 def _rows(where: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

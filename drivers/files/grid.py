@@ -59,10 +59,8 @@ class Grid(NamedTuple):
         return InputError(f"{self.place(row)}: {message}")
 
 
-def find_grid(
-    sheet: Sheet, score: Callable[[list[str]], int], note: Note = warn, *, headerless: bool = False
-) -> Grid | None:
-    """The table under the row that scores best as a header. With `headerless`, that row is data."""
+def _header_row(sheet: Sheet, score: Callable[[list[str]], int]) -> tuple[int, int, list[str]]:
+    """The best score, the index of its row, and the row above."""
     best, start, above, previous = 0, 0, list[str](), list[str]()
     for index, (_, raw) in enumerate(islice(sheet.rows(), HEADER_WITHIN_ROWS)):
         cells = trimmed(raw[: MAX_COLUMNS + 1])
@@ -71,8 +69,17 @@ def find_grid(
         elif best and sum(map(is_number, cells)) >= 2:
             break
         previous = cells
-    if not best:
+    return best, start, above
+
+
+def find_grid(
+    ways: Sequence[Sheet], score: Callable[[list[str]], int], note: Note = warn, *, headerless: bool = False
+) -> Grid | None:
+    """The table under the best header in any way of parting a file. With `headerless`, that row is data."""
+    found = [(sheet, *_header_row(sheet, score)) for sheet in ways]
+    if not any(points for _, points, _, _ in found):
         return None
+    sheet, _, start, above = max(found, key=lambda each: (each[1], -each[2]))
     (line, top), *below = islice(sheet.rows(), start, start + 2)
     header = [""] * len(trimmed(top)) if headerless else trimmed(top)
     if len(header) > MAX_COLUMNS or len(header) * sheet.text.count("\n") > MAX_CELLS:

@@ -1,6 +1,7 @@
 """What the columns of a table of ppm hold, by their headers."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -45,7 +46,7 @@ class Heading(NamedTuple):
 @lru_cache(maxsize=4096)
 def heading_of(cell: str) -> Heading | None:
     """`Red: Methane (CH4), ppm` is CH4 in the tank Red. `CO2/CO` and `H2 limit` are nothing."""
-    if len(cell) > 200:
+    if len(cell) > 200 or re.search(r"[,;\t|]\s*[\d.]+\s*[,;\t|]", cell):  # a row, parted in the wrong way
         return None
     prefix, _, text = re.sub(r"(?<=\w)(?=ppmv?$)", " ", plain(cell), flags=re.I).rpartition(":")
     if not any(pattern.search(text) for pattern in (_GAS, _WATER, _OIL)):  # `H2: ppm`, or `H2: Red`
@@ -71,9 +72,12 @@ def heading_of(cell: str) -> Heading | None:
 
 
 def header_score(cells: Sequence[str]) -> int:
-    """A header names two fault gases, or one beside a time."""
-    gases = len({found[:2] for found in map(heading_of, cells) if found and found.quantity in FAULT_GASES})
-    return gases if gases > 1 or (gases and any(map(time_rank, cells))) else 0
+    """A header names two fault gases, or one beside a time. It outscores a title that lists gases."""
+    gases = {found[:2] for found in map(heading_of, cells) if found and found.quantity in FAULT_GASES}
+    timed = bool(gases) and any(map(time_rank, cells))
+    if len(gases) + timed < 2:
+        return 0
+    return len(gases) + timed + max(Counter(tank for _, tank in gases).values())
 
 
 def tank_columns(grid: Grid, note: Note) -> dict[str, dict[str, int]]:

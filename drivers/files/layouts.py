@@ -36,7 +36,8 @@ def find_tables(path: Path, data: bytes, note: Note) -> dict[str, Grid]:
         sheets = read_sheets(str(path), data, note)
         found = {name: _table([sheet], note) for name, sheet in sheets.items()}
     else:
-        found = {"": _table(list(text_sheets(str(path), decode(path, data))), note)}
+        marked, spaced = text_sheets(str(path), decode(path, data))
+        found = {"": _table(marked, note) or _table(spaced, note)}
     if not any(found.values()):
         raise InputError(f"{path}: found no header with gas columns, such as H2,CH4,C2H6,C2H4,C2H2")
     for name in (name for name, grid in found.items() if not grid and any(sheets[name].rows())):
@@ -45,26 +46,21 @@ def find_tables(path: Path, data: bytes, note: Note) -> dict[str, Grid]:
 
 
 def _table(ways: list[Sheet], note: Note) -> Grid | None:
-    def across(sheet: Sheet, note: Note) -> Grid | None:
-        return find_grid(sheet, lambda cells: header_score(cells) or exports.is_header(cells), note)
-
-    # Spaces also part the words of a title, so they come after every other layout.
-    for sheets in ([way for way in ways if way.delimiter != " "], [w for w in ways if w.delimiter == " "]):
-        for layout in across, _a_row_per_value, _a_column_per_sample:
-            for sheet in sheets:
-                if grid := layout(sheet, note):
-                    return grid
-    return None
+    return (
+        find_grid(ways, lambda cells: header_score(cells) + MAX_COLUMNS * exports.is_header(cells), note)
+        or _a_row_per_value(ways, note)
+        or next(filter(None, (_a_column_per_sample(sheet, note) for sheet in ways)), None)
+    )
 
 
-def _a_row_per_value(sheet: Sheet, note: Note) -> Grid | None:
+def _a_row_per_value(ways: list[Sheet], note: Note) -> Grid | None:
     """time,tank,gas,value, as historians and laboratory databases write it."""
 
     def is_header(cells: list[str]) -> bool:
         words = set(map(words_of, cells))
         return bool(words & _GAS_COLUMN and words & _VALUE_COLUMN and any(map(time_rank, cells)))
 
-    if not (grid := find_grid(sheet, is_header, note)):
+    if not (grid := find_grid(ways, is_header, note)):
         return None
     words = list(map(words_of, grid.header))
     gas, value, unit = (
@@ -84,7 +80,7 @@ def _a_row_per_value(sheet: Sheet, note: Note) -> Grid | None:
             raise grid.error(row, f"a second value of {name} for one tank and time")
     names = list(dict.fromkeys(name for _, values in samples.values() for name in values))
     if len(names) > MAX_COLUMNS or len(names) * len(samples) > MAX_CELLS:
-        raise InputError(f"{sheet.where}: too many different names in the column {grid.header[gas]!r}")
+        raise InputError(f"{grid.where}: too many different names in the column {grid.header[gas]!r}")
     if not header_score([*names, "time"]):
         return None
     return grid._replace(
@@ -104,7 +100,7 @@ def _a_column_per_sample(sheet: Sheet, note: Note) -> Grid | None:
     """A laboratory's report: the gases down the side, and a column for each sampling."""
     rows = [trimmed(cells[:MAX_COLUMNS]) for _, cells in islice(sheet.rows(), HEADER_WITHIN_ROWS + 1)]
     columns = list(zip_longest(*rows, fillvalue=""))
-    side = next((i for i, column in enumerate(columns[:3]) if header_score(column) > 1), None)
+    side = next((i for i, column in enumerate(columns[:3]) if header_score(column)), None)
     if side is None:
         return None
     if len(rows) > HEADER_WITHIN_ROWS or len(columns) >= MAX_COLUMNS:

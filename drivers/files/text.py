@@ -1,5 +1,6 @@
 """Reading a user's file, as bytes, as text or as TOML."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import TypeVar
@@ -44,13 +45,17 @@ def decode(path: Path, data: bytes) -> str:
 
 
 def read_toml(path: Path, kind: type[T]) -> T:
+    text = decode(path, read_bytes(path, MAX_TOML_BYTES))
     try:
-        return msgspec.convert(tomllib.loads(decode(path, read_bytes(path, MAX_TOML_BYTES))), kind)
+        return msgspec.convert(tomllib.loads(text), kind)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
+        pasted = "; retype any no-break space or curly quote" * bool(re.search("[\xa0\u201c\u201d]", text))
+        raise InputError(f"{path}: not valid TOML: {error}{pasted}") from error
     except msgspec.ValidationError as error:
         message = str(error).replace("Object contains unknown field", "unknown key")
         message = message.replace("Object missing required field", "missing key").replace("`$.", "`")
+        if re.match(r"Expected `(int|float|bool)[^`]*`, got `str`", message):
+            message += "; write it without quotes"
         raise InputError(f"{path}: {message}") from error
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None

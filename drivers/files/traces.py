@@ -101,10 +101,10 @@ def _columns(path: Path, text: str) -> tuple[Floats, Floats]:
     def is_pair(cells: list[str]) -> bool:
         return len(cells) == 2 and all(map(is_number, cells))
 
-    sheets = list(text_sheets(str(path), text))
-    grid = next(filter(None, (find_grid(sheet, is_header) for sheet in sheets)), None)
+    marked, spaced = text_sheets(str(path), text)
+    grid = find_grid(marked, is_header) or find_grid(spaced, is_header)
     if grid is None:
-        grid = next(filter(None, (find_grid(sheet, is_pair, headerless=True) for sheet in sheets)), None)
+        grid = find_grid(marked + spaced, is_pair, headerless=True)
         if grid is None or text.lstrip()[:1] not in '0123456789-+."':
             raise InputError(f"{path}: found no time and signal columns; the header should be time_s,signal")
         time_column, signal_column, scale = 0, 1, 1.0
