@@ -24,7 +24,7 @@ from dgamon.drivers.links.points import Bank, NumberType, Point, Words
 from dgamon.drivers.links.profiles import GASES, PpmProfile, read_profile
 from dgamon.drivers.links.settings import LinkSettings
 
-LEGEND = 'CDAB is word_order = "low-first"; BADC is byte_order = "low-first"; DCBA is both.'
+LEGEND = 'CDAB: word_order = "low-first". BADC: byte_order = "low-first". DCBA: both.'
 MOST_FINDS = 3
 
 
@@ -139,7 +139,7 @@ def _decoded(
 ) -> dict[str, Any]:
     from dgamon.drivers.links.ppm import check_constants, decode, result_of
     from dgamon.drivers.links.ppm_link import PpmLink
-    from dgamon.drivers.links.survey import Displayed, in_each_layout
+    from dgamon.drivers.links.survey import Displayed, in_each_layout, layout_of
 
     with closing(PpmLink(settings, profile)) as link:
         words = link.words()
@@ -175,17 +175,17 @@ def _decoded(
         else:
             where = _whereabouts(ppm, words, profile.first_register)
             problems.append(f"{gas} DIFFERS from the display; {ppm:g} {where}")
-    if not expected:
+    if not expected and not problems:
         notes.append("now prove the gases against the monitor's display, as in --expect H2=14.2")
-    return {"registers": rows, "readings": readings, "notes": notes, "problems": problems}
+    layout = layout_of(point)
+    return {"layout": layout, "registers": rows, "readings": readings, "notes": notes, "problems": problems}
 
 
 def _whereabouts(ppm: float, words: Words, first_register: int) -> str:
-    from dgamon.drivers.links.survey import LAYOUTS, Displayed, find
+    from dgamon.drivers.links.survey import Displayed, find, layout_of
 
-    names = {orders: name for name, orders in LAYOUTS.items()}
     places = [
-        f"{point.address + first_register} as {point.type} {names[point.word_order, point.byte_order]}"
+        f"{point.address + first_register} as {point.type} {layout_of(point)}"
         + (f" with scale {scale:g}" if scale != 1 else "")
         for point, scale in find(Displayed(ppm), words)
     ]
@@ -194,39 +194,25 @@ def _whereabouts(ppm: float, words: Words, first_register: int) -> str:
     return f"may be at {', or at '.join(places[:MOST_FINDS])}"
 
 
-def _text(value: Any) -> str:
-    return "?" if value is None else time_text(value) if hasattr(value, "year") else f"{value:.10g}"
-
-
 def _print(report: dict[str, Any]) -> None:
     from dgamon.drivers.links.survey import LAYOUTS
 
-    def others(row: dict[str, Any]) -> list[str]:
-        return [f"{row['layouts'][name]:.5g}" if row["layouts"] else "" for name in LAYOUTS]
+    def cells(row: dict[str, Any], middle: object, layouts: list[str]) -> list[str]:
+        words = " ".join(f"{word:04x}" for word in row["words"][:2]) + "+" * (len(row["words"]) > 2)
+        value = "?" if middle is None else f"{middle:.7g}" if isinstance(middle, int | float) else ""
+        others = [f"{row['layouts'][name]:.4g}" if row["layouts"] else "" for name in layouts]
+        return [str(row["register"]), words, value, *others]
 
-    def words(row: dict[str, Any]) -> str:
-        return " ".join(f"{word:04x}" for word in row["words"][:2]) + "+" * (len(row["words"]) > 2)
-
+    layouts = [name for name in LAYOUTS if name != report.get("layout")]
     if not report["readings"]:
-        rows = [
-            [str(row["register"]), words(row), str(row["words"][0]), *others(row)]
-            for row in report["registers"]
-        ]
-        print_table(["register", "hex", "uint16", *LAYOUTS], rows, ">")
+        rows = [cells(row, row["words"][0], layouts) for row in report["registers"]]
+        print_table(["register", "hex", "uint16", *layouts], rows, ">")
     for reading in report["readings"]:
         mine = [row for row in report["registers"] if row["tank"] == reading["tank"]]
-        click.echo(f"Tank {reading['tank']}: {reading['quality']}; time (UTC) {time_text(reading['time'])}")
-        rows = [
-            [
-                row["name"].split()[0],
-                str(row["register"]),
-                words(row),
-                "" if row["name"] == "time" else _text(row["value"]),
-                *others(row),
-            ]
-            for row in mine
-        ]
-        print_table(["", "at", "hex", "value", *LAYOUTS], rows, "<><>")
+        when = f", measured {time_text(reading['time'])} UTC" if reading["time"] else ""
+        click.echo(f"Tank {reading['tank']}: {reading['quality']}{when}")
+        rows = [[re.split("[ _]", row["name"])[0], *cells(row, row["value"], layouts)] for row in mine]
+        print_table(["", "at", "hex", f"as {report['layout']}", *layouts], rows, "<><>")
         click.echo()
     for note in LEGEND, *report["notes"]:
         print_wrapped(note)

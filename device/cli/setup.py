@@ -194,11 +194,11 @@ def _interview(given: dict[str, Any], ask_data: bool) -> None:
         if not given["method"]:
             click.echo("For each gas in the standard, give its retention time in seconds and its", err=True)
             click.echo("certified ppm, as in `52.4 100`. Enter skips a gas.", err=True)
-            answers = [
-                (gas, _ask(gas, "", None, lambda x, gas=gas: x and _peak_values(gas, x)))
-                for gas in FAULT_GASES
-            ]
-            given["peaks"] = [(gas, values) for gas, values in answers if values]
+            given["peaks"] = [(gas, values) for gas in FAULT_GASES if (values := _ask_peak(gas))]
+
+
+def _ask_peak(gas: str) -> Any:
+    return _ask(gas, "", None, lambda text: text and _peak_values(gas, text))
 
 
 def _names(text: str) -> list[str]:

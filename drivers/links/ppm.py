@@ -82,7 +82,12 @@ def _decode(profile: PpmProfile, words: Words, tank: int) -> tuple[Snapshot, Ext
         _status(profile.status, int(raw["status"])) if profile.status else (False, None, [])
     )
     carrier_kpa = extras.get("carrier_kpa")
-    if carrier_kpa is not None and EXTRAS["carrier_kpa"][0] <= carrier_kpa < profile.carrier_min_kpa:
+    wrong = _nonsense(values, wholes)
+    if (
+        not wrong
+        and carrier_kpa is not None
+        and EXTRAS["carrier_kpa"][0] <= carrier_kpa < profile.carrier_min_kpa
+    ):
         failure = f"carrier gas is under {profile.carrier_min_kpa:g} kPa"
     snapshot = Snapshot(
         int(raw["tank"]) + 1 - profile.tank.first if profile.tank else tank,
@@ -90,7 +95,7 @@ def _decode(profile: PpmProfile, words: Words, tank: int) -> tuple[Snapshot, Ext
         round(1000 * (raw["time"] + stamp_zero_s(profile.time))) if profile.time else None,
         values,
         busy,
-        failure or _nonsense(values, wholes),
+        failure or wrong or _emptiness(values),
         tuple(doubts),
     )
     return snapshot, extras
@@ -125,9 +130,14 @@ def _nonsense(values: Mapping[str, float | None], wholes: list[int]) -> str | No
         return f"the gases add up to more than a million ppm; {ADVICE}"
     if (wholes and not any(x % 65536 for x in wholes)) or sum(x % 256 == 0 for x in wholes) >= 3:
         return f"the values look as if their words or bytes were swapped; {ADVICE}"
-    if not any(map(_is_sound, known.values())):
+    return None
+
+
+def _emptiness(values: Mapping[str, float | None]) -> str | None:
+    known = {gas: ppm for gas, ppm in values.items() if ppm is not None and _is_sound(ppm)}
+    if not known:
         return "the monitor has no value for any gas"
-    if not sound and (len(known) > 3 or NEVER_ABSENT & set(known)):
+    if not any(known.values()) and (len(known) > 3 or NEVER_ABSENT & set(known)):
         return "every gas reads 0, as no oil does"
     return None
 

@@ -84,7 +84,7 @@ class PpmProfile(Table, frozen=True, kw_only=True):
     first_register: Number
     type: NumberType
     word_order: Order | None = None
-    gases: Annotated[dict[str, Number | Measurement], Meta(min_length=1)]
+    gases: dict[str, Number | Measurement]
 
     byte_order: Order = "high-first"
     scale: Scale = 1.0
@@ -109,6 +109,8 @@ class PpmProfile(Table, frozen=True, kw_only=True):
     max_gap: Annotated[int, Meta(ge=0, le=124)] = 0
 
     def __post_init__(self) -> None:
+        if not self.gases:
+            raise ValueError("[gases] is empty; give each gas's register")
         if odd := [name for name in self.gases if formula_of(name) not in GASES]:
             raise ValueError(f"{odd[0]!r} under [gases] is none of {', '.join(GASES)}")
         if len({formula_of(name) for name in self.gases}) < len(self.gases):

@@ -1,15 +1,14 @@
 """Looking through a monitor's registers, for whoever writes or checks its profile."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import product
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from dgamon.drivers.links.mailbox import RefusalError, persist
 from dgamon.drivers.links.modbus import Bus
-from dgamon.drivers.links.points import ORDERS, Bank, NumberType, Order, Point, Words
+from dgamon.drivers.links.points import Bank, NumberType, Order, Point, Words
 
 BLOCK_REGISTERS = 32
 # As manuals name the four orders of a 32-bit value: the order of its words, and of each word's bytes.
@@ -19,6 +18,7 @@ LAYOUTS: dict[str, tuple[Order, Order]] = {
     "BADC": ("high-first", "low-first"),
     "DCBA": ("low-first", "low-first"),
 }
+KINDS: tuple[NumberType, ...] = ("float32", "uint16", "uint32", "float64")  # no gas is negative
 SCALES = (1.0, 0.1, 0.01, 0.001, 10.0)
 
 
@@ -56,6 +56,10 @@ def read_range(bus: Bus, bank: Bank, first: int, count: int, progress: Callable[
     return words
 
 
+def layout_of(point: Point) -> str:
+    return next(name for name, orders in LAYOUTS.items() if orders == (point.word_order, point.byte_order))
+
+
 def in_each_layout(point: Point, words: Words) -> dict[str, float]:
     """Empty if the words do not hold the whole value."""
     if not all(place in words for place in point.places):
@@ -67,10 +71,9 @@ def in_each_layout(point: Point, words: Words) -> dict[str, float]:
 
 
 def find(value: Displayed, words: Words) -> Iterator[tuple[Point, float]]:
-    """Each point and scale that would give the value, the usual byte order first."""
-    for byte_order, (bank, address), kind in product(ORDERS, sorted(words), get_args(NumberType)):
-        for word_order in ORDERS[: 1 if "16" in kind else 2]:
-            point = Point(bank, address, kind, word_order, byte_order)
-            if all(place in words for place in point.places) and math.isfinite(raw := point.decode(words)):
-                scales = SCALES[:1] if "float" in kind else SCALES
-                yield from ((point, scale) for scale in scales if raw and value.matches(raw * scale))
+    """Each point and scale that would give the value, the usual ones first."""
+    for orders, kind, place in product(LAYOUTS.values(), KINDS, sorted(words)):
+        point = Point(*place, kind, *orders)
+        if all(each in words for each in point.places) and (point.size > 1 or orders[0] == "high-first"):
+            raw, scales = point.decode(words), SCALES[:1] if "float" in kind else SCALES
+            yield from ((point, scale) for scale in scales if raw and value.matches(raw * scale))
