@@ -25,11 +25,11 @@ POWERLESS = ["setpriv", "--bounding-set=-dac_override,-dac_read_search,-fowner"]
 OTHER_USER = 54321
 
 
-def soon(condition):
+def soon(condition, pause_s=0.003):
     deadline_s = time.monotonic() + PATIENCE_S
     while not (value := condition()):
         assert time.monotonic() < deadline_s, "waited in vain"
-        time.sleep(0.003)
+        time.sleep(pause_s)
     return value
 
 
@@ -43,10 +43,10 @@ def children(pid):
     return found
 
 
-def frames_of(days, interval_h=6.0, onset_day=1e9, **changes):
-    site = Site(START, Transformer("D2", onset_day), interval_h=interval_h, last_day=days)
+def frames_of(days, interval_h=6.0, onset_day=1e9, start=START):
+    site = Site(start, Transformer("D2", onset_day), interval_h=interval_h, last_day=days)
     runs = (run for _, run in site.schedule())
-    return [encode_run(structs.replace(run, sequence=n, **changes)) for n, run in enumerate(runs, 1)]
+    return [encode_run(structs.replace(run, sequence=n)) for n, run in enumerate(runs, 1)]
 
 
 class Scripted(Instrument):
@@ -57,7 +57,7 @@ class Scripted(Instrument):
         self.frames, self.allowed = list(frames), allowed
 
     def offer(self):
-        if not self._frame and self.sent < len(self.frames[: self.allowed]):
+        if not self._frame and self.sent < len(range(len(self.frames))[: self.allowed]):
             self._frame = self.frames[self.sent]
         return super().offer()
 
@@ -106,12 +106,15 @@ class Rig:
             return db.execute(query, values).fetchall()
 
     def analysed(self):
-        return self.rows("SELECT count(*) FROM runs WHERE result IS NOT NULL")[0][0]
+        waiting = "SELECT count(*) FROM runs INDEXED BY runs_waiting WHERE result IS NULL"
+        return self.rows(f"SELECT (SELECT count(*) FROM runs) - ({waiting})")[0][0]
 
     def play(self, count):
         """Until so many runs in all are analysed."""
         self.instrument.allowed = count
-        soon(lambda: self.instrument.sent >= count and self.analysed() >= count)
+        while self.instrument.sent < count:
+            soon(lambda sent=self.instrument.sent: self.instrument.sent > sent or sent >= count)
+        soon(lambda: self.analysed() >= count)
 
     def faults(self, monitor=""):
         return dict(self.rows("SELECT kind, text FROM faults WHERE monitor = ?", monitor))

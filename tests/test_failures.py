@@ -17,12 +17,13 @@ import pytest
 from dgamon.core.errors import InputError
 from dgamon.device.storage import KEEP_LATEST, StorageSettings, keep_budget, space_of
 from dgamon.device.store.alarms import all_alarms
-from dgamon.device.store.database import open_database
+from dgamon.device.store.database import PAGE_BYTES, open_database
 from dgamon.device.store.events import standing_faults
 from dgamon.device.store.repair import mend
 from tests.conftest import need
 from tests.helpers import DGAMON, ask, refusal
 from tests.sites import Rig, copy_of, frames_of, outcome, patched, soon
+from tests.usage import WITH_MODBUS, over_the_years
 
 FRAMES = frames_of(60, onset_day=30)
 SPARE = 10  # frames that the `site` has not had
@@ -64,8 +65,8 @@ def spoil(folder, table, nth=0):
         (body,) = db.execute(f"SELECT {table} LIMIT 1 OFFSET ?", (nth,)).fetchone()
     content = (folder / "dgamon.db").read_bytes()
     with (folder / "dgamon.db").open("r+b") as file:
-        file.seek(content.index(body[:200]) // 4096 * 4096)
-        file.write(b"\xa5" * 4096)
+        file.seek(content.index(body[:150]) // PAGE_BYTES * PAGE_BYTES)
+        file.write(b"\xa5" * PAGE_BYTES)
 
 
 def test_a_damaged_store_is_rebuilt_and_the_damaged_file_is_kept(stack, tmp_path, site):
@@ -92,10 +93,10 @@ def test_salvage_keeps_only_true_rows_whatever_the_damage(tmp_path, site, seed):
     expected, size = outcome(folder), (folder / "dgamon.db").stat().st_size
     with (folder / "dgamon.db").open("r+b") as file:
         if seed % 4 == 0:
-            file.truncate(random.randrange(size * 3 // 4, size) // 4096 * 4096)
+            file.truncate(random.randrange(size * 3 // 4, size) // PAGE_BYTES * PAGE_BYTES)
         for _ in range(seed % 4):
-            file.seek(random.randrange(1, size // 4096) * 4096)
-            file.write(random.choice([bytes(4096), b"\xff" * 4096]))
+            file.seek(random.randrange(1, size // PAGE_BYTES) * PAGE_BYTES)
+            file.write(random.choice([bytes(PAGE_BYTES), b"\xff" * PAGE_BYTES]))
     mend(folder)
     found = outcome(folder)
     for name in "runs", "results", "alarms":
@@ -118,8 +119,8 @@ def test_damage_while_running_is_mended_without_help(stack, tmp_path, site):
         (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'results_by_run'").fetchone()
     rig.start()
     with (rig.folder / "dgamon.db").open("r+b") as file:
-        file.seek((page - 1) * 4096)
-        file.write(bytes(4096))
+        file.seek((page - 1) * PAGE_BYTES)
+        file.write(bytes(PAGE_BYTES))
     rig.instrument.allowed = None
     soon(
         lambda: (
@@ -388,3 +389,9 @@ def test_a_full_disk_loses_nothing_and_is_recovered_from(stack, tmp_path, site, 
     soon(lambda: f"{len(FRAMES)} runs stored, 0 waiting" in inside("status", "--data", point).stdout)
     rig.stop()
     assert outcome(copy_of(outside, tmp_path / "after")) == outcome(site[1])
+
+
+def test_open_files_and_threads_do_not_pile_up(stack, tmp_path):
+    _, second, *_, last = over_the_years(Rig(stack, tmp_path, FRAMES, 0, WITH_MODBUS), 8)
+    assert last["files"] <= second["files"] + 3  # a visitor's socket may not be closed yet
+    assert last["threads"] <= second["threads"]

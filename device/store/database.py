@@ -14,6 +14,7 @@ from dgamon.device.files import hand_over
 FILE_NAME = "dgamon.db"
 SCHEMA = 2  # the number that the last files in migrations/ begin with
 APPLICATION_ID = 0x44474131
+PAGE_BYTES = 2048  # a run changes a row on each of two dozen pages, so small ones spare the flash
 DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
 NO_ROOM = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR
 
@@ -153,6 +154,7 @@ def transaction(db: Database) -> Iterator[None]:
 
 
 def _migrate(db: Database) -> None:
+    db.execute(f"PRAGMA page_size = {PAGE_BYTES}")  # only a new file takes it
     db.execute("PRAGMA journal_mode = WAL")
     with transaction(db):
         for number in range(db.execute("PRAGMA user_version").fetchone()[0] + 1, SCHEMA + 1):

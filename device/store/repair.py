@@ -11,7 +11,7 @@ from typing import Any
 
 from dgamon.core.errors import InputError
 from dgamon.device.files import hand_over, make_folder, move_into_place, sync
-from dgamon.device.store.database import DAMAGE, FILE_NAME, Database, code_of, transaction
+from dgamon.device.store.database import DAMAGE, FILE_NAME, PAGE_BYTES, Database, code_of, transaction
 from dgamon.device.store.events import add_event
 
 DAMAGED = "damaged"  # the start of the name of each folder that holds a damaged database
@@ -115,6 +115,7 @@ def mend(folder: Path) -> None:
 def _salvage(old: Database, new: Database, damage: str) -> None:
     old.execute("PRAGMA writable_schema = ON")  # or a file that was cut short is not read at all
     schema = old.execute("SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite%'").fetchall()
+    new.execute(f"PRAGMA page_size = {PAGE_BYTES}")
     new.execute("PRAGMA journal_mode = OFF")
     with transaction(new):
         for name in "application_id", "user_version":

@@ -1,55 +1,87 @@
-"""The daemon and the commands that read its store, on simulated data."""
+"""Every command that uses the store, beside a running daemon, on ten simulated days and on ten years."""
 
+import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 
-from dgamon.drivers.links.settings import LINKS
-from tests.benchmarks.common import command_s, process_s
-from tests.helpers import Processes, ask, wait_for
+from dgamon.device import lock
+from dgamon.device.cli import COMMANDS
+from tests.benchmarks.common import process_s
+from tests.helpers import DGAMON, Processes, ask
+from tests.sites import soon
+
+STORELESS = {"setup", "probe", "registers", "peaks", "analyze", "simulate"}  # the other benchmarks time these
+QUICK_S, REPEATS = 0.6, 3  # slower commands are timed once
 
 
-def resident_mb(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 / 1e6
+def commands(scratch, latest):
+    today = f"{datetime.now(UTC):%Y-%m-%d}"
+    (scratch / "old.csv").write_text("time,H2,CO\n2001-01-01,12,200\n2001-01-02,13,210\n")
+    return [
+        *("status", "history", "history --plot H2", "trace", "alarms list", "events", "calibrations"),
+        *("limits show", "limits preview --alarm H2=150", "limits set --tank T1 --alarm H2=150"),
+        *("tree list", "tree show", "model list", "diagnose H2=620 CH4=325 C2H6=38 C2H4=181 C2H2=244"),
+        *(f"lab add --time {today} H2=14 CO=220", "lab list", "lab compare", "log note checked"),
+        *(
+            "export",
+            "export --json",
+            f"import {scratch}/old.csv --tank Old",
+            f"report --output {scratch}/r.html",
+        ),
+        *("points list", "points force H2=5", "points release", "password --remove", "measure-now", "doctor"),
+        *(f"bundle --output {scratch}/support.zip", f"backup --output {scratch}/backup.tar.gz"),
+        *(f"restore {scratch}/backup.tar.gz", "calibrate --no-wait", f"reprocess --since {today}"),
+        f"correct {latest} 1 none",
+    ]
 
 
-def memory(folder):
+def seconds_of(line, folder):
+    times = []
+    while len(times) < REPEATS and not (
+        times and (times[0] > QUICK_S or line.startswith(("lab add", "import")))
+    ):
+        start = time.perf_counter()
+        done = subprocess.run([DGAMON, *line.split(), "--data", folder], capture_output=True, text=True)
+        times.append(time.perf_counter() - start)
+        assert done.returncode in (0, 3), (line, done.stderr)  # 3 is the doctor's failed check
+    return min(times)
+
+
+def times_on(scratch, days):
+    folder, start = scratch / "data", time.perf_counter()
+    process_s(DGAMON, "demo", f"--days={days}", "--data", folder, "--json", repeats=1)
+    runs = ask("status", "--data", folder)
+    size_kb, seconds = (folder / "dgamon.db").stat().st_size / 1000, time.perf_counter() - start
+    print(
+        f"{days} days: {runs['stored']} runs stored and analysed in {seconds:.0f} s; {size_kb / 1000:.1f} MB"
+    )
     with ExitStack() as stack:
-        processes = Processes(stack, folder)
-        processes.simulator("--speed=inf", "--days=70", "--stay", "--link=modbus-rtu", "--setup", folder)
-        daemon = processes.daemon()
-        processes.wait_until_analysed(286)
-
-        def workers():
-            return [
-                pid
-                for path in Path(f"/proc/{daemon.pid}/task").glob("*/children")
-                for pid in path.read_text().split()
-            ]
-
-        worker_mb = sum(map(resident_mb, workers()))
-        wait_for(lambda: not workers())
-        print(f"memory: daemon {resident_mb(daemon.pid):.0f} MB, worker {worker_mb:.0f} MB while it lives")
+        start = time.perf_counter()
+        Processes(stack, folder).start(
+            "demo", "--days=0", "--serve", "--json", "--data", folder, stdout=subprocess.DEVNULL
+        )
+        soon(lambda: lock.listening(folder))
+        times = {"demo --serve (run), until it listens": time.perf_counter() - start}
+        for line in commands(scratch, runs["stored"]):
+            times[line.replace(f"{scratch}/", "").replace(f" {runs['stored']} ", " RUN ")] = seconds_of(
+                line, folder
+            )
+    return times
 
 
 def main():
     ask("demo", "--days=1")  # compile first
-    for link in LINKS:
-        print(f"488 runs over {link}: {command_s('demo', '--json', '--link', link, repeats=1):.1f} s")
-    print(f'python -c "import numpy": {process_s(sys.executable, "-c", "import numpy"):.3f} s')
-    with tempfile.TemporaryDirectory() as scratch:
-        memory(Path(scratch))
-        for days in 10, 3650:
-            folder = Path(scratch) / str(days)
-            seconds = command_s("demo", "--json", f"--days={days}", "--data", folder, repeats=1)
-            runs, size = ask("status", "--data", folder)["stored"], (folder / "dgamon.db").stat().st_size
-            print(f"{days} days, {runs} runs in {seconds:.0f} s, {size / runs / 1000:.1f} kB of store each")
-            for arguments in (
-                ["status"],
-                ["history"],
-                ["history", "--plot=H2"],
-                ["export"],
-                ["export", "--json"],
-            ):
-                print(f"  {' '.join(arguments)}: {command_s(*arguments, '--data', folder):.3f} s")
+    print(f'python -c "import numpy": {process_s(sys.executable, "-c", "import numpy"):.2f} s')
+    columns = []
+    for days in 10, 3650:
+        with tempfile.TemporaryDirectory() as scratch:
+            columns.append(times_on(Path(scratch), days))
+    print(f"{'':52} 10 days  10 years")
+    for name in columns[0]:
+        print(f"{name:52} {columns[0][name]:5.2f} s  {columns[1][name]:6.2f} s")
+    if untimed := COMMANDS.keys() - STORELESS - {"run"} - {name.split()[0] for name in columns[0]}:
+        print(f"not timed: {', '.join(untimed)}")
