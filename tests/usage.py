@@ -1,5 +1,6 @@
 """What a running daemon takes of its machine, from /proc."""
 
+import time
 import urllib.request
 from pathlib import Path
 
@@ -25,9 +26,7 @@ def resident_mb(pid, key="VmRSS:"):
 
 
 def cpu_s(pid):
-    return (
-        sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-    )
+    return time.clock_gettime(~pid << 3 | 2)  # Linux's clock of that process, as clock_getcpuclockid(3) gives
 
 
 def written_bytes(pid):
@@ -52,7 +51,6 @@ def over_the_years(rig, years):
         rig.play(year * each)
         (worker,) = children(daemon)
         used_s = cpu_s(daemon) + cpu_s(worker) - before_s
-        visit(rig.folder)
         rows.append(
             {
                 "daemon_mb": round(number(daemon, "status", "VmRSS:") * 1024 / 1e6, 1),
@@ -63,5 +61,6 @@ def over_the_years(rig, years):
                 "store_mb": round(sum(path.stat().st_size for path in rig.folder.glob("*.db*")) / 1e6, 1),
             }
         )
+        visit(rig.folder)
         print(year, rows[-1], flush=True)
     return rows

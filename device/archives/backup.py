@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import sqlite3
+import stat
 import time
 import tomllib
 from contextlib import closing, suppress
@@ -162,6 +163,8 @@ def _restore_settings(manifest: Manifest, folder: Path, config: Path, aside: Pat
     with suppress(tomllib.TOMLDecodeError, TypeError):
         right |= (config.parent / tomllib.loads(first.text).get("data", SYSTEM_DATA)).resolve() == data
     plan = lay_out(manifest.settings, config, None if right else data)
+    if config.parent.stat().st_uid != folder.stat().st_uid:  # the daemon reads these through the group
+        plan = {path: (content, mode | stat.S_IRGRP) for path, (content, mode) in plan.items()}
     old = _replace(plan, config.absolute().parent, aside / "settings")
     try:
         read_settings(config)
@@ -184,7 +187,7 @@ def _replace(plan: dict[Path, tuple[bytes, int]], base: Path, aside: Path) -> di
         old[path] = kept = aside / os.path.relpath(path, base) if path.exists() else None
         if kept:
             write_whole(make_folder(kept.parent) / kept.name, earlier, path.stat().st_mode & 0o777)
-        write_whole(make_folder(path.parent) / path.name, content, mode | 0o640)
+        write_whole(make_folder(path.parent) / path.name, content, mode)
     return old
 
 

@@ -7,7 +7,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -39,13 +39,13 @@ def packing(output: Path) -> Iterator[Path]:
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(0o700)
     try:
-        hand_over(scratch)
         (content := scratch / "content").mkdir()
         yield content
         (packed := scratch / "packed").touch(0o600)
         _pack(content, packed, as_zip=output.suffix.lower() == ".zip")
-        hand_over(packed)
         move_into_place(packed, output)
+        with suppress(PermissionError):  # a USB stick's file system may know no owners
+            hand_over(output)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from dgamon.core.errors import InputError
+from dgamon.device import lock
 from dgamon.device.files import hand_over
 
 FILE_NAME = "dgamon.db"
@@ -61,7 +62,7 @@ def open_database(folder: Path, *, create: bool = False) -> Database:
     try:
         return _open_for_writing(path)
     except sqlite3.OperationalError as error:
-        if create or code_of(error) not in (*NO_ROOM, sqlite3.SQLITE_CANTOPEN):
+        if create or code_of(error) not in (*NO_ROOM, sqlite3.SQLITE_CANTOPEN) or lock.is_held(folder):
             raise
         return _open_for_reading(path, shared=False)  # a full disk has no room even for the WAL's index
 

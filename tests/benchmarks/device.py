@@ -34,7 +34,7 @@ def commands(scratch, latest):
         ),
         *("points list", "points force H2=5", "points release", "password --remove", "measure-now", "doctor"),
         *(f"bundle --output {scratch}/support.zip", f"backup --output {scratch}/backup.tar.gz"),
-        *(f"restore {scratch}/backup.tar.gz", "calibrate --no-wait", f"reprocess --since {today}"),
+        *(f"restore {scratch}/backup.tar.gz", "calibrate --wait-min 0", f"reprocess --since {today}"),
         f"correct {latest} 1 none",
     ]
 
