@@ -59,9 +59,9 @@ def test_every_reading_lies_within_a_point_near_it(long, days, points, thinned):
     wanted = [(t.timestamp(), ppm) for t, ppm, quality in hourly() if t >= since and quality == "good"]
     times = np.array(found["time_s"])
     assert found["thinned"] == thinned
-    assert len(times) <= points + 2
+    assert len(times) <= (points / 2 if thinned else points) + 2
     assert (np.diff(times) > 0).all()
-    reach_s = (86_400 + days * 86_400 / points) * thinned + 0.001
+    reach_s = (86_400 + 2 * days * 86_400 / points) * thinned + 0.001
     for gas in "H2", "C2H2", "O2":
         series = found["gases"][gas]
         high, low = np.array(series["high"], float), np.array(series.get("low", series["high"]), float)

@@ -19,7 +19,7 @@ from dgamon.core.times import to_time
 from dgamon.device import lock
 from dgamon.device.cli import options
 from dgamon.device.cli.demo_processes import play, stay
-from dgamon.device.cli.output import ppm_text, print_json, print_table
+from dgamon.device.cli.output import ppm_text, print_json, print_table, print_wrapped
 from dgamon.device.cli.stored import print_trends
 from dgamon.device.store.alarms import all_alarms
 from dgamon.device.store.database import FILE_NAME, Database, open_database
@@ -143,5 +143,5 @@ def _report(db: Database, start: datetime, truth: Callable[[float], dict[str, fl
     for alarm in sorted(all_alarms(db), key=lambda alarm: alarm.time):
         gist = alarm.reason.partition(" since ")[0] + "; cleared" * bool(alarm.cleared)
         click.echo(f"  day {(alarm.time - start) / DAY:5.1f}  {alarm.level.upper():7}  {gist}")
-    click.echo(click.wrap_text(f"Diagnosis: {diagnosis_text(latest.diagnosis)}", subsequent_indent=" " * 11))
+    print_wrapped(f"Diagnosis: {diagnosis_text(latest.diagnosis)}")
     click.echo(f"Truth:     {f'{FAULTS[FAULT]} ({FAULT})' if day > ONSET_DAY else 'healthy'}")

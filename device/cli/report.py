@@ -7,14 +7,14 @@ import click
 
 from dgamon.core.errors import InputError
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json
+from dgamon.device.cli.output import print_json, print_wrapped
 from dgamon.device.store.database import open_database
 
 
 @click.command()
 @options.data
 @options.tank
-@click.option("--days", type=click.IntRange(1, 36_500), default=90, help="That the charts reach back.")
+@click.option("--days", type=click.IntRange(1, 36_500), default=90, help="How far the charts reach back.")
 @click.option("--output", type=options.FILE, default="report.html", help="An HTML file, or - to print it.")
 @options.as_json
 def report(data: Path, tank: str | None, days: int, output: Path, as_json: bool) -> None:
@@ -45,5 +45,5 @@ def report(data: Path, tank: str | None, days: int, output: Path, as_json: bool)
         print_json({"output": str(output), "tanks": sheets})
     else:
         for each in tanks:
-            click.echo(click.wrap_text(f"{each.tank.name}: {each.outlook.headline}.", subsequent_indent="  "))
+            print_wrapped(f"{each.tank.name}: {each.outlook.headline}.")
         click.echo(f"Wrote {output}; open it in a browser to print it.")

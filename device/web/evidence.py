@@ -21,7 +21,7 @@ from dgamon.device.web.query import Query
 from dgamon.device.web.site import Opinion, duval_path, methods_of, other_tanks, worst_first
 from dgamon.device.web.trends import Trends, trends
 
-CHART_POINTS = 160
+CHART_POINTS = 320
 RECENT_READINGS = 100
 
 

@@ -55,8 +55,9 @@ def trends(db: Database, query: Query) -> Trends:
         db, tank, since_ms, until_ms, MAX_READINGS
     )
     names, low, high = (extremes.by_day if daily else extremes.by_reading)(db, tank, since_ms, until_ms)
-    thinned, step_ms = daily or len(low) > query.points, (until_ms - since_ms) / query.points
-    if len(low) > query.points:
+    # A thinned point has two values, so there are half as many.
+    thinned, step_ms = daily or len(low) > query.points, 2 * (until_ms - since_ms) / query.points
+    if thinned and 2 * len(low) > query.points:
         starts = np.flatnonzero(np.diff(np.maximum(low[:, 0] - since_ms, 0) // step_ms, prepend=-1))
         low, high = np.fmin.reduceat(low, starts), np.fmax.reduceat(high, starts)
     low, high = _break_at_silences(low, high, max(_stale_after_ms(db, tank), step_ms))

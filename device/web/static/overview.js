@@ -155,7 +155,7 @@ async function historyOf(tank) {
   if (histories.get(tank.name)?.run !== tank.latest.run) {
     histories.set(tank.name, {
       run: tank.latest.run,
-      ...(await api("trends", { tank: tank.name, days: SPARK_DAYS, points: 60 })),
+      ...(await api("trends", { tank: tank.name, days: SPARK_DAYS, points: 120 })),
     });
   }
 }
