@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from dgamon.core.diagnosis.answer import STRANGE, TYPICAL, diagnose
+from dgamon.core.diagnosis.answer import STRANGE, TRACE, TYPICAL, diagnose
 from dgamon.core.diagnosis.faults import FAULTS, GASES
 from dgamon.core.diagnosis.model import default_model
 from dgamon.core.diagnosis.words import diagnosis_text
@@ -53,6 +53,12 @@ def test_no_fault_is_named_for_little_unknown_or_strange_gas_unless_assumed(samp
     assert (found.fault, found.reason, found.candidates) == (None, reason, [])
     assert assumed.fault in FAULTS
     assert assumed.reason.startswith(reason)
+
+
+def test_a_fault_named_on_a_trace_of_acetylene_says_so():
+    assert [answer(gas(14, 9, 6, 4, ppm)).reason for ppm in (1, 1.5, 2.5)] == [TYPICAL, TRACE, None]
+    assert answer(gas(14, 9, 6, 4, 1.5)).fault
+    assert answer(gas(14, 900, 600, 4, 1.5)).reason is None
 
 
 def test_a_monitor_without_ethane_still_gets_the_triangle():

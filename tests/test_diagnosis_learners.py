@@ -171,12 +171,18 @@ def test_fusion_trusts_recall_and_decides_by_precision():
     first, second = np.eye(3)[[0, 0, 0, 0, 0, 1, 2, 2]], np.eye(3)[[0, 1, 1, 0, 1, 1, 2, 0]]
     fusion = fit_fusion([], [first, second], cases)
     assert (fusion.trusted, fusion.precision) == ([0, 1, 0], [0.8, 0.5, 1.0])
-    # Both claim and the more precise wins; only the second claims; neither does, so the first decides.
-    assert fusion.fuse([np.eye(3)[[0, 1]], np.eye(3)[[1, 1]]]).argmax(axis=1).tolist() == [0, 1]
-    assert fusion.fuse([np.eye(3)[[1]], np.eye(3)[[2]]]).argmax() == 1
-    fusion = fit_fusion([], [second, first], cases)
-    assert fusion.fuse([np.eye(3)[[0]], np.eye(3)[[0]]]).argmax() == 0
-    assert fusion.fuse([np.eye(3)[[1]], np.eye(3)[[0]]]).argmax() == 0
+    # Both claim a label, and the more precise wins; only the second does; neither does, so the first decides.
+    assert fusion.fuse([np.eye(3)[[0, 1, 1]], np.eye(3)[[1, 1, 2]]]).argmax(axis=1).tolist() == [0, 1, 1]
+    swapped = fit_fusion([], [second, first], cases)
+    assert swapped.fuse([np.eye(3)[[1]], np.eye(3)[[0]]]).argmax() == 0
+
+
+def test_the_stored_gp_follows_the_exact_one():
+    ppm, labels = simulated([0, 90, 90, 0, 0, 0], scatter=0.7)
+    cases = cases_of(ppm, labels)
+    x, y = machines._inputs(cases)[0], 2 * cases.classes[:, 0] - 1
+    exact = 1 / (1 + np.exp(-gp.log_odds(gp.fit_prior(x, y, 12), x, y, x)))
+    assert np.abs(np.exp(scores_of(machines.fit_gp(cases), ppm)[:, 0]) - exact).mean() < 0.02
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -76,15 +76,14 @@ def test_the_papers_eight_labels_with_carbon_oxides(tmp_path):
 def test_evaluation_shows_the_confusion_of_any_labels(tmp_path):
     ppm, labels = simulated([0, 0, 12, 12, 0, 12], scatter=0.1)
     names = [{"D2": "Arcing in oil", "T1": "warm", "T3": "hot spot"}[label] for label in labels]
-    names[0], names[1], names[-1] = "warm", "ARCING  in oil", "Normal"
-    table = write_cases(tmp_path / "c.csv", ppm, [names[2], *names[1:]], "H2,CH4,C2H6,C2H4,C2H2,found")
+    names[0], names[5], names[15], names[-1] = "warm", "ARCING  in oil", "\uff57arm", "Normal"
+    table = write_cases(tmp_path / "c.csv", ppm, names, "H2,CH4,C2H6,C2H4,C2H2,found")
     assert "--label-column (there are: found)" in refusal("model", "evaluate", table)
-    table = write_cases(table, ppm[::-1], names[::-1], "H2,CH4,C2H6,C2H4,C2H2,found")
     found = ask("model", "evaluate", table, "--label-column=Found", "--method=twin")
     assert found["confusion"]["warm"] == {"hot spot": 0, "warm": 12, "Arcing in oil": 1}
     assert found["recall"] == {"hot spot": 1, "warm": pytest.approx(12 / 13), "Arcing in oil": 1}
     assert (found["split"], found["healthy"], found["duval_accuracy"]) == ("group", 1, None)
-    assert "(3) Arcing in oil" in dgamon("model", "evaluate", table, "--label-column=found", "--method=twin")
+    assert "(1) Arcing in oil" in dgamon("model", "evaluate", table, "--label-column=found", "--method=twin")
 
 
 def test_a_finished_model_is_tested_on_its_own_terms(tmp_path):
@@ -117,8 +116,9 @@ def test_the_papers_recipe_searches_its_settings(tmp_path):
     ("labels", "cause"),
     [
         (["D1"] * 20, "at least two different faults"),
-        (["D1"] * 10 + ["D2"] * 9 + ["D22"], "only 1 of the cases is labelled 'D22'"),
+        (["D1"] * 10 + ["D2"] * 9 + ["D22"], "'D22' has 1 distinct case,"),
         (["D1"] * 19 + [""], "line 21: the `label` column needs a label"),
+        (["D1"] * 10 + ["=1+1"] * 10, "line 12: .* not beginning with ="),
         (["N"] * 20, "no faulty case"),
         (list("abcdefghijklmnopqrst"), "over the limit of 16"),
     ],
@@ -127,6 +127,12 @@ def test_a_table_that_cannot_teach_is_refused(tmp_path, labels, cause):
     table = write_cases(tmp_path / "c.csv", simulated(4)[0][:20], labels)
     with pytest.raises(InputError, match=cause):
         train(read_cases(table).cases)
+
+
+def test_the_most_labels_still_fit_the_file():
+    ppm = simulated(50)[0]
+    model = train(cases_of(ppm, [f"fault {row % 16}" for row in range(300)]), Recipe(["twin-kernel"]))
+    assert len(model_file.encode(model)) <= 64 * 1024
 
 
 def test_a_format_1_model_answers_as_it_did():
@@ -184,5 +190,9 @@ def test_install_and_rollback_reach_an_open_store(tmp_path, monkeypatch):
         ]
         assert "ada rolled the diagnosis model back from 65cb4a31 to shipped" in dgamon("events", store)
         assert model_in_use(db)[0] == own.version
+        (tmp_path / "h.csv").write_text("time,H2,CH4,C2H6,C2H4,C2H2\n2026-01-01,620,325,38,181,244\n")
+        dgamon("import", tmp_path / "h.csv", "--tank=T1", store)
+        (stored,) = ask("export", store)
+        assert (stored["diagnosis"]["fault"], stored["versions"]["diagnosis"]) == ("arc", own.version)
         db.execute("UPDATE fault_models SET body = substr(body, 1, 500)")
         assert model_in_use(db) == (default_model().version, default_model())

@@ -16,6 +16,8 @@ from dgamon.core.results import Diagnosis
 TYPICAL_PPM = [levels_ppm(1, "low", None)[gas] for gas in GASES]
 TYPICAL = "every fault gas is within its typical level"
 STRANGE = "the mix of gases is unlike any that the model was trained on"
+TRACE = "only a trace of C2H2 is over its typical level, and it may be noise"
+TRACE_PPM = levels_ppm(2, "low", None)["C2H2"]
 
 # How much has been added says how young a fault is, not what it is, so it is scaled to a usual total.
 USUAL_TOTAL_PPM = 500
@@ -53,7 +55,8 @@ def diagnose(
     for index, row, estimate in zip(
         asked, rows, model.estimates(np.array(rows)) if rows else (), strict=True
     ):
-        answers[index] = _answer(row, estimate, model, answers[index].reason, assume_fault)
+        trace = TRACE if row[4] <= TRACE_PPM and not is_unusual(row[:4]) else None
+        answers[index] = _answer(row, estimate, model, answers[index].reason or trace, assume_fault)
     if added is None:
         return answers
     return [
@@ -62,7 +65,7 @@ def diagnose(
     ]
 
 
-def is_unusual(ppm: Known) -> bool:
+def is_unusual(ppm: Sequence[float | None]) -> bool:
     """Whether any of GASES is over the level that nine in ten sealed transformers stay within."""
     for value, typical in zip(ppm, TYPICAL_PPM, strict=False):  # noqa: SIM110 - thrice as quick as any()
         if value and value > typical:

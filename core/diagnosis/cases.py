@@ -57,7 +57,7 @@ def make_cases(
     counts = Counter(labels)
     either = {label: pair for label, pair in EITHER.items() if set(pair) <= set(known or counts)}
     used = {name for label in counts for name in either.get(label, (label,))}
-    names = [name for name in dict.fromkeys([*known, *NAMES, *counts]) if name in used]
+    names = [name for name in dict.fromkeys([*known, *NAMES, *sorted(counts)]) if name in used]
     if len(labels) > MAX_CASES:
         raise InputError(f"{len(labels):,} cases are over the limit of {MAX_CASES:,}")
     if len(names) > MAX_LABELS:
@@ -87,10 +87,10 @@ def _join(groups: Sequence[str], ppm: Floats) -> Rows:
 def check_trainable(cases: Cases) -> None:
     if len(cases.labels) < 2:
         raise InputError("training needs cases of at least two different faults")
-    for label, count in zip(cases.labels, (cases.shares == 1).sum(axis=0), strict=True):
-        if count < MIN_CASES:
+    for label, certain in zip(cases.labels, cases.shares.T == 1, strict=True):
+        if (count := len(np.unique(cases.ppm[certain], axis=0))) < MIN_CASES:
             raise InputError(
-                f"only {count} of the cases {'is' if count == 1 else 'are'} labelled {label!r}, and training"
+                f"{label!r} has {count} distinct case{'s' * (count != 1)}, and training"
                 f" needs {MIN_CASES}; mend the label if it is misspelt, or add or remove cases"
             )
 

@@ -138,5 +138,12 @@ def pentagon_zone(pentagon: Pentagon, point: Point | None) -> str | None:
         return None
     x, y = point
     around = ((x + TIE, y + TIE / 3), (x - TIE, y - TIE / 3), (x - TIE / 3, y + TIE), (x + TIE / 3, y - TIE))
-    found = {next((zone for zone, polygon in pentagon.items() if inside(p, polygon)), None) for p in around}
-    return "|".join(zone for zone in pentagon if zone in found) or None
+    found: set[str] = set()
+    for probe in around:
+        for zone in found or pentagon:  # nearly always, all four lie in the first one's zone
+            if inside(probe, pentagon[zone]):
+                found.add(zone)
+                break
+        else:
+            found.update(zone for zone, polygon in pentagon.items() if inside(probe, polygon))
+    return "|".join([zone for zone in pentagon if zone in found]) or None

@@ -1,5 +1,7 @@
 """The fault types of IEC 60599, and the gases that tell them apart."""
 
+from typing import cast
+
 from dgamon.core.gases import Ppm
 
 GASES = ("H2", "CH4", "C2H6", "C2H4", "C2H2")
@@ -40,5 +42,5 @@ def known_ppm(sample: Ppm, gases: tuple[str, ...] = GASES) -> list[float | None]
 
 
 def complete_ppm(sample: Ppm, gases: tuple[str, ...] = GASES) -> list[float] | None:
-    known = [ppm for ppm in known_ppm(sample, gases) if ppm is not None]
-    return known if len(known) == len(gases) else None
+    known = known_ppm(sample, gases)
+    return None if None in known else cast("list[float]", known)

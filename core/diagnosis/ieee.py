@@ -5,6 +5,7 @@ They describe laboratory samples, so the status of a monitor's reading is indica
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import linear_regression
 from typing import Literal, NamedTuple
 
@@ -85,6 +86,11 @@ def rates_ppm_year(oxygen: Oxygen, span_months: float) -> dict[str, float]:
     return {gas: float(row[column]) for gas, row in _RATES_PPM_YEAR.items()}
 
 
+@lru_cache
+def _limits(oxygen: Oxygen, age_years: float | None) -> tuple[dict[str, float], ...]:
+    return levels_ppm(1, oxygen, age_years), levels_ppm(2, oxygen, age_years), rises_ppm(oxygen)
+
+
 def status(
     history: Sequence[tuple[float, Ppm]],
     oxygen: Oxygen | None = None,
@@ -98,11 +104,9 @@ def status(
     """
     today, latest = history[-1]
     oxygen = oxygen or oxygen_of(latest)
-    typical, high, rises = (
-        levels_ppm(1, oxygen, age_years),
-        levels_ppm(2, oxygen, age_years),
-        rises_ppm(oxygen),
-    )
+    typical, high, rises = _limits(oxygen, age_years)
+    recent = history[-6:]
+    has_rate = len(recent) >= 3 and today - recent[0][0] >= 4 * MONTH_DAYS
     found: list[tuple[int, str]] = []
     unknown = []
     for gas in typical:
@@ -113,9 +117,13 @@ def status(
         if ppm > typical[gas]:
             table, limit = (2, high[gas]) if ppm > high[gas] else (1, typical[gas])
             found.append((table + 1, f"{gas} is over {limit:g} ppm (table {table})"))
-        series = [(day, v) for day, each in history[-6:] if (v := each.get(gas)) is not None and v >= 0]
+        if len(recent) == 1:
+            continue
+        series = [(day, v) for day, each in recent if (v := each.get(gas)) is not None and v >= 0]
         if len(series) > 1 and (rise := ppm - series[-2][1]) > max(rises[gas], noise_ppm):
             found.append((2, f"{gas} rose by {rise:.4g} ppm (table 3)"))
+        if not has_rate:
+            continue
         series = [(day, value) for day, value in series if today - day <= 24 * MONTH_DAYS]
         if len(series) >= 3 and (months := (today - series[0][0]) / MONTH_DAYS) >= 4:
             rate = 365.25 * linear_regression(*zip(*series, strict=True)).slope

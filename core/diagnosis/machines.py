@@ -1,6 +1,7 @@
 """Training the second opinions: softmax with plain or cost-sensitive loss, twin SVMs, and the GP."""
 
 from itertools import combinations
+from math import comb
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,6 +13,7 @@ from dgamon.core.diagnosis.predictors import Machine, Unit, gaussian, softmax
 from dgamon.core.runs import Floats
 
 CENTRES = 100
+MAX_NUMBERS = 4500  # in all units together, so that the model fits its file
 FOCUS = 2  # the focal loss's exponent
 MAX_PRIOR_CASES, MAX_GP_CASES = 200, 800  # the GP's work grows with the cube of the cases
 TWIN_ODDS = 3.0  # log odds at a decision value of 1, before calibration
@@ -24,9 +26,10 @@ def _inputs(cases: Cases) -> tuple[Floats, Floats, Floats]:
     return (x - x.mean(axis=0)) / spread_of(x), x.mean(axis=0), spread_of(x)
 
 
-def _centres(x: Floats, mean: Floats, spread: Floats) -> tuple[Floats, list[list[float]]]:
+def _centres(x: Floats, mean: Floats, spread: Floats, units: int) -> tuple[Floats, list[list[float]]]:
     """Standardised, and as they are stored. Whatever is fitted to them must see them rounded."""
-    stored = (clusters.means(x, clusters.cluster(x, len(x) / CENTRES)) * spread + mean).round(2)
+    count = min(CENTRES, MAX_NUMBERS // units - x.shape[1])
+    stored = (clusters.means(x, clusters.cluster(x, len(x) / count)) * spread + mean).round(2)
     return (stored - mean) / spread, stored.tolist()
 
 
@@ -69,7 +72,7 @@ def fit_twin(cases: Cases, cost: float = 10.0, width: float | None = None) -> Ma
     stored: list[list[float]] = []
     if width:
         scales = np.full(len(mean), 1 / (width * np.sqrt(len(mean))))
-        centres, stored = _centres(x, mean, spread)
+        centres, stored = _centres(x, mean, spread, comb(len(cases.labels), 2))
         x = gaussian(x, centres, scales)
     members = {label: x[certain] for label, certain in enumerate(cases.shares.T == 1) if certain.any()}
     units = []
@@ -90,7 +93,7 @@ def fit_gp(cases: Cases, iterations: float = 12) -> Machine:
     to its log odds, in its own kernel around the centres.
     """
     x, mean, spread = _inputs(cases)
-    centres, stored = _centres(x, mean, spread)
+    centres, stored = _centres(x, mean, spread, len(cases.labels))
     everywhere, units = x[at_most(4 * MAX_GP_CASES, len(x))], []
     for label, share in enumerate(cases.shares.T):
         if not (share == 1).any():

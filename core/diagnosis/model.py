@@ -18,7 +18,9 @@ MAX_LABELS, MAX_LABEL_LENGTH = 16, 40
 BLOCK_SAMPLES = 1024
 
 Share = Annotated[float, Meta(ge=0, le=1)]
-Label = Annotated[str, Meta(min_length=1, max_length=MAX_LABEL_LENGTH, pattern=r"^[^\x00-\x1f\x7f-\x9f]+\Z")]
+# Labels reach terminals and spreadsheets, so they hold no control character and begin no formula.
+LABEL_PATTERN = r"^(?![-=+@\s])[^\x00-\x1f\x7f-\x9f]+\Z"
+Label = Annotated[str, Meta(max_length=MAX_LABEL_LENGTH, pattern=LABEL_PATTERN)]
 
 
 class Prototype(Struct, frozen=True, array_like=True):

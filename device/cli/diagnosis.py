@@ -1,5 +1,6 @@
 """`dgamon diagnose`."""
 
+import gc
 import re
 import textwrap
 from pathlib import Path
@@ -79,6 +80,7 @@ def diagnose(
         tanks = ", ".join(dict.fromkeys(sample.tank for sample in samples))
         if not (samples := [sample for sample in samples if sample.tank == tank]):
             raise InputError(f"there is no tank {tank!r}; the table names {tanks or 'none'}")
+    gc.disable()  # a long table makes millions of small objects, and no cycles
     used = chosen_model(model_file, data)
     found = weigh(samples, used, assume_fault=assume_fault, oxygen=oxygen, age_years=age_years)
     if svg:
@@ -149,9 +151,9 @@ def _place(sample: "Sample") -> dict[str, str]:
 
 
 def _print_rows(pairs: list[tuple["Sample", "Evidence"]]) -> None:
-    from dgamon.core.diagnosis.answer import STRANGE, TYPICAL
+    from dgamon.core.diagnosis.answer import STRANGE, TRACE, TYPICAL
 
-    short = {TYPICAL: "typical levels", STRANGE: "unlike any known case"}
+    short = {TYPICAL: "typical levels", TRACE: "trace only", STRANGE: "unlike any known case"}
     places = [_place(sample) for sample, _ in pairs]
     shown = [key for key in ("line", "sheet", "tank", "time (UTC)") if any(place[key] for place in places)]
     rows = []

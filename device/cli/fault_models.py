@@ -156,4 +156,4 @@ def _report_change(db: Database, previous: str, as_json: bool) -> None:
         click.echo(f"Diagnosis model {version} is already in use.")
     else:
         click.echo(f"Diagnosis model {version} is now in use, in place of {previous}.")
-        click.echo("Stored readings keep their diagnoses until `dgamon reprocess`.")
+        click.echo("Stored readings keep their diagnoses.")

@@ -92,7 +92,8 @@ def train(
             | {"labels": fitted.labels, "gases": fitted.gases}
         )
     else:
-        click.echo(f"Model {fitted.version}: {count:,} cases of {', '.join(fitted.labels)}; {size:,} bytes")
+        summary = f"Model {fitted.version}: {count:,} cases of {', '.join(fitted.labels)}; {size:,} bytes"
+        click.echo(textwrap.fill(summary, 79))
         click.echo(
             f"{training.held_out_accuracy:.1%} of held-out cases were right, split by {training.split}."
         )

@@ -1,15 +1,17 @@
 """Labelled fault cases, for training and testing a model."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
 from dgamon.core.diagnosis.cases import NO_FAULT, Cases, make_cases
 from dgamon.core.diagnosis.faults import GASES, NAMES, complete_ppm, known_ppm
 from dgamon.core.diagnosis.inputs import ALL_GASES, CARBON_OXIDES
-from dgamon.core.diagnosis.model import MAX_LABEL_LENGTH
+from dgamon.core.diagnosis.model import LABEL_PATTERN, MAX_LABEL_LENGTH
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.drivers.files.grid import Note, warn
@@ -35,17 +37,17 @@ def read_cases(
 ) -> Table:
     """CO and CO2 are used if `carbon_oxides` says so; by default, if every faulty case has both.
 
-    Labels that differ only in case or spacing are one label, spelt as in `known` if it is there.
+    Labels that differ only in case, spacing or Unicode form are one, spelt as in `known` if it is there.
     """
     samples = [sample for sample in read_samples(path, note=note) if sample.quality != "invalid"]
     header = _label_header(path, samples, label_column)
     spellings, faulty, healthy = _SPELLINGS | {each.casefold(): each for each in known}, [], list[Ppm]()
     for sample in samples:
-        text = " ".join(sample.other.get(header, "").split())
-        if not text or len(text) > MAX_LABEL_LENGTH or not text.isprintable():
+        text = " ".join(normalize("NFKC", sample.other.get(header, "")).split())
+        if len(text) > MAX_LABEL_LENGTH or not re.match(LABEL_PATTERN, text):
             raise InputError(
                 f"{path}, line {sample.line}: the `{header}` column needs a label of 1 to {MAX_LABEL_LENGTH}"
-                f" characters, or {NO_FAULT} for no fault"
+                f" printable characters, not beginning with = + - or @, or {NO_FAULT} for no fault"
             )
         if (label := spellings.setdefault(text.casefold(), text)) == NO_FAULT:
             healthy.append(sample.ppm)

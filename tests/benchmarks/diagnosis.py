@@ -137,9 +137,7 @@ def lists_and_mixtures(cases, models):
         sample = dict(zip(GASES, 500 * (shares[row] + shares[hot]), strict=True))
         mixed.append(diagnose([sample], models[row], assume_fault=True)[0].mixed)
     single = np.mean([answer.mixed for answer in answers])
-    print(
-        f"called mixed: {np.mean(mixed):.0%} of even sums of a discharge and a thermal case; {single:.0%} of cases"
-    )
+    print(f"called mixed: {np.mean(mixed):.0%} of sums of a discharge and a hot spot, {single:.0%} of cases")
 
 
 def added_gas(cases, models):
