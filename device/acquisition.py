@@ -21,7 +21,7 @@ from dgamon.drivers.links.profiles import PpmProfile
 
 FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 30.0
 
-Turn = Callable[[Database], bool]  # one poll; True if the next should follow at once
+Turn = Callable[[Database], float]  # one poll; returns the seconds until the next
 
 log = logging.getLogger("dgamon")
 _shared_ports: dict[str, threading.Lock] = {}
@@ -65,23 +65,22 @@ class Acquisition:
         cleared = False
         with nullcontext(self._shared_turn) if self._port_lock else self._connected() as turn:
             while not self._stopping.is_set():
-                fresh = turn(db)
+                wait_s = turn(db)
                 if not cleared and not self._stopping.is_set():
                     with transaction(db):
                         set_fault(db, self._settings.name, "link", None)
                     cleared, self._backoff_s = True, FIRST_BACKOFF_S
-                if not fresh:  # also keeps an instrument that ignores acknowledgements from spinning us
-                    self._stopping.wait(self._settings.poll_s)
+                self._stopping.wait(wait_s)
 
-    def _shared_turn(self, db: Database) -> bool:
+    def _shared_turn(self, db: Database) -> float:
         """Monitors on one port take turns to open it, each with its own speed and parity."""
         assert self._port_lock
         while not self._port_lock.acquire(timeout=1.0):
             if self._stopping.is_set():
-                return False
+                return 0.0
         try:
             with self._connected() as turn:
-                return not self._stopping.is_set() and turn(db)
+                return 0.0 if self._stopping.is_set() else turn(db)
         finally:
             self._port_lock.release()
             time.sleep(0.005)  # or this thread would have the port again before a waiting one wakes
@@ -91,10 +90,10 @@ class Acquisition:
         if isinstance(self._profile, PpmProfile):
             from dgamon.drivers.links.ppm_link import PpmLink
 
-            def poll(db: Database) -> bool:
-                self._poller.poll(db, link)
+            def poll(db: Database) -> float:
+                wait_s = self._poller.poll(db, link)
                 self._asker.ask(db, link.measure_now)
-                return False
+                return wait_s
 
             with closing(PpmLink(self._settings, self._profile)) as link:
                 yield poll
@@ -102,13 +101,14 @@ class Acquisition:
             with closing(connect(self._settings, self._profile)) as mailbox:
                 yield partial(self._fetch, mailbox)
 
-    def _fetch(self, mailbox: Mailbox, db: Database) -> bool:
+    def _fetch(self, mailbox: Mailbox, db: Database) -> float:
         frame = fetch(mailbox, self._stopping.is_set)
         fresh = frame is not None and self._take(db, frame)
         if frame is not None:
             persist(partial(mailbox.acknowledge, tag_of(frame)))
         self._asker.ask(db, mailbox.measure_now)
-        return fresh
+        # Waiting after a repeat keeps an instrument that ignores acknowledgements from spinning us.
+        return 0.0 if fresh else self._settings.poll_s
 
     def _take(self, db: Database, frame: bytes) -> bool:
         """Put the frame on disk. True if it was a new run."""

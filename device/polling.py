@@ -1,5 +1,6 @@
 """Taking each reading of a monitor that gives only ppm: whole, and once."""
 
+import math
 import time
 
 import msgspec
@@ -19,6 +20,7 @@ MAX_TANKS = 16
 UNSTAMPED_INTERVAL_S = 600.0  # a sensor that reads all the time would otherwise fill the store
 RESTLESS_S = 900.0  # beyond settle_s
 UNANNOUNCED_S = 7200.0  # longer than any analysis that fills in its gases one by one
+RESTLESS = "the registers never rest; for a sensor that reads all the time, set settle_s = 0"
 
 
 class Mark(Struct, frozen=True):
@@ -32,14 +34,15 @@ def _stamp(snapshot: Snapshot) -> int:
     return (snapshot.time_ms if snapshot.counter is None else snapshot.counter) or 0
 
 
-class _Watch:
-    """One block of registers between polls. Times are monotonic."""
+class _Watch(Struct):
+    """One block of registers between polls. Times are monotonic, and infinity is not now."""
 
-    def __init__(self, now_s: float) -> None:
-        self.seen: Snapshot | None = None
-        self.handled: Snapshot | None = None
-        self.seen_s = self.calm_s = self.announced_s = now_s
-        self.stored_s = -float("inf")
+    seen: Snapshot | None = None
+    handled: Snapshot | None = None
+    seen_s: float = 0.0
+    stored_s: float = -math.inf
+    restless_s: float = math.inf  # since when it has kept changing
+    unannounced_s: float = math.inf  # since when it has had new values under the old stamp
 
 
 class Poller:
@@ -49,33 +52,34 @@ class Poller:
         default_s = 0.0 if profile.stamped else UNSTAMPED_INTERVAL_S
         self._interval_s = default_s if profile.min_interval_s is None else profile.min_interval_s
 
-    def poll(self, db: Database, link: PpmLink) -> None:
+    def poll(self, db: Database, link: PpmLink) -> float:
+        """Returns the seconds until the next poll."""
+        wait_s, settle_s = self._settings.poll_s, self._profile.settle_s
         for index, (snapshot, extras) in enumerate(link.look()):
-            now_s = time.monotonic()
-            watch = self._watches.setdefault(index, _Watch(now_s))
+            now_s, watch = time.monotonic(), self._watches.setdefault(index, _Watch())
             if snapshot != watch.seen:
                 watch.seen, watch.seen_s = snapshot, now_s
             if snapshot == watch.handled or snapshot.busy or now_s < watch.stored_s + self._interval_s:
-                watch.calm_s = now_s
-                if snapshot == watch.handled:
-                    watch.announced_s = now_s
-                continue
-            settled = now_s - watch.seen_s >= self._profile.settle_s
-            if settled and (confirmed := link.confirm(snapshot, extras)) is not None:
-                watch.calm_s = now_s
-                self._take(db, watch, snapshot, confirmed)
-            elif now_s - watch.calm_s > self._profile.settle_s + RESTLESS_S:
-                watch.handled = None
-                with transaction(db):
-                    text = "the registers never rest; for a sensor that reads all the time, set settle_s = 0"
-                    set_fault(db, self._settings.name, "registers", text)
+                watch.restless_s = math.inf
+            elif now_s - watch.seen_s >= settle_s and (agreed := link.confirm(snapshot, extras)) is not None:
+                watch.restless_s = math.inf
+                self._take(db, watch, snapshot, agreed)
+            else:
+                watch.restless_s = min(watch.restless_s, now_s)
+                wait_s = min(wait_s, settle_s or 1.0)  # a long poll_s could outlast the reading
+                if now_s - watch.restless_s > settle_s + RESTLESS_S:
+                    watch.handled = None
+                    self._report(db, RESTLESS)
+        return wait_s
+
+    def _report(self, db: Database, fault: str) -> None:
+        with transaction(db):
+            set_fault(db, self._settings.name, "registers", fault)
 
     def _take(self, db: Database, watch: _Watch, snapshot: Snapshot, extras: Extras) -> None:
         monitor, tank = self._settings.name, self._settings.tank_name(max(1, snapshot.tank))
         if not 1 <= snapshot.tank <= MAX_TANKS:
-            with transaction(db):
-                text = f"the monitor's values are of tank {snapshot.tank}, which cannot be; {ADVICE}"
-                set_fault(db, monitor, "registers", text)
+            self._report(db, f"the monitor's values are of tank {snapshot.tank}, which cannot be; {ADVICE}")
             watch.handled = snapshot
             return
         with transaction(db):
@@ -91,12 +95,11 @@ class Poller:
                 sources.write_mark(db, monitor, tank, msgspec.json.encode(mark))
             # New values under the old stamp are a reading in the making, or a stamp that is none.
             waiting = snapshot.ppm != mark.last.ppm and not snapshot.failure
-            overdue = waiting and time.monotonic() - watch.announced_s > UNANNOUNCED_S
+            watch.unannounced_s = min(watch.unannounced_s, time.monotonic()) if waiting else math.inf
+            overdue = time.monotonic() - watch.unannounced_s > UNANNOUNCED_S
             set_fault(db, monitor, "registers", None)
             set_fault(db, monitor, "registers", self._fault(mark, snapshot, overdue), tank)
         watch.handled = None if waiting else snapshot
-        if not waiting:
-            watch.announced_s = time.monotonic()
         if fresh and not snapshot.failure:
             watch.stored_s = time.monotonic()
 

@@ -69,6 +69,8 @@ def read_settings(path: Path) -> Settings:
     """Reads the methods and profiles too, so that a mistake in any of them stops start-up."""
     file = read_toml(path, _SettingsFile)
     ports = [m.address if m.link == "modbus-tcp" else os.path.realpath(m.address) for m in file.monitors]
+    if (rtu := file.outputs.modbus_rtu) and os.path.realpath(rtu.port) in ports:
+        raise InputError(f"{path}: {rtu.port} is a monitor's port; [outputs.modbus_rtu] needs one of its own")
     monitors = [
         _monitor(path, settings, settings.link != "modbus-tcp" and ports.count(port) > 1)
         for settings, port in zip(file.monitors, ports, strict=True)

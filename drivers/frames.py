@@ -21,6 +21,7 @@ _CHANNEL = struct.Struct("<8sddIBBBI")
 _CRC = struct.Struct("<I")
 _KINDS: tuple[RunKind, ...] = get_args(RunKind)
 _FAILED = 1
+_LAST_MS = 253_402_214_400_000  # in the year 9999; a wilder clock is no reason to refuse a run
 
 
 class FrameError(InputError):
@@ -100,7 +101,7 @@ def _decode(frame: bytes) -> Run:
         float(f"{value:.6g}") if math.isfinite(value) else None for value in readings
     )
     health = Health(oven, carrier, oil, water, bool(flags & _FAILED))
-    time = None if time_ms < 0 else to_time(time_ms)
+    time = None if time_ms < 0 else to_time(min(time_ms, _LAST_MS))
     return Run(tuple(channels), time, _KINDS[kind], _name(instrument), tank, sequence, health)
 
 

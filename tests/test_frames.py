@@ -117,6 +117,12 @@ def test_nonsense_under_a_good_checksum_is_refused_or_read_but_never_crashes():
     assert refused > 1000
 
 
+def test_a_clock_beyond_every_calendar_does_not_cost_the_run():
+    body = bytearray(encode_run(RUN)[:-4])
+    struct.pack_into("<q", body, 31, 2**63 - 1)
+    assert decode_run(sealed(bytes(body))).time.year == 9999
+
+
 def test_a_newer_version_and_an_oversized_run_are_named():
     body = bytearray(encode_run(RUN)[:-4])
     with pytest.raises(FrameError, match="version 2"):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dgamon.drivers.frames import decode_run, tag_of
 from dgamon.simulators.chromatograph import STANDARD_PPM, Chromatograph
 from dgamon.simulators.instrument import Instrument
 from dgamon.simulators.schedule import Site
@@ -52,3 +53,22 @@ def test_a_run_is_not_offered_before_its_time():
     instrument = Instrument(Site(START), speed=1e-3)
     instrument.acknowledge(instrument.offer().tag)
     assert (instrument.sent, instrument.offer().size) == (1, 0)
+
+
+def take(instrument):
+    frame = instrument.read(0, instrument.offer().size).data
+    instrument.acknowledge(tag_of(frame))
+    return decode_run(frame)
+
+
+def test_endless_requests_keep_time_in_order_and_cannot_keep_it_from_ending():
+    instrument, runs = (
+        Instrument(Site(START, chromatograph=Chromatograph(length_s=60), last_day=0.5), stay=False),
+        [],
+    )
+    while not instrument.finished:
+        instrument.measure_now(1)
+        runs.append(take(instrument))
+        instrument.measure_now(1)
+    assert 4 < instrument.sent == len(runs) < 100
+    assert [run.time for run in runs] == sorted({run.time for run in runs})

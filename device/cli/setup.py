@@ -13,7 +13,6 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, formula_of
 from dgamon.device.cli import link_options, options
 from dgamon.device.cli.output import print_json, print_wrapped
-from dgamon.device.cli.probe import probe as probe
 from dgamon.drivers.links.settings import LINKS
 
 KINDS = ("traces", "ppm")
