@@ -74,7 +74,7 @@ def _decode(profile: PpmProfile, words: Words, tank: int) -> tuple[Snapshot, Ext
     values = {name: measured(profile, entry, raw[name]) for name, entry in entries.items()}
     extras = {name: values.pop(name) for name in EXTRAS if name in values}
     wholes = [
-        (int(raw[gas]), profile.point(entries[gas]).size)
+        int(raw[gas])
         for gas, ppm in values.items()
         if ppm and isinstance(raw[gas], int) and 1 / (entries[gas].scale or profile.scale) % 256
     ]
@@ -118,7 +118,7 @@ def _is_sound(ppm: float) -> bool:
     return ppm == 0 or MIN_PPM <= ppm <= MAX_PPM
 
 
-def _nonsense(values: Mapping[str, float | None], wholes: list[tuple[int, int]]) -> str | None:
+def _nonsense(values: Mapping[str, float | None], wholes: list[int]) -> str | None:
     """A wrong profile leaves some values believable, so a sign of one condemns them all."""
     known = {gas: ppm for gas, ppm in values.items() if ppm is not None}
     sound = [ppm for ppm in known.values() if ppm and _is_sound(ppm)]
@@ -128,9 +128,9 @@ def _nonsense(values: Mapping[str, float | None], wholes: list[tuple[int, int]])
         return f"{absurd[0]} reads {known[absurd[0]]:.4g} ppm, which is impossible; {ADVICE}"
     if sum(sound) > MAX_PPM:
         return f"the gases add up to more than a million ppm; {ADVICE}"
-    # `wholes` has the value and size of each integer. A small one that is swapped ends in zeros.
-    if (wholes and not any(x % 65536 for x, _ in wholes)) or sum(
-        x % 256 == 0 for x, size in wholes if size == 1
+    # A small integer whose halves are swapped ends in zeros.
+    if (wholes and not any(x % 65536 for x in wholes)) or sum(
+        x < 65536 and x % 256 == 0 for x in wholes
     ) >= 3:
         return f"the values look as if their words or bytes were swapped; {ADVICE}"
     return None
