@@ -24,21 +24,26 @@ from dgamon.drivers.outputs.settings import MqttSettings
 
 BATCH = 50  # 100 kB or so, which the slowest link carries before the daemon takes this process for hung
 MAX_BACKOFF_S = 30.0
-STEADY_S = 60.0
+STEADY_S, MAX_DROPS = 60.0, 3
+FLAPPING = "the broker keeps dropping the connection; does another computer have the same `site`?"
 
 
 def forward(job: Job) -> None:
-    settings, backoff_s = job.settings.mqtt, 0.5
+    settings, backoff_s, drops = job.settings.mqtt, 0.5, 0
     assert settings
     with closing(open_database(job.folder)) as db:
         while not job.stopping.is_set():
-            started_s = time.monotonic()
+            session = _Session(job, settings, db)
             try:
-                _Session(job, settings, db).run()
+                session.run(FLAPPING if drops >= MAX_DROPS else None)
             except OSError as error:
-                job.report(f"broker {settings.broker}: {error.strerror or error}; messages wait in the store")
-            steady = time.monotonic() - started_s > STEADY_S
-            backoff_s = 1.0 if steady else min(2 * backoff_s, MAX_BACKOFF_S)
+                drops = 0 if session.steady else drops + session.worked
+                # One dropped connection is no fault yet: on a mobile link it would fill the log.
+                if not session.worked:
+                    job.report(
+                        f"broker {settings.broker}: {error.strerror or error}; messages wait in the store"
+                    )
+            backoff_s = 1.0 if session.steady else min(2 * backoff_s, MAX_BACKOFF_S)
             job.stopping.wait(
                 backoff_s * random.uniform(0.5, 1)
             )  # so that a fleet does not return all at once
@@ -48,17 +53,18 @@ class _Session:
     def __init__(self, job: Job, settings: MqttSettings, db: Database) -> None:
         self._job, self._settings, self._db = job, settings, db
         self._states: dict[str, dict[str, Any]] = {}
+        self.worked = self.steady = False  # a broker may let us in and then refuse every message
 
-    def run(self) -> None:
-        feed, behind = Feed(self._db, self._job.folder), False
+    def run(self, until_steady: str | None) -> None:
+        feed, behind, started_s = Feed(self._db, self._job.folder), False, time.monotonic()
         with closing(Publisher(self._settings, self._job.base)) as publisher:
             while not self._job.stopping.is_set():
-                snapshots = feed.poll()
-                if snapshots or behind:
+                if feed.poll() or behind:
                     # The present and the alarms go first: a backlog of results must not hold them up.
                     publisher.deliver(self._changed_states(feed.snapshot))
                     behind = self._send_alarms(publisher) or self._send_results(publisher)
-                    self._job.report(None)
+                    self.worked, self.steady = True, time.monotonic() - started_s > STEADY_S
+                    self._job.report(None if self.steady else until_steady)
                 publisher.idle(0 if behind else POLL_S)
 
     def _send_alarms(self, publisher: Publisher) -> bool:
@@ -113,4 +119,4 @@ def _state(tank: Tank) -> dict[str, Any]:
                 else value
             )
             points[point.name] = {"value": shown, "quality": validity, "test": forced, "time": moment}
-    return {"tank": tank.name, "points": points}
+    return {"tank": tank.name, "time": tank.read_at, "points": points}

@@ -10,6 +10,12 @@ from dgamon.drivers.outputs.points import FAULT_CODES, MAX_VALUE, POINTS, QUALIT
 Values = dict[str, tuple[float | None, Validity]]
 
 UNKNOWN: Values = {point.name: (None, "invalid") for point in POINTS}
+UNREADABLE: Values = {
+    **UNKNOWN,
+    "state": (0.0, "good"),
+    "data_ok": (0.0, "good"),
+    "site_fault": (1.0, "good"),
+}
 COMBUSTIBLE = tuple(gas for gas in FAULT_GASES if gas != "CO2")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 import msgspec
 
-from dgamon.device.store.alarms import changes_after
+from dgamon.device.store.alarms import Change, changes_after
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.outputs import last_id
@@ -22,10 +22,6 @@ class Forced(msgspec.Struct, frozen=True):
     since_s: float
     until_s: float
     last_change: int  # of the alarms, when it was forced
-
-    @property
-    def left_s(self) -> float:
-        return self.until_s - time.monotonic()
 
 
 def force(db: Database, tank: str, values: Mapping[str, float | None], duration_s: float, user: str) -> None:
@@ -48,14 +44,14 @@ def forced_now(db: Database) -> list[Forced]:
 def why_over(db: Database, forced: Forced) -> str | None:
     if not forced.since_s <= time.monotonic() < forced.until_s:
         return "timed out"
-    for change in changes_after(db, forced.last_change, limit=-1):
-        if (
-            change.alarm.tank == forced.tank
-            and change.kind in ("raised", "escalated")
-            and not change.imported
-        ):
-            return "released by a real alarm"  # which a test must not hide
+    changes = changes_after(db, forced.last_change, limit=-1)
+    if any(change.alarm.tank == forced.tank and is_new_danger(change) for change in changes):
+        return "released by a real alarm"  # which a test must not hide
     return None
+
+
+def is_new_danger(change: Change) -> bool:
+    return change.kind in ("raised", "escalated") and not change.imported
 
 
 def release(db: Database, why: Callable[[Forced], str | None]) -> list[Forced]:

@@ -1,4 +1,4 @@
-"""The IEC 61850 model as an ICD file (SCL, edition 2). The server builds itself from the same file.
+"""The IEC 61850 model as an ICD file (SCL 2007B4). The server builds itself from the same file.
 
 Each tank is a logical device. What SIML has no name for is in a GGIO, so that no private namespace is needed.
 """
@@ -60,7 +60,7 @@ def constraint_of(point: Point) -> str:
 
 def icd(ied_name: str, tanks: Mapping[int, str]) -> bytes:
     """`tanks` has the names by slot."""
-    root = Element("SCL", xmlns="http://www.iec.ch/61850/2003/SCL", version="2007", revision="B")
+    root = Element("SCL", xmlns="http://www.iec.ch/61850/2003/SCL", version="2007", revision="B", release="4")
     SubElement(
         root, "Header", id=ied_name, version=str(MAP_VERSION), toolID="dgamon", nameStructure="IEDName"
     )
@@ -71,6 +71,7 @@ def icd(ied_name: str, tanks: Mapping[int, str]) -> bytes:
     ied = SubElement(
         root, "IED", name=ied_name, type="dgamon", manufacturer="dgamon", configVersion=str(MAP_VERSION)
     )
+    ied.attrib.update(originalSclVersion="2007", originalSclRevision="B", originalSclRelease="4")
     _add_services(SubElement(ied, "Services"), len(tanks))
     server = SubElement(SubElement(ied, "AccessPoint", name="AP1"), "Server")
     SubElement(server, "Authentication")

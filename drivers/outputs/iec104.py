@@ -88,8 +88,7 @@ class Station:
                 waking.cancel()
                 waker.clear()
                 # Events go before any answer, so that an old one never follows a newer value.
-                if connection.is_enabled:
-                    sent = await self._send_events(connection, host, sent)
+                sent = await self._send_events(connection, host, sent) if connection.is_enabled else None
                 if receiving.done():
                     replies = [reply for request in receiving.result() for reply in self._answer(request)]
                     await connection.send(replies)

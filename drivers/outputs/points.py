@@ -109,6 +109,7 @@ class Sample(NamedTuple):
 class Tank(NamedTuple):
     name: str
     samples: dict[str, Sample]  # by the name of each of POINTS
+    read_at: datetime | None = None  # the time of its latest reading
 
 
 Snapshot = dict[int, Tank]  # by slot

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import msgspec
 import tomli_w
 
 from dgamon.core.results import Result, Value
@@ -17,38 +18,44 @@ from dgamon.device import lock
 from dgamon.device.recording import Recorder
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.events import standing_faults
-from dgamon.simulators.chromatograph import Chromatograph
-from dgamon.simulators.instrument import Instrument
+from dgamon.drivers.links.profiles import PpmProfile
+from dgamon.simulators import schedule
+from dgamon.simulators.ppm_monitor import PpmMonitor, default_profile
 from tests.helpers import PATIENCE_S, ask, serving, wait_for
 
 HEALTHY = {"H2": 14.5, "CO": 220, "CO2": 1900, "CH4": 9, "C2H4": 4, "C2H6": 6, "C2H2": 0.75}
 ARC = {"H2": 150, "CH4": 40, "C2H4": 70, "C2H2": 90}
+MAX_TANKS = 16
 ANY_PORT = {"listen": "127.0.0.1:0"}
 
 
-class _Idle:
-    def schedule(self):
-        return iter(())
+def _profile(tank_count):
+    return default_profile(tank_count) | {"status": {"address": 3, "busy_bits": [1]}}
 
 
 class Site:
+    """Its monitor gives only ppm, and never finishes a measurement."""
+
     def __init__(self, processes):
         self.processes, self.folder, self.stack = processes, processes.folder, processes.stack
-        self.time = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=20)
-        self._count, self._link = 0, self.stack.enter_context(serving(Instrument(_Idle()), "serial"))
-        (self.folder / "method.toml").write_text(Chromatograph().method_toml())
+        self.time, self._count = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=20), 0
+        profile = msgspec.convert(_profile(MAX_TANKS), PpmProfile)
+        monitor = PpmMonitor(schedule.Site(self.time, last_day=0), profile)
+        self._address = self.stack.enter_context(serving(monitor, "modbus-tcp", profile)).address
 
     def configure(self, tanks=("T1",), stale_after_h=25, **outputs):
-        monitor = {
-            "name": "M",
-            "tanks": tanks,
-            "stale_after_h": stale_after_h,
-            "fast_cycle_h": 0,
+        (self.folder / "profile.toml").write_text(tomli_w.dumps(_profile(len(tanks))))
+        monitor = {"name": "M", "tanks": tanks, "stale_after_h": stale_after_h, "fast_cycle_h": 0}
+        monitor |= {
+            "link": "modbus-tcp",
+            "address": self._address,
+            "profile": "profile.toml",
             "timeout_s": 60,
         }
-        monitor |= {"link": "serial", "address": self._link.address, "method": "method.toml"}
         path = self.folder / "dgamon.toml"
-        path.write_text(tomli_w.dumps({"data": ".", "monitor": [monitor], "outputs": outputs}))
+        path.write_text(
+            tomli_w.dumps({"data": ".", "monitor": [monitor], "web": {"enabled": False}, "outputs": outputs})
+        )
         return path
 
     def start(self, **settings):

@@ -56,9 +56,9 @@ def test_values_events_and_quality_across_a_reconnect(site):
 
 
 def test_unsolicited_events_and_a_site_larger_than_a_fragment(site):
-    site.start(tanks=[f"T{n}" for n in range(1, 31)], dnp3=ANY_PORT | {"unsolicited": True})
+    site.start(tanks=[f"T{n}" for n in range(1, 17)], dnp3=ANY_PORT | {"unsolicited": True})
     master = master_of(site, mode="listen")
-    assert len(master.all(event=False)) == 30 * 50
+    assert len(master.all(event=False)) == 16 * 50
     master.expect(task="ENABLE_UNSOLICITED", result="SUCCESS")
-    site.record({}, ARC, ARC, tank="T30")
-    master.expect(point=f"BI {29 * 40}", value=True, event=True, unsolicited=True)
+    site.record({}, ARC, ARC, tank="T16")
+    master.expect(point=f"BI {15 * 40}", value=True, event=True, unsolicited=True)

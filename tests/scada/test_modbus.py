@@ -7,18 +7,21 @@ import struct
 import subprocess
 import threading
 import time
+import tomllib
 from contextlib import closing, suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import serial
+import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dgamon.device import lock
 from dgamon.drivers.outputs import listener
 from dgamon.drivers.outputs.modbus import answer
 from dgamon.simulators.ptys import NullModem
-from tests.helpers import PATIENCE_S, wait_for
+from tests.helpers import PATIENCE_S, ask, wait_for
 from tests.scada.site import ANY_PORT, ARC, HEALTHY
 
 TEST_FLOAT_REQUEST = bytes.fromhex("000100000006010300000002")
@@ -187,3 +190,25 @@ def test_any_request_gets_data_or_an_exception(function, rest):
     else:
         assert function in (1, 2, 3, 4)
         assert len(reply) == 3 + reply[2] <= 253
+
+
+def test_a_simulated_arc_reaches_the_control_room(processes, mbpoll):
+    arc = "--fault=D2", "--onset-day=3", "--days=8", f"--start={datetime.now(UTC) - timedelta(days=8):%FT%R}"
+    link = "--link=modbus-tcp", "--address=127.0.0.1:0"
+    processes.simulator("--ppm", "--speed=inf", "--stay", *arc, *link, "--setup", processes.folder)
+    path = processes.folder / "dgamon.toml"
+    settings = tomllib.loads(path.read_text()) | {"web": {"enabled": False}, "outputs": {"modbus": ANY_PORT}}
+    path.write_text(tomli_w.dumps(settings))
+    processes.daemon()
+    data = processes.folder / settings["data"]
+    host, port = wait_for(lambda: lock.listening(data))["modbus"].split(":")
+    where = "-p", port, host
+
+    def agrees():
+        tank = ask("status", "--data", data)["monitors"][0]["tanks"][0]
+        return tank["state"] == "alarm" and read(where, 212) == [
+            pytest.approx(tank["latest"]["ppm"]["C2H2"], 1e-4)
+        ]
+
+    wait_for(agrees)
+    assert read(where, 280, kind="4") == read(where, 295, kind="4") == [1]

@@ -12,6 +12,7 @@ from dgamon.device.store.outputs import last_id, mark_of
 from tests.conftest import need
 from tests.helpers import refusal, wait_for
 from tests.scada.broker import MOSQUITTO, Broker
+from tests.scada.fleet import gather_fleet, result_ids
 from tests.scada.site import ARC
 
 
@@ -163,3 +164,12 @@ def test_tls_credentials_and_a_broker_that_refuses(site, broker):
     site.start(mqtt=mqtt)
     assert office.expect(topic="dgamon/north/T1/result")["body"]["ppm"]["H2"] == 14.5
     assert "s3cret" not in str(site.ask("events"))
+
+
+def test_two_hundred_sites_on_one_broker(site, broker):
+    office, _ = gather_fleet(site, broker, site_count=200, result_count=3)
+    assert len(result_ids(office)) == 600
+    topics = {each["topic"] for each in office.heard}
+    assert topics == {
+        f"dgamon/site{n}/{end}" for n in range(200) for end in ("online", "T1/state", "T1/result")
+    }

@@ -21,6 +21,7 @@ from dgamon.core.errors import InputError
 from dgamon.device.outputs import child, listing, service
 from dgamon.device.outputs.feed import Feed
 from dgamon.device.outputs.settings import OutputSettings
+from dgamon.device.store import forced
 from dgamon.device.store.database import open_database
 from dgamon.device.store.events import set_fault
 from dgamon.drivers.outputs.points import MAX_SLOT, POINTS, ROOM
@@ -140,6 +141,12 @@ def test_what_the_feed_makes_of_the_store(site, monkeypatch):
     change(site, "cleared", change(site, "raised"))  # between two looks
     assert poll("alarm", "state") == [[(1, "good"), (3, "good")], [(0, "good"), (1, "good")]]
 
+    with closing(open_database(site.folder)) as other:
+        forced.force(other, "T1", {"H2": 999}, 60, "ann")
+    assert poll("H2") == [[(999, "good")]]
+    change(site, "cleared", change(site, "raised"))
+    assert [each[1].samples["H2"][:3] for each in feed.poll()] == [(999, "good", True), (14.5, "good", False)]
+
     with site.store() as other:
         set_fault(other, "M", "reading", "frozen", "T1")
         set_fault(other, "", "disk", "full")
@@ -147,8 +154,12 @@ def test_what_the_feed_makes_of_the_store(site, monkeypatch):
         [(14.5, "suspect"), (0, "good"), (0, "good"), (1, "good"), (1, "good")]
     ]
 
+    change(site, "raised")
+    feed.poll()
     db.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
-    assert poll("H2", "alarm", "data_ok") == [[(None, "invalid"), (None, "invalid"), (0, "good")]]
+    assert poll("H2", "H2_alarm", "alarm", "data_ok") == [
+        [*[(None, "invalid")] * 2, (1, "good"), (0, "good")]
+    ]
     db.set_authorizer(None)
     later_s = time.monotonic() + 3600
     monkeypatch.setattr(time, "monotonic", lambda: later_s)
