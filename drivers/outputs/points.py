@@ -120,7 +120,7 @@ class Server(Protocol):
     """Made with a first snapshot, it answers masters from threads of its own."""
 
     def publish(self, snapshot: Snapshot) -> None:
-        """Called at least every few seconds. Raises if the server has failed."""
+        """Raises if the server has failed. It is called every few seconds at least, changed or not."""
 
     def close(self) -> None: ...
 

@@ -60,8 +60,10 @@ def read_us(connection):
 
 
 def spread(times_us):
-    return (f"median {statistics.median(times_us):.0f} us,"
- f" 99th percentile {statistics.quantiles(times_us, n=100)[98]:.0f} us")
+    return (
+        f"median {statistics.median(times_us):.0f} us,"
+        f" 99th percentile {statistics.quantiles(times_us, n=100)[98]:.0f} us"
+    )
 
 
 def cpu_s(pid):
@@ -161,7 +163,7 @@ def cost(processes):
             cpu, written = cpu_s(pid) - before[pid][0], field(pid, "io", "write_bytes") - before[pid][1]
             print(
                 f"idle, three tanks, {name}: {field(pid, 'status', 'VmRSS') * 1024 / 1e6:.0f} MB,"
- f" {10 * cpu:.1f} % of a core, {written} bytes written"
+                f" {10 * cpu:.1f} % of a core, {written} bytes written"
             )
         site.stop()
     for arguments in ["points"], ["points", "--csv"], ["points", "icd", "--output=-"]:
@@ -173,7 +175,7 @@ def fleet(processes):
     received = sum(each["topic"].endswith("/result") for each in office.heard)
     print(
         f"200 sites return with a week of hourly results:"
- f" {len(result_ids(office))} in {seconds:.1f} s, {received - len(result_ids(office))} twice"
+        f" {len(result_ids(office))} in {seconds:.1f} s, {received - len(result_ids(office))} twice"
     )
 
 

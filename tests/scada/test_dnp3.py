@@ -40,12 +40,12 @@ def test_values_events_and_quality_across_a_reconnect(site):
 
     master.close()
     site.record(ARC, ARC)
+    master_of(site, address=2).expect(point="BI 0", event=True, value=True)  # each has events of its own
     master = master_of(site)
     assert master.expect(point="BI 0", event=True, value=True)["time_ms"] == to_ms(site.time)
     master.expect(point="BI 15", event=False, value=True, flags=ONLINE)
     master.expect(point="AI 19", event=False, value=3)
     master.expect(point="BI 40", event=False, value=False, flags=0)  # the other tank is unknown, not healthy
-    master_of(site, address=2).expect(point="BI 0", event=True, value=True)  # it has events of its own
 
     site.ask("points", "force", "--tank=T2", "C2H2=12.5")
     master.expect(point="AI 46", event=True, value=12500, flags=ONLINE | LOCAL_FORCED)

@@ -1,9 +1,11 @@
 """The IEC 104 station, read by c104."""
 
 import socket
+import time
 from contextlib import suppress
 from datetime import timedelta
 
+from dgamon.device.outputs.feed import POLL_S
 from tests.helpers import PATIENCE_S
 from tests.scada.site import ANY_PORT, ARC
 
@@ -47,6 +49,7 @@ def test_values_events_and_quality_across_a_reconnect(site, monkeypatch):
 
     master.close()
     site.record(ARC, ARC)
+    time.sleep(4 * POLL_S)  # so that the alarm finds no master
     master = master_of(site)
     alarm = master.expect(address=1100, value=True, cause="SPONTANEOUS")
     assert (alarm["bits"], alarm["type"], alarm["time"]) == ([], "M_SP_TB_1", site.time.timestamp())

@@ -10,6 +10,7 @@ import time
 import tomllib
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 import serial
@@ -150,8 +151,8 @@ def test_bad_clients_keep_out_neither_a_master_nor_a_reading(site):
 
 def test_the_budget_holds_a_busy_thread_to_its_share(monkeypatch):
     clocks = {"wall": 0.0, "cpu": 0.0}
-    monkeypatch.setattr(time, "monotonic", lambda: clocks["wall"])
-    monkeypatch.setattr(time, "thread_time", lambda: clocks["cpu"])
+    fake = SimpleNamespace(monotonic=lambda: clocks["wall"], thread_time=lambda: clocks["cpu"])
+    monkeypatch.setattr(listener, "time", fake)
     budget = listener.Budget()
     while clocks["wall"] < 100:
         clocks["cpu"] += 0.001

@@ -12,6 +12,7 @@ import tomllib
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -162,7 +163,7 @@ def test_what_the_feed_makes_of_the_store(site, monkeypatch):
     ]
     db.set_authorizer(None)
     later_s = time.monotonic() + 3600
-    monkeypatch.setattr(time, "monotonic", lambda: later_s)
+    monkeypatch.setattr("dgamon.device.outputs.feed.time", SimpleNamespace(monotonic=lambda: later_s))
     assert poll("H2") == [[(14.5, "suspect")]]
     assert poll() == []
 
