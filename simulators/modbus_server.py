@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pymodbus.constants import ExcCodes
+from pymodbus.exceptions import ModbusException
 from pymodbus.server import ModbusSerialServer, ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
@@ -27,6 +28,7 @@ def serve_modbus(
     done: Callable[[], bool],
 ) -> None:
     async def serve() -> None:
+        asyncio.get_running_loop().set_exception_handler(_pass_over_garbage)
         server: ModbusTcpServer | ModbusSerialServer
         if settings.link == "modbus-tcp":
             server = ModbusTcpServer(devices, address=host_and_port(settings.address))
@@ -51,6 +53,12 @@ def serve_modbus(
         await server.shutdown()
 
     asyncio.run(serve())
+
+
+def _pass_over_garbage(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """On a malformed request pymodbus closes the connection, which is right, with a traceback."""
+    if not isinstance(context.get("exception"), ModbusException):
+        loop.default_exception_handler(context)
 
 
 def with_port(address: str, port: int) -> str:

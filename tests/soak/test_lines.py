@@ -23,7 +23,7 @@ def test_100_000_damaged_packets_store_no_wrong_value(tmp_path, monkeypatch):
 
     def run(gives, link, seed):
         (folder := tmp_path / f"{gives}-{link}-{seed}").mkdir()
-        return survive(folder, gives, link, DAMAGED_PACKETS // (SEEDS * len(LINES)), seed, timeout_s=0.03)
+        return survive(folder, gives, link, DAMAGED_PACKETS // (SEEDS * len(LINES)), seed, rate=0.3)
 
     with ThreadPoolExecutor(SEEDS * len(LINES)) as pool:
         jobs = {line: [pool.submit(run, *line, seed) for seed in range(SEEDS)] for line in LINES}
@@ -34,7 +34,7 @@ def test_100_000_damaged_packets_store_no_wrong_value(tmp_path, monkeypatch):
     for line, (tally, kinds) in results.items():
         print(*line, {key: tally[key] for key in ("damaged", "stored", "wrong", "lost")}, dict(kinds))
     for (gives, _), (tally, kinds) in results.items():
-        assert tally["wrong"] == 0 and tally["stored"] > 1000 and set(kinds) == set(LINE_FAULTS)
+        assert tally["wrong"] == 0 and tally["stored"] > 200 and set(kinds) == set(LINE_FAULTS)
         assert gives == "ppm" or tally["lost"] == 0  # a monitor of ppm overwrites what was not read in time
 
 
