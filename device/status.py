@@ -54,7 +54,7 @@ def read_status(db: Database, folder: Path) -> Status:
         "SELECT name, stale_after_ms FROM monitors WHERE configured ORDER BY name"
     ):
         tanks = db.execute("SELECT name FROM tanks WHERE configured AND monitor = ? ORDER BY number", (name,))
-        states = [_tank(db, name, tank, stale_after_ms / 1000) for (tank,) in tanks]
+        states = [read_tank(db, name, tank, stale_after_ms / 1000) for (tank,) in tanks]
         monitors.append(MonitorStatus(name, standing_faults(db, name), states, bottle_forecast(db, name)))
     (rejected,) = db.execute("SELECT count(*) FROM rejected").fetchone()
     return Status(
@@ -62,7 +62,7 @@ def read_status(db: Database, folder: Path) -> Status:
     )
 
 
-def _tank(db: Database, monitor: str, name: str, stale_after_s: float) -> TankStatus:
+def read_tank(db: Database, monitor: str, name: str, stale_after_s: float) -> TankStatus:
     latest, alarms, faults = (
         latest_reading(db, name),
         standing_alarms(db, name),

@@ -110,7 +110,7 @@ class TankWatch:
         elif kind == "eased":
             new = structs.replace(old, level=alarm.level, reason=alarm.reason)
         else:  # which takes back an acknowledgement and ends a mute
-            new = alarms.StoredAlarm(**structs.asdict(alarm), id=old.id, tank=self._tank)
+            new = alarms.StoredAlarm(**structs.asdict(alarm), id=old.id, tank=self._tank, raised=old.raised)
         if new:
             alarms.save_change(self._db, kind, time, new, imported=imported)
 

@@ -63,7 +63,7 @@ def test_a_healthy_tank_is_silent(hours):
 def test_a_trace_of_acetylene_is_raised_on_the_second_reading_and_explains_itself():
     ((time, (kind, alarm)),) = run(history(70, adding(60, C2H2=0.9, H2=3))).changes
     assert (time, kind, alarm.level) == (START + timedelta(days=60.25), "raised", "caution")
-    assert alarm.reason.startswith("C2H2 is 0.")
+    assert alarm.reason.startswith("C2H2 reached 0.")
     assert "baseline of 0" in alarm.reason and "since 2026-03-01" in alarm.reason
     assert "the added gas suggests" in alarm.reason and "discharge" in alarm.reason
 

@@ -117,7 +117,7 @@ def test_limits_are_previewed_set_logged_and_obeyed(store):
     (preview,) = store.ask("limits", "preview", *change)
     assert (preview["raised_at_present"], [alarm["gas"] for alarm in preview["raised"]]) == (1, ["CH4"])
     assert "caution limit of CH4 lies inside the noise" in preview["warnings"][0]
-    assert store.ask("limits", "show")[0]["limits"]["gases"]["C2H6"]["alarm_ppm"] == 175
+    assert store.ask("limits")[0]["limits"]["gases"]["C2H6"]["alarm_ppm"] == 175
     store.ask("limits", "set", "--alarm=C2H6=600", "--alarm=CO2=off", "--oil-t=30")
     assert "C2H6 off/175 to off/600" in store.ask("events", "--kind=limits")[0]["text"]
     store.take(readings[160:])

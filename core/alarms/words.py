@@ -18,12 +18,13 @@ def _ppm(ppm: float) -> str:
 def over_limit(gas: str, ppm: float, limit: Limit, level: Level, since: datetime) -> str:
     limit_ppm = limit.alarm_ppm if level == "alarm" else limit.caution_ppm
     return (
-        f"{gas} is {_ppm(ppm)}, over its {level} limit of {limit_ppm:g} ppm since {since:%Y-%m-%d %H:%M} UTC"
+        f"{gas} reached {_ppm(ppm)}, over its {level} limit of {limit_ppm:g}"
+        f" ppm since {since:%Y-%m-%d %H:%M} UTC"
     )
 
 
 def risen(gas: str, ppm: float, baseline_ppm: float, since: datetime) -> str:
-    return f"{gas} is {_ppm(ppm)}, up from its baseline of {_ppm(baseline_ppm)} since {since:%Y-%m-%d}"
+    return f"{gas} reached {_ppm(ppm)}, up from its baseline of {_ppm(baseline_ppm)} since {since:%Y-%m-%d}"
 
 
 def with_diagnosis(alarm: Alarm, diagnosis: Diagnosis) -> Alarm:

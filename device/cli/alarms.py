@@ -31,7 +31,7 @@ def _answer(found: list[StoredAlarm], as_json: bool) -> None:
         print_stored(found)
 
 
-@click.group()
+@click.group(cls=options.ListingGroup)
 def alarms() -> None:
     """List, acknowledge and mute gas alarms, or replay a file."""
 

@@ -27,7 +27,7 @@ NONE_YET = "No laboratory results. Add one with `dgamon lab add`."
 tank_option = click.option("--tank", help="Needed if there are several.")
 
 
-@click.group()
+@click.group(cls=options.ListingGroup)
 def lab() -> None:
     """Laboratory results, and how the monitor compares with them.
 

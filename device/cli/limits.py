@@ -83,19 +83,19 @@ def _difference(old: TankLimits, new: TankLimits) -> str:
     return ", ".join(changes) or "no value changed"
 
 
-@click.group()
+@click.group(cls=options.ListingGroup)
 def limits() -> None:
     """Show, preview and set each tank's absolute limits."""
 
 
-@limits.command()
+@limits.command("list")
 @options.data
 @options.tank
 @options.as_json
-def show(data: Path, tank: str | None, as_json: bool) -> None:
+def list_limits(data: Path, tank: str | None, as_json: bool) -> None:
     """Show the limits beside each gas's baseline and noise.
 
-    Example: dgamon limits show --tank Red
+    Example: dgamon limits --tank Red
     """
     with closing(open_database(data)) as db:
         shown = [_describe(db, name, limits_of(db, name), as_json) for name in chosen_tanks(db, tank)]

@@ -48,7 +48,7 @@ def calibrations(data: Path, as_json: bool) -> None:
     _list(data, "calibration", as_json)
 
 
-@click.group()
+@click.group(cls=options.ListingGroup)
 def tree() -> None:
     """The C4.5 trees that sort real peaks from false ones."""
 

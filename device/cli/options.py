@@ -35,6 +35,14 @@ class Number(click.FloatRange):
         return self.fail("not a number", param, ctx) if math.isnan(number) else number
 
 
+class ListingGroup(click.Group):
+    """With no subcommand, it runs `list`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        listed = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(ctx, ["list", *args] if listed and not ctx.resilient_parsing else args)
+
+
 class GasAmount(click.ParamType[tuple[str, float]]):
     """`C2H2=1.5`, as a pair. With `may_be_off`, `C2H2=off` is infinity."""
 

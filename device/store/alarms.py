@@ -17,6 +17,7 @@ ChangeKind = Literal["raised", "escalated", "eased", "cleared", "acknowledged", 
 class StoredAlarm(Alarm, frozen=True):
     id: int
     tank: str
+    raised: datetime  # `time` moves with each escalation; this stays
     cleared: datetime | None = None
     acknowledged_by: str | None = None  # an escalation takes this back, and ends a mute
     muted_until: datetime | None = None
@@ -54,7 +55,7 @@ def changes_after(db: Database, last_id: int, limit: int = 100) -> list[Change]:
 
 
 def new_alarm(db: Database, tank: str, alarm: Alarm) -> StoredAlarm:
-    return StoredAlarm(**structs.asdict(alarm), id=_next_id(db, "alarms"), tank=tank)
+    return StoredAlarm(**structs.asdict(alarm), id=_next_id(db, "alarms"), tank=tank, raised=alarm.time)
 
 
 def save_change(

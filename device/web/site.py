@@ -14,8 +14,7 @@ from dgamon.core.diagnosis.ratios import notes
 from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.core.gases import Ppm
 from dgamon.core.times import to_time
-from dgamon.device.status import MonitorStatus, State, Status, TankStatus, read_status
-from dgamon.device.status import _tank as read_tank
+from dgamon.device.status import MonitorStatus, State, Status, TankStatus, read_status, read_tank
 from dgamon.device.store.alarms import all_alarms
 from dgamon.device.store.browsing import runs_across
 from dgamon.device.store.database import Database

@@ -17,7 +17,7 @@ const HEALTH = {
 function paintUnder(u, data, gas) {
   const pen = painter(u);
   for (const alarm of data.alarms.filter((each) => each.gas === gas)) {
-    const from = pen.x(seconds(alarm.time)),
+    const from = pen.x(seconds(alarm.raised)),
       to = alarm.cleared ? pen.x(seconds(alarm.cleared)) : pen.right;
     pen.band(
       colour(alarm.level),
