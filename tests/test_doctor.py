@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dgamon.device.doctor import examine
+from dgamon.device.doctor.checklist import examine
 from tests.conftest import need
 from tests.helpers import ask, command
 from tests.sites import OTHER_USER, Rig, copy_of, frames_of, soon
@@ -42,7 +42,7 @@ def test_a_sound_site_passes_once_it_has_limits_of_its_own(site):
     ]
     assert max(map(len, site.before_limits.stdout.splitlines())) < 80
     assert site.before_limits.stdout.isascii()
-    checks = ask("doctor", "--data", site.folder)["checks"]
+    checks = ask("doctor", "--config", site.config)["checks"]
     assert {check["result"] for check in checks} == {"pass"}
     assert [check["name"] for check in checks] == [
         *("settings", "permissions", "database", "disk", "clock", "daemon", "link", "instrument"),

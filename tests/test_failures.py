@@ -344,6 +344,20 @@ def test_the_budget_takes_the_oldest_ordinary_traces_and_nothing_else(tmp_path, 
     assert outcome(folder) | {"traces": None} == before | {"traces": None}
 
 
+def test_a_short_disk_costs_only_the_traces_that_new_runs_need(tmp_path, site):
+    folder, short = copy_of(site[1], tmp_path / "data"), StorageSettings(max_mb=2, min_free_mb=1e9)
+    with closing(open_database(folder)) as db:
+        counts = []
+        for _ in range(3):
+            keep_budget(db, folder, short)
+            counts += db.execute("SELECT count(*) FROM traces").fetchone()
+        assert len(FRAMES) > counts[0] == counts[2] > len(FRAMES) / 2
+        assert space_of(db, folder).reusable_bytes >= 100_000
+        assert "old raw traces are being deleted" in standing_faults(db, "")[0].text
+        keep_budget(db, folder, StorageSettings(min_free_mb=0))
+        assert not standing_faults(db, "")
+
+
 @pytest.fixture
 def small_disk(stack, tmp_path):
     """A file system of 12 MB in a namespace of its own, reached through the process that holds it."""

@@ -20,7 +20,7 @@ from dgamon.core.times import to_ms
 from dgamon.device.archives.packing import packing
 from dgamon.device.archives.secrets import Censor
 from dgamon.device.archives.settings_files import TOML_KEYS, collect
-from dgamon.device.doctor import examine
+from dgamon.device.doctor.checklist import examine
 from dgamon.device.status import read_status
 from dgamon.device.store.alarms import all_alarms
 from dgamon.device.store.analyses import load_run

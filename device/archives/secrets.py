@@ -32,7 +32,7 @@ class Censor:
             document = tomllib.loads(file.text)
         except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
             for line in file.content.decode(errors="replace").splitlines():
-                self._note(line.partition("=")[2])
+                self._note(line.partition("=")[2] or line)
             where = re.search(r"\(at .*\)", str(error))
             return f"# Withheld, because it is not valid TOML {where[0] if where else ''}\n"
         return tomli_w.dumps(map_values(document, self._value))

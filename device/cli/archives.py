@@ -1,10 +1,14 @@
 """Backup, restore and the support bundle."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
+import msgspec
+from click.core import ParameterSource
 
+from dgamon.core.errors import InputError
 from dgamon.device.cli import options
 from dgamon.device.cli.output import print_json, progress_bar, time_text
 from dgamon.device.settings_place import settings_of
@@ -18,6 +22,22 @@ output_option = click.option(
 settings_option = click.option("--no-settings", is_flag=True, help="The database alone.")
 
 
+class _DataKey(msgspec.Struct):
+    data: str
+
+
+def places(data: Path, config: Path | None) -> tuple[Path, Path]:
+    """The data folder and the settings, each from the other if only one is given."""
+    if click.get_current_context().get_parameter_source("data") is not ParameterSource.DEFAULT:
+        return data, config or settings_of(data)
+    from dgamon.drivers.files.text import read_toml
+
+    config = config or settings_of(data)
+    with suppress(InputError):  # the command itself says what is wrong with the settings
+        data = config.parent / read_toml(config, _DataKey).data
+    return data, config
+
+
 def _dated(kind: str) -> Path:
     return Path(f"dgamon-{kind}-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar.gz")
 
@@ -29,16 +49,17 @@ def _dated(kind: str) -> Path:
 @settings_option
 @options.as_json
 def backup(data: Path, config: Path | None, output: Path | None, no_settings: bool, as_json: bool) -> None:
-    """Save the data, settings and methods, with the daemon up or down.
+    """Save the data, settings and methods in one file.
 
-    The file holds the settings' passwords and keys; for support, use `dgamon bundle`.
+    The daemon may be up or down. The file holds the settings' passwords and keys;
+    for support, use `dgamon bundle`.
 
     Example: dgamon backup --output /media/usb/t1.tar.gz
     """
     from dgamon.device.archives.backup import back_up
 
-    output = output or _dated("backup")
-    if not (no_settings or config or (config := settings_of(data)).exists()):
+    output, named, (data, config) = output or _dated("backup"), config, places(data, config)
+    if not (no_settings or named or config.exists()):
         click.echo(f"There are no settings at {config}; name them with --config.", err=True)
         no_settings = True
     with progress_bar("Backing up") as progress:
@@ -66,9 +87,9 @@ def restore(archive: Path, data: Path, config: Path | None, no_settings: bool, a
     """
     from dgamon.device.archives import backup
 
-    config = None if no_settings else config or settings_of(data)
+    data, config = places(data, config)
     with progress_bar("Restoring") as progress:
-        done = backup.restore(archive, data, config, options.user(), progress)
+        done = backup.restore(archive, data, None if no_settings else config, options.user(), progress)
     if as_json:
         print_json(done)
         return
@@ -89,14 +110,14 @@ def restore(archive: Path, data: Path, config: Path | None, no_settings: bool, a
 @click.option("--traces", type=click.IntRange(0, 1000), default=20, help="The latest so many of each tank.")
 @options.as_json
 def bundle(data: Path, config: Path | None, output: Path | None, traces: int, as_json: bool) -> None:
-    """Pack logs, settings, models and traces for support, without secrets.
+    """Pack logs, settings and traces for support, with no secrets.
 
     Example: dgamon bundle --output support.zip
     """
     from dgamon.device.archives.bundle import write_bundle
 
     output = output or _dated("support")
-    files, missing = write_bundle(data, config or settings_of(data), output, traces)
+    files, missing = write_bundle(*places(data, config), output, traces)
     if as_json:
         print_json(
             {"output": str(output), "bytes": output.stat().st_size, "files": files, "missing": missing}

@@ -6,9 +6,8 @@ from pathlib import Path
 import click
 
 from dgamon.device.cli import options
-from dgamon.device.cli.archives import config_option
+from dgamon.device.cli.archives import config_option, places
 from dgamon.device.cli.output import print_json
-from dgamon.device.settings_place import settings_of
 
 CHECK_FAILED = 3
 WIDTH, INDENT = 79, 18
@@ -31,9 +30,9 @@ def doctor(data: Path, config: Path | None, as_json: bool) -> None:
 
     Example: sudo dgamon doctor
     """
-    from dgamon.device.doctor import examine
+    from dgamon.device.doctor.checklist import examine
 
-    checks = examine(data, config or settings_of(data))
+    checks = examine(*places(data, config))
     failed = sum(check.result == "fail" for check in checks)
     if as_json:
         print_json({"failed": failed, "checks": checks})

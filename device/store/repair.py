@@ -192,5 +192,7 @@ def _drop_orphans(db: Database) -> None:
         query = 'SELECT name, "from" FROM sqlite_master, pragma_foreign_key_list(name) WHERE "table" = ?'
         for table, column in db.execute(query, (parent,)).fetchall():
             db.execute(f'DELETE FROM "{table}" WHERE "{column}" NOT IN (SELECT id FROM {parent})')
+    if db.execute("SELECT 1 FROM pragma_table_info('tanks') WHERE name = 'latest'").fetchone():
+        db.execute("UPDATE tanks SET latest = NULL WHERE latest NOT IN (SELECT id FROM runs)")
     # Not NULL: the worker would take an old run for the latest. `dgamon reprocess` derives these again.
     db.execute("UPDATE runs SET result = 0 WHERE result NOT IN (SELECT id FROM results)")

@@ -65,7 +65,7 @@ def test_it_installs_offline_runs_read_only_and_keeps_the_data(root):
         if touch /tmp/x; then exit 1; fi
         as_daemon="setpriv --reuid=dgamon --regid=dgamon --init-groups env HOME=/nonexistent"
         $as_daemon dgamon demo --days 2 --data /var/lib/dgamon --json | grep '"stored":10'
-        ls /var/lib/dgamon/cache/*/*.nbc >/dev/null
+        find /var/lib/dgamon/cache -name '*.nbc' -print -quit | grep .
         $as_daemon dgamon peaks /trace.csv --json | grep -q apex_s
         """,
     )
@@ -99,13 +99,25 @@ poll_s = 1
 [outputs.iec104]
 [outputs.dnp3]
 """
+# An emulated processor would compile for a quarter of an hour, so it is left one kernel.
+PREPARE = """
+dpkg -i /dgamon.deb
+cp /usr/share/doc/dgamon/examples/*.rules /etc/udev/rules.d/
+NUMBA_CPU_NAME=generic NUMBA_CACHE_DIR=/var/cache/dgamon dgamon demo --days 1 --json
+rm /var/cache/dgamon/*/*.in_seconds-*
+chown -R dgamon: /var/cache/dgamon
+mkdir /etc/systemd/system/dgamon.service.d
+printf '[Service]\\nEnvironment=NUMBA_CPU_NAME=generic\\n' > /etc/systemd/system/dgamon.service.d/cpu.conf
+"""
 TRIAL = """
 trap 'journalctl -u dgamon --no-pager | tail -60; sync; systemctl poweroff -ff' EXIT
 await() { for _ in $(seq 240); do if eval "$1"; then return; fi; sleep 10; done; false; }
 show() { systemctl show dgamon --value -p $1; }
-await '[ $(show ActiveState) = active ]'
+await '[ $(show ActiveState) = active ] || [ $(show NRestarts) != 0 ]'
+[ $(show NRestarts) = 0 ]
 if touch /etc/x; then exit 1; fi
 await 'dgamon status | grep " 10 runs stored, 0 waiting"'
+ls /var/cache/dgamon/*/*.in_seconds-*
 [ $(dgamon export | grep -c ,good,) = 8 ]
 dgamon doctor > /run/doctor || true
 cat /run/doctor
@@ -135,7 +147,7 @@ set +x; echo "trial passed"
 
 def test_systemd_runs_it_on_a_small_machine_with_a_usb_adapter(root, tmp_path, processes):
     need("Debian's qemu-system-x86", shutil.which("qemu-system-x86_64"))
-    inside(root, "dpkg -i /dgamon.deb; cp /usr/share/doc/dgamon/examples/*.rules /etc/udev/rules.d/")
+    inside(root, PREPARE)
     (root / "etc/dgamon/dgamon.toml").write_text(SETTINGS)
     (root / "etc/dgamon/method.toml").write_text(Chromatograph().method_toml())
     (root / "etc/fstab").write_text(
@@ -148,6 +160,7 @@ def test_systemd_runs_it_on_a_small_machine_with_a_usb_adapter(root, tmp_path, p
     )
     inside(root, "systemctl enable trial; systemctl mask serial-getty@ttyS0")
     machine = ["qemu-system-x86_64", "-m", "512", "-nic", "none", "-display", "none", "-serial", "stdio"]
+    machine += ["-cpu", "Nehalem"]  # the oldest that numpy runs on
     for number, folder in enumerate([root, root / "var"]):
         subprocess.run(
             ["mkfs.ext4", "-q", "-d", folder, disk := tmp_path / f"{number}.img", "3G"], check=True
