@@ -100,7 +100,7 @@ class Poller:
             set_fault(db, monitor, "registers", None)
             set_fault(db, monitor, "registers", self._fault(mark, snapshot, overdue), tank)
         watch.handled = None if waiting else snapshot
-        if fresh and not snapshot.failure:
+        if fresh:
             watch.stored_s = time.monotonic()
 
     def _is_anothers(self, db: Database, tank: str, new: Snapshot) -> bool:

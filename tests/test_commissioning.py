@@ -11,7 +11,10 @@ from contextlib import closing
 import msgspec
 import pytest
 import tomli_w
+from click.testing import CliRunner
 
+from dgamon.device.cli import link_options
+from dgamon.device.cli.setup import setup as setup_command
 from dgamon.device.settings import read_settings
 from dgamon.drivers.links.mailbox import LinkError
 from dgamon.drivers.links.probe import check_link, list_ports, scan
@@ -112,6 +115,16 @@ def test_setup_by_options_never_overwrites_unasked_and_writes_nothing_that_is_wr
     assert {path: path.read_text() for path in tmp_path.iterdir()} == first
     copies = ask(*setup, "--replace", "--unit=2")["copies"]
     assert {(tmp_path / copy).read_text() for copy in copies} == set(first.values())
+
+
+def test_the_packaged_settings_take_no_file_that_the_service_cannot_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(link_options, "DEFAULT_CONFIG", config := tmp_path / "etc/dgamon.toml")
+    (profile := tmp_path / "mine.toml").write_text(tomli_w.dumps(PPM))
+    arguments = [f"--config={config}", "--address=/dev/none", "--profile"]
+    assert "copy it to" in CliRunner().invoke(setup_command, [*arguments, str(profile)]).output
+    config.parent.mkdir()
+    moved = profile.rename(config.with_name("mine.toml"))
+    assert "systemctl restart" in CliRunner().invoke(setup_command, [*arguments, str(moved)]).output
 
 
 @pytest.mark.parametrize("gives", ["traces", "ppm"])

@@ -206,6 +206,13 @@ def test_a_sensor_that_reads_all_the_time_is_sampled(bench):
     assert [ppm["H2"] for ppm in bench.ppm] == [10, 11, 12, 13, 14, 15]
 
 
+def test_nonsense_that_keeps_changing_does_not_fill_the_store(bench):
+    bench.start(settle_s=0, gases={"H2": 10}, scale=1e6)
+    for i in range(60):
+        bench.show([100 + i], for_s=60)
+    assert bench.ppm == [{"H2": None}] * 6
+
+
 def test_the_status_register(bench):
     bench.start(**COUNTER, status={"address": 1, "busy_bits": [0], "suspect_bits": [1], "failed_bits": [2]})
     bench.show(ONE, [1, 8])

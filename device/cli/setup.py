@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def setup(config: Path, add: bool, replace: bool, as_json: bool, **given: Any) -
     Examples:
       sudo dgamon setup
       dgamon setup --address /dev/ttyUSB0 --peak H2=52.4:100 --peak CO=98:500
-      dgamon setup --add --name T2 --address 10.0.0.7:502 --profile t2.toml
+      dgamon setup --add --name T2 --address /dev/ttyUSB1 --gives ppm
     """
     import tomli_w
 
@@ -83,8 +84,10 @@ def setup(config: Path, add: bool, replace: bool, as_json: bool, **given: Any) -
         raise click.UsageError("--add keeps the data folder of the settings; leave out --data")
     _check_writable(config)
     if guided:
-        _interview(given, ask_data=not add)
-    gives_ppm = _gives_ppm(given)
+        _interview(config, given, ask_data=not add)
+    gives_ppm, packaged = _gives_ppm(given), config == link_options.DEFAULT_CONFIG
+    for own in filter(None, (given["method"], given["profile"])):
+        _check_readable(config, own)
     data = str((given["data"] or options.DEFAULT_DATA).absolute())
     before = decode(config, read_bytes(config)) if add else tomli_w.dumps({"data": data})
     plan = plan_files(config, before, _table(given, gives_ppm), gives_ppm, dict(given["peaks"]))
@@ -96,7 +99,6 @@ def setup(config: Path, add: bool, replace: bool, as_json: bool, **given: Any) -
             raise InputError(f"{path} exists; use it with --method or --profile, or give --replace")
     copies = [str(copy) for path, text in plan.files.items() if (copy := write_keeping_old(path, text))]
 
-    packaged = config == link_options.DEFAULT_CONFIG
     where = "" if packaged else f" --config {config}"
     steps = [f"Fill in {plan.unfinished}; the daemon does not start before."] if plan.unfinished else []
     steps += [f"Prove the profile: dgamon registers{where} --expect H2=PPM"] if gives_ppm else []
@@ -117,6 +119,14 @@ def _check_writable(config: Path) -> None:
     folder = next(parent for parent in config.absolute().parents if parent.exists())
     if not os.access(folder, os.W_OK):
         raise InputError(f"cannot write in {folder}; use sudo, or name another file with --config")
+
+
+def _check_readable(config: Path, path: Path) -> None:
+    """The packaged service runs as its own user, and sees no home folder."""
+    if config == link_options.DEFAULT_CONFIG and not path.resolve().is_relative_to(config.parent.resolve()):
+        raise click.BadParameter(
+            f"the service may be unable to read {path}; copy it to {config.parent} first"
+        )
 
 
 def _gives_ppm(given: dict[str, Any]) -> bool:
@@ -155,13 +165,16 @@ def _address(text: str) -> str:
     return text
 
 
-def _file(text: str) -> Path | None:
-    if text and not Path(text).expanduser().is_file():
+def _file(config: Path, text: str) -> Path | None:
+    if not text:
+        return None
+    if not (path := Path(text).expanduser()).is_file():
         raise click.BadParameter(f"there is no file {text}")
-    return Path(text).expanduser() if text else None
+    _check_readable(config, path)
+    return path
 
 
-def _interview(given: dict[str, Any], ask_data: bool) -> None:
+def _interview(config: Path, given: dict[str, Any], ask_data: bool) -> None:
     """Fills in whatever the options left out."""
     from dgamon.drivers.links.probe import list_ports
 
@@ -187,9 +200,9 @@ def _interview(given: dict[str, Any], ask_data: bool) -> None:
     if ask_data:
         fill("data", "Data folder", options.DEFAULT_DATA, options.FOLDER)
     if gives_ppm:
-        fill("profile", "Its profile, if you have one", "", None, _file)
+        fill("profile", "Its profile, if you have one", "", None, partial(_file, config))
     elif not given["peaks"]:
-        fill("method", "Its method file, if you have one", "", None, _file)
+        fill("method", "Its method file, if you have one", "", None, partial(_file, config))
         if not given["method"]:
             click.echo("For each gas in the standard, give its retention time in seconds and its", err=True)
             click.echo("certified ppm, as in `52.4 100`. Enter skips a gas.", err=True)

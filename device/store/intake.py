@@ -18,9 +18,9 @@ def digest_of(frame: bytes) -> bytes:
 
 def last_run(db: Database, monitor: str) -> tuple[str, int] | None:
     """The instrument and sequence number of the monitor's latest run."""
-    query = "SELECT instrument, sequence FROM runs WHERE monitor = ? ORDER BY id DESC LIMIT 1"
-    last: tuple[str, int] | None = db.execute(query, (monitor,)).fetchone()
-    return None if last == ("", 0) else last  # a reading of ppm has neither
+    query = "SELECT instrument, sequence, run FROM runs LEFT JOIN traces ON run = id"
+    last = db.execute(f"{query} WHERE monitor = ? ORDER BY id DESC LIMIT 1", (monitor,)).fetchone()
+    return last[:2] if last and any(last) else None  # a reading of ppm has none of the three
 
 
 def note_sequence(db: Database, monitor: str, last: int, number: int) -> None:
