@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import re
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -15,13 +16,15 @@ from dgamon.device.cli import options
 from dgamon.device.cli.output import print_json, print_table
 from dgamon.device.outputs import listing
 from dgamon.device.outputs.feed import Feed
+from dgamon.device.outputs.words import assignment, point_named
 from dgamon.device.store import forced
 from dgamon.device.store.database import FILE_NAME, Database, open_database
 from dgamon.device.store.outputs import COMMAND_TEST, COMMAND_TEST_RESULT, mark_of, set_mark, slots_of
+from dgamon.drivers.outputs import icd as model
 from dgamon.drivers.outputs.points import MAX_SLOT, POINTS, Point, Snapshot
 from dgamon.drivers.outputs.settings import DEFAULT_IED, IED_NAME
 
-MAX_FORCED = 1e6
+MAX_COMMAND_WAIT_S = 660.0  # above the longest time limit that the command can have
 
 planned = click.option(
     "--tanks", type=click.IntRange(1, MAX_SLOT), help="Plan for so many tanks, with no data folder."
@@ -89,10 +92,6 @@ def icd(data: Path, tanks: int | None, name: str | None, output: Path, as_json: 
 
     Example: dgamon points icd --tanks 3 --name TEMPLATE
     """
-    import re
-
-    from dgamon.drivers.outputs import icd as model
-
     if name is not None and not re.match(IED_NAME, name):
         raise InputError(f"{name!r} is no IED name; use up to 25 letters, digits and _, a letter first")
     if output.name.startswith(FILE_NAME):
@@ -123,7 +122,7 @@ def force(values: tuple[str, ...], data: Path, tank: str | None, minutes: float,
 
     Example: dgamon points force C2H2=12.5 alarm=on fault=D2 H2=unknown
     """
-    parsed = dict(map(_assignment, values))
+    parsed = dict(map(assignment, values))
     with _running(data) as db:
         if not set(_enabled(db)) - {"command"}:
             raise InputError("no output shows points; add one to the settings, such as [outputs.modbus]")
@@ -150,7 +149,7 @@ def release(names: tuple[str, ...], data: Path, tank: str | None, as_json: bool)
 
     Example: dgamon points release
     """
-    chosen, why = [_point(name).name for name in names], f"released by {options.user()}"
+    chosen, why = [point_named(name).name for name in names], f"released by {options.user()}"
     with closing(open_database(data)) as db:
         if tank is not None:
             _check_tank(tank, list(slots_of(db)))
@@ -178,9 +177,10 @@ def test_command(data: Path, as_json: bool) -> None:
             raise InputError("there is no alarm command; add [outputs.command] to the settings")
         set_mark(db, COMMAND_TEST_RESULT, None)
         set_mark(db, COMMAND_TEST, options.user())
+        deadline_s = time.monotonic() + MAX_COMMAND_WAIT_S
         while (trouble := mark_of(db, COMMAND_TEST_RESULT)) is None:
-            if not lock.is_held(data):
-                raise InputError("the daemon stopped before the command was done")
+            if not lock.is_held(data) or time.monotonic() > deadline_s:
+                raise InputError("the daemon has not finished the command; see `dgamon status`")
             time.sleep(0.1)
     if trouble:
         raise InputError(f"the alarm command failed: {trouble}")
@@ -223,36 +223,3 @@ def _check_tank(tank: str, names: list[str]) -> None:
         raise InputError(f"no tank {tank!r} is published; the tanks are {', '.join(filter(None, names))}")
 
 
-def _point(name: str) -> Point:
-    by_name = {point.name.lower(): point for point in POINTS}
-    if point := by_name.get(name.strip().lower()):
-        return point
-    near = [by_name[each].name for each in difflib.get_close_matches(name.lower(), by_name)]
-    raise InputError(
-        f"there is no point {name!r}; "
-        + (f"try {' or '.join(near)}" if near else "`dgamon points` lists them")
-    )
-
-
-def _assignment(text: str) -> tuple[str, float | None]:
-    name, equals, word = text.partition("=")
-    if not equals:
-        raise InputError(f"{text!r} has no value; write it like C2H2=12.5")
-    point, word = _point(name), word.strip().lower()
-    if point.name == "test":
-        raise InputError("the test flag cannot be forced; it is on while another point is")
-    if choices := ("off", "on") if point.flag else point.codes:
-        numbers = {key.lower(): n for n, choice in enumerate(choices) for key in (choice, str(n))}
-        if word in numbers:
-            return point.name, float(numbers[word])
-    else:
-        with suppress(ValueError):
-            if abs(float(word)) <= MAX_FORCED:
-                return point.name, float(word)
-    if word == "unknown":
-        return point.name, None
-    expected = (
-        ", ".join(choice for choice in choices if choice != "unknown")
-        or "a number like 12.5, up to a million,"
-    )
-    raise InputError(f"{point.name} cannot be {word!r}; give {expected} or unknown")

@@ -21,7 +21,7 @@ import msgspec
 from dgamon.device.outputs.jobs import Job, run_output
 from dgamon.device.outputs.settings import OutputSettings
 
-SILENCE_S = 120.0  # a hung server would go on showing old values as good
+SILENCE_S = 180.0  # a hung server would go on showing old values as good
 LEAVING_S = 3.0
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from dgamon.drivers.files.cells import as_text
 from dgamon.drivers.outputs.icd import device_of
 from dgamon.drivers.outputs.points import POINTS, TEST_FLOAT, Snapshot
 
@@ -55,8 +56,6 @@ def line(row: Row, protocol: str) -> list[str]:
 
 
 def csv_rows(listed: list[Row]) -> Iterator[list[object]]:
-    from dgamon.drivers.files.cells import as_text
-
     yield list(listed[0])
     for row in listed:
         yield list((row | {"tank": as_text(row["tank"]), "forced": "yes" * row["forced"]}).values())

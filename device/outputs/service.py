@@ -74,7 +74,7 @@ def check_outputs(settings: OutputSettings, base: Path) -> None:
         password_of(settings.mqtt, base)
     if settings.command:
         program = settings.command.run[0]
-        if not shutil.which(base / program if "/" in program else program):
+        if not shutil.which(base.absolute() / program if "/" in program else program):
             raise InputError(
                 f"[outputs.command] cannot run {program!r}: it is missing or not executable."
                 ' There is no shell, so list each argument apart: run = ["program", "argument"]'

@@ -13,6 +13,7 @@ REPORT_INSTANCES = 3  # of each control block: one for each client
 DATA_SETS = {"States": "ST", "Measurements": "MX"}
 HEALTH_OK, HEALTH_WARNING, HEALTH_ALARM = 1, 2, 3
 
+_STANDARD_STATES = ("LLN0.Health", "SIML1.InsAlm")  # reported too, though they only sum up our points
 _MODES = ("on", "on-blocked", "test", "test/blocked", "off")
 _ENUMS: dict[str, dict[int, str]] = {
     "Mode": dict(enumerate(_MODES, 1)),
@@ -97,11 +98,11 @@ def _add_device(device: Element, tank: str) -> None:
     first = SubElement(device, "LN0", lnClass="LLN0", inst="", lnType="dgamon_LLN0")
     for name, constraint in DATA_SETS.items():
         data_set = SubElement(first, "DataSet", name=name)
-        for point in POINTS:
-            if constraint_of(point) == constraint:
-                node, data_object = point.data_object.split(".")
-                place = {"ldInst": device.attrib["inst"], "lnClass": node[:-1], "lnInst": "1"}
-                SubElement(data_set, "FCDA", place, doName=data_object, fc=constraint)
+        members = [point.data_object for point in POINTS if constraint_of(point) == constraint]
+        for member in [*_STANDARD_STATES * (constraint == "ST"), *members]:
+            node, data_object = member.split(".")
+            place = {"lnClass": node} if node == "LLN0" else {"lnClass": node[:-1], "lnInst": "1"}
+            SubElement(data_set, "FCDA", {"ldInst": device.attrib["inst"], **place}, doName=data_object, fc=constraint)
     for name in DATA_SETS:
         for prefix, buffered in ("brcb", "true"), ("urcb", "false"):
             keys = {"name": prefix + name, "datSet": name, "confRev": str(MAP_VERSION), "buffered": buffered}

@@ -1,7 +1,7 @@
 """One connection to an MQTT broker. It queues nothing: what is not acknowledged is the caller's to resend."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,8 +46,7 @@ class Publisher:
         if settings.username:
             client.username_pw_set(settings.username, password_of(settings, base))
         client.connect(*settings.address, keepalive=KEEPALIVE_S)
-        while not client.is_connected():  # the keep-alive ends a wait in vain
-            self.idle(1.0)
+        self._await(lambda: int(not client.is_connected()))
         self.deliver([Message(("online",), b"true", retain=True)])
 
     def deliver(self, messages: Iterable[Message]) -> None:
@@ -55,10 +54,13 @@ class Publisher:
         for levels, payload, retain in messages:
             topic = "/".join([self._root, *map(topic_level, levels)])
             self._unanswered.add(self._client.publish(topic, payload, QOS, retain).mid)
+        self._await(lambda: len(self._unanswered))
+
+    def _await(self, answers_due: Callable[[], int]) -> None:
         answered_s = time.monotonic()
-        while count := len(self._unanswered):
+        while count := answers_due():
             self.idle(1.0)
-            if len(self._unanswered) < count:
+            if answers_due() < count:
                 answered_s = time.monotonic()
             elif time.monotonic() - answered_s > PATIENCE_S:
                 raise TimeoutError("it does not answer")

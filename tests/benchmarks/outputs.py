@@ -166,6 +166,13 @@ def cost(processes):
                 f" {10 * cpu:.1f} % of a core, {written} bytes written"
             )
         site.stop()
+    site.start(modbus=ANY_PORT)
+    (flooder := multiprocessing.get_context("spawn").Process(target=flood, args=(site.ports["modbus"],))).start()
+    time.sleep(4)
+    before_s = cpu_s(site.daemon.pid)
+    time.sleep(5)
+    print(f"the daemon under seven flooding clients: {20 * (cpu_s(site.daemon.pid) - before_s):.0f} % of a core")
+    flooder.kill()
     for arguments in ["points"], ["points", "--csv"], ["points", "icd", "--output=-"]:
         print(f"dgamon {' '.join(arguments)}: {command_s(*arguments, '--data', site.folder):.2f} s")
 

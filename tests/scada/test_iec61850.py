@@ -60,6 +60,7 @@ def test_values_reports_and_quality_across_a_reconnect(site):
     for instance in "01", "02":  # one that was in use, and one that never was
         client.ask(f"subscribe {T1}LLN0.BR.brcbStates{instance}")
         client.expect(reported=f"{T1}SIML1.GasInsAlm", value=[True, 0, to_ms(site.time)])
+        client.expect(reported=f"{T1}SIML1.InsAlm", value=[True, 0, to_ms(site.time)])
         if instance == "01":
             assert len(client.all(reported=f"{T1}SIML1.GasInsAlm")) == 1  # what it had before is not repeated
 

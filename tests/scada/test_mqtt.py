@@ -166,6 +166,13 @@ def test_tls_credentials_and_a_broker_that_refuses(site, broker):
     assert "s3cret" not in str(site.ask("events"))
 
 
+def test_two_computers_with_one_name_are_told_so(site, broker):
+    broker.start()
+    site.start(mqtt={"broker": broker.address, "site": "north", "tls": False})
+    site.run(*broker.subscriber("-i", "dgamon-north"))
+    wait_for(lambda: "the same `site`" in site.faults().get("output mqtt", ""))
+
+
 def test_two_hundred_sites_on_one_broker(site, broker):
     office, _ = gather_fleet(site, broker, site_count=200, result_count=3)
     assert len(result_ids(office)) == 600
