@@ -45,21 +45,30 @@ class Acquisition:
             self._poller = Poller(self._settings, self._profile)
 
     def run(self) -> None:
+        name = self._settings.name
         while not self._stopping.is_set():
             try:
+                # Kept open while the link is down: as root, opening it is a write to flash.
                 with closing(open_database(self._folder)) as db:
-                    self._serve(db)
-            except LinkError as error:
-                self._report(str(error))
+                    while not self._stopping.is_set():
+                        self._serve_until_lost(db)
             except Exception as error:  # nothing was acknowledged, so the instrument still has its run
-                log.exception("%s: cannot take a run", self._settings.name)
-                self._report(f"cannot take a run: {error}")
-            self._stopping.wait(self._backoff_s)
-            self._backoff_s = min(2 * self._backoff_s, MAX_BACKOFF_S)
+                log.exception("%s: cannot take a run", name)
+                with suppress(Exception), closing(open_database(self._folder)) as db, transaction(db):
+                    set_fault(db, name, "link", f"cannot take a run: {error}")
+                self._back_off()
 
-    def _report(self, fault: str) -> None:
-        with suppress(Exception), closing(open_database(self._folder)) as db, transaction(db):
-            set_fault(db, self._settings.name, "link", fault)
+    def _serve_until_lost(self, db: Database) -> None:
+        try:
+            self._serve(db)
+        except LinkError as error:
+            with transaction(db):
+                set_fault(db, self._settings.name, "link", str(error))
+            self._back_off()
+
+    def _back_off(self) -> None:
+        self._stopping.wait(self._backoff_s)
+        self._backoff_s = min(2 * self._backoff_s, MAX_BACKOFF_S)
 
     def _serve(self, db: Database) -> None:
         cleared = False
