@@ -1,11 +1,10 @@
 """The point list, the ICD file, and proving points with forced values."""
 
 import csv
-import difflib
 import re
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
@@ -21,7 +20,7 @@ from dgamon.device.store import forced
 from dgamon.device.store.database import FILE_NAME, Database, open_database
 from dgamon.device.store.outputs import COMMAND_TEST, COMMAND_TEST_RESULT, mark_of, set_mark, slots_of
 from dgamon.drivers.outputs import icd as model
-from dgamon.drivers.outputs.points import MAX_SLOT, POINTS, Point, Snapshot
+from dgamon.drivers.outputs.points import MAX_SLOT, Snapshot
 from dgamon.drivers.outputs.settings import DEFAULT_IED, IED_NAME
 
 MAX_COMMAND_WAIT_S = 660.0  # above the longest time limit that the command can have
@@ -31,13 +30,7 @@ planned = click.option(
 )
 
 
-class _Points(click.Group):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        listed = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
-        return super().parse_args(ctx, ["list", *args] if listed else args)
-
-
-@click.group(cls=_Points)
+@click.group(cls=options.ListingGroup)
 def points() -> None:
     """List the SCADA points, or prove them with test values. `list` is the default.
 
@@ -168,7 +161,7 @@ def release(names: tuple[str, ...], data: Path, tank: str | None, as_json: bool)
 @options.data
 @options.as_json
 def test_command(data: Path, as_json: bool) -> None:
-    """Have the daemon run the alarm command once, with DGAMON_CHANGE=test.
+    """Have the daemon run the alarm command once, as a test.
 
     Example: dgamon points test-command
     """
@@ -221,5 +214,3 @@ def _site(data: Path, tanks: int | None) -> tuple[dict[int, str], Snapshot, str,
 def _check_tank(tank: str, names: list[str]) -> None:
     if tank not in names:
         raise InputError(f"no tank {tank!r} is published; the tanks are {', '.join(filter(None, names))}")
-
-

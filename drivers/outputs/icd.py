@@ -102,7 +102,13 @@ def _add_device(device: Element, tank: str) -> None:
         for member in [*_STANDARD_STATES * (constraint == "ST"), *members]:
             node, data_object = member.split(".")
             place = {"lnClass": node} if node == "LLN0" else {"lnClass": node[:-1], "lnInst": "1"}
-            SubElement(data_set, "FCDA", {"ldInst": device.attrib["inst"], **place}, doName=data_object, fc=constraint)
+            SubElement(
+                data_set,
+                "FCDA",
+                {"ldInst": device.attrib["inst"], **place},
+                doName=data_object,
+                fc=constraint,
+            )
     for name in DATA_SETS:
         for prefix, buffered in ("brcb", "true"), ("urcb", "false"):
             keys = {"name": prefix + name, "datSet": name, "confRev": str(MAP_VERSION), "buffered": buffered}

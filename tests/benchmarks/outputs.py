@@ -167,11 +167,15 @@ def cost(processes):
             )
         site.stop()
     site.start(modbus=ANY_PORT)
-    (flooder := multiprocessing.get_context("spawn").Process(target=flood, args=(site.ports["modbus"],))).start()
+    (
+        flooder := multiprocessing.get_context("spawn").Process(target=flood, args=(site.ports["modbus"],))
+    ).start()
     time.sleep(4)
     before_s = cpu_s(site.daemon.pid)
     time.sleep(5)
-    print(f"the daemon under seven flooding clients: {20 * (cpu_s(site.daemon.pid) - before_s):.0f} % of a core")
+    print(
+        f"the daemon under seven flooding clients: {20 * (cpu_s(site.daemon.pid) - before_s):.0f} % of a core"
+    )
     flooder.kill()
     for arguments in ["points"], ["points", "--csv"], ["points", "icd", "--output=-"]:
         print(f"dgamon {' '.join(arguments)}: {command_s(*arguments, '--data', site.folder):.2f} s")

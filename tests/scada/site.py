@@ -59,7 +59,9 @@ class Site:
         return path
 
     def start(self, **settings):
-        self.daemon = self.processes.start("run", "--config", self.configure(**settings).name, cwd=self.folder)
+        self.daemon = self.processes.start(
+            "run", "--config", self.configure(**settings).name, cwd=self.folder
+        )
         wait_for(lambda: self.daemon.poll() is not None or lock.listening(self.folder) is not None)
         assert self.daemon.poll() is None
         self.ports = {
