@@ -59,9 +59,6 @@ class Supervisor:
             try:
                 if self._wanted.wait(MAX_BACKOFF_S) and not self._stopping.is_set():
                     self._see_one_worker_through()
-                with closing(open_database(self._folder)) as db:
-                    if waiting_count(db, analysable=True):
-                        self._wanted.set()
             except Exception as error:  # a full disk or a failed fork must not end analysis for good
                 log.error("cannot run the worker: %r", error)
                 self._back_off()
@@ -75,6 +72,9 @@ class Supervisor:
         if end.status and not self._stopping.is_set():
             self._report(end)
             self._back_off()
+        with closing(open_database(self._folder)) as db:
+            if waiting_count(db, analysable=True):
+                self._wanted.set()
 
     def _back_off(self) -> None:
         self._stopping.wait(min(FIRST_BACKOFF_S * 2 ** min(self._failures, 20), MAX_BACKOFF_S))
