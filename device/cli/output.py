@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 import click
 import msgspec
 
-from dgamon.core.diagnosis import words
 from dgamon.core.gases import FAULT_GASES
 
 ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
@@ -93,6 +92,3 @@ def time_text(moment: datetime | None) -> str:
 def in_gas_order(gases: Iterable[str]) -> list[str]:
     present = dict.fromkeys(gases)
     return [gas for gas in FAULT_GASES if gas in present] + [gas for gas in present if gas not in FAULT_GASES]
-
-
-diagnosis_text = words.diagnosis_text
