@@ -50,6 +50,7 @@ class Housekeeper:
 
     def run(self) -> None:
         with closing(open_database(self._folder)) as db:
+            db.execute("PRAGMA cache_size = -128")  # in kB; what it reads, it reads once
             while not self._stopping.is_set():
                 try:
                     self._tick(db)
