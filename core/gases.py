@@ -1,8 +1,10 @@
 """Gas names, in the order that every table shows them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 FAULT_GASES = ("H2", "CO", "CO2", "CH4", "C2H4", "C2H6", "C2H2")
+AIR_GASES = ("O2", "N2")
+MAX_PPM = 1e6
 
 # A concentration is 0 below the detection limit and None when unknown.
 Ppm = Mapping[str, float | None]
@@ -25,3 +27,8 @@ _FORMULAS = {word.replace(" ", ""): gas for gas, words in _NAMES.items() for wor
 def formula_of(name: str) -> str | None:
     """The formula for a gas's name or formula in any case; None for anything else."""
     return _FORMULAS.get("".join(name.lower().replace("_", " ").replace("-", " ").split()))
+
+
+def in_gas_order(gases: Iterable[str]) -> list[str]:
+    present = dict.fromkeys(gases)
+    return [gas for gas in FAULT_GASES if gas in present] + [gas for gas in present if gas not in FAULT_GASES]

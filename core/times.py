@@ -2,6 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
+HOUR_MS = 3_600_000
+DAY_MS = 24 * HOUR_MS
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -11,3 +14,7 @@ def to_ms(moment: datetime) -> int:
 
 def to_time(time_ms: int) -> datetime:
     return _EPOCH + timedelta(milliseconds=time_ms)
+
+
+def time_text(moment: datetime | None) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M") if moment else "-"

@@ -5,7 +5,7 @@ from datetime import datetime
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, Ppm
 from dgamon.core.results import Result, Value
-from dgamon.core.times import to_ms
+from dgamon.core.times import time_text, to_ms
 from dgamon.device.judging import check_not_ahead, result_of
 from dgamon.device.recording import IMPORTED, Recorder
 from dgamon.device.store.database import Database, transaction
@@ -60,4 +60,4 @@ def _stored(db: Database, tank: str, time: datetime) -> tuple[int, int, Ppm | No
 
 
 def _named(tank: str, time: datetime) -> str:
-    return f"the laboratory result of {tank} for {time:%Y-%m-%d %H:%M} UTC"
+    return f"the laboratory result of {tank} for {time_text(time)} UTC"

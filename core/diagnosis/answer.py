@@ -6,11 +6,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from dgamon.core.diagnosis.duval import TRIANGLE_1
-from dgamon.core.diagnosis.faults import GASES, MAX_PPM, known_ppm
+from dgamon.core.diagnosis.faults import GASES, known_ppm
 from dgamon.core.diagnosis.ieee import levels_ppm
 from dgamon.core.diagnosis.model import Estimate, FaultModel
 from dgamon.core.diagnosis.opinions import ALLOWS
-from dgamon.core.gases import Ppm
+from dgamon.core.gases import MAX_PPM, Ppm
 from dgamon.core.results import Diagnosis
 
 TYPICAL_PPM = [levels_ppm(1, "low", None)[gas] for gas in GASES]

@@ -2,10 +2,10 @@
 
 from typing import cast
 
+from dgamon.core.gases import MAX_PPM as MAX_PPM
 from dgamon.core.gases import Ppm
 
 GASES = ("H2", "CH4", "C2H6", "C2H4", "C2H2")
-MAX_PPM = 1e6
 
 FAULTS = {
     "PD": "partial discharge",

@@ -7,9 +7,8 @@ from scipy.optimize import minimize
 
 from dgamon.core.runs import Floats
 
-BLOCK_CELLS = (
-    2**16
-)  # of the distance matrix at a time: it stays in the cache, and memory grows with the cases
+# Of the distance matrix at a time: it stays in the cache, and memory grows with the cases.
+BLOCK_CELLS = 2**16
 _FAINTEST = np.float32(-40)  # exponents below this add nothing, and subnormal numbers are slow
 
 

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from dgamon.core.alarms.records import LEVELS
+from dgamon.core.text import one_line
 from dgamon.device.outputs.feed import POLL_S
 from dgamon.device.outputs.jobs import Job
 from dgamon.device.outputs.settings import CommandSettings
@@ -126,9 +127,6 @@ def _run(job: Job, settings: CommandSettings, fields: dict[str, str]) -> str | N
                 if job.stopping.is_set():
                     raise _StoppedError
                 return f"it took more than {settings.timeout_s:g} s"
-    words = " ".join("".join(c if c.isprintable() else " " for c in said.decode(errors="replace")).split())
-    return (
-        f"it ended with status {process.returncode}{f' ({words})' * bool(words)}"
-        if process.returncode
-        else None
-    )
+    words = one_line(said.decode(errors="replace"))
+    trouble = f"it ended with status {process.returncode}{f' ({words})' * bool(words)}"
+    return trouble if process.returncode else None

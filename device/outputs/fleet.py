@@ -17,7 +17,8 @@ from dgamon.device.outputs.feed import POLL_S, Feed
 from dgamon.device.outputs.jobs import Job
 from dgamon.device.store.alarms import changes_after
 from dgamon.device.store.database import Database, open_database
-from dgamon.device.store.outputs import mark_of, results_after, set_mark
+from dgamon.device.store.outputs import mark_of, set_mark
+from dgamon.device.store.results import results_after
 from dgamon.drivers.outputs.mqtt import Message, Publisher
 from dgamon.drivers.outputs.points import POINTS, Snapshot, Tank
 from dgamon.drivers.outputs.settings import MqttSettings
@@ -44,9 +45,7 @@ def forward(job: Job) -> None:
                         f"broker {settings.broker}: {error.strerror or error}; messages wait in the store"
                     )
             backoff_s = 1.0 if session.steady else min(2 * backoff_s, MAX_BACKOFF_S)
-            job.stopping.wait(
-                backoff_s * random.uniform(0.5, 1)
-            )  # so that a fleet does not return all at once
+            job.stopping.wait(backoff_s * random.uniform(0.5, 1))  # or a fleet would return all at once
 
 
 class _Session:
@@ -109,14 +108,8 @@ def _state(tank: Tank) -> dict[str, Any]:
     for point in POINTS:
         if point.events:
             value, validity, forced, moment = tank.samples[point.name]
-            shown = (
-                value
-                if value is None
-                else bool(value)
-                if point.flag
-                else point.codes[int(value)]
-                if point.codes
-                else value
-            )
+            shown: object = value
+            if value is not None and (point.flag or point.codes):
+                shown = bool(value) if point.flag else point.codes[int(value)]
             points[point.name] = {"value": shown, "quality": validity, "test": forced, "time": moment}
     return {"tank": tank.name, "time": tank.read_at, "points": points}

@@ -18,15 +18,11 @@ from dgamon.device.store.database import Database, open_database
 from dgamon.device.store.events import set_fault, standing_faults
 from dgamon.device.store.forced import release, why_over
 from dgamon.device.store.outputs import COMMAND_TEST, last_id, mark_of, save_slots, set_mark, slots_of
-from dgamon.drivers.outputs.listener import address_of, open_socket
+from dgamon.drivers.addresses import address_of, listen_on, split_address
 from dgamon.drivers.outputs.points import MAX_SLOT
 from dgamon.drivers.outputs.settings import ListenerSettings
 
-EXTRAS = {
-    "iec61850": "open61850",
-    "dnp3": "py1815",
-    "iec104": "hat.drivers",
-}  # and the module that each brings
+EXTRAS = {"iec61850": "open61850", "dnp3": "py1815", "iec104": "hat.drivers"}  # and their modules
 IN_CHILD = (*EXTRAS, "mqtt")
 FAULT_PREFIX = "output "
 MAX_BACKOFF_S = 60.0
@@ -156,7 +152,7 @@ class _Output:
         settings = getattr(self._job.settings, self.name)
         if isinstance(settings, ListenerSettings) and not self.listening:
             try:
-                self.listening = open_socket(settings)
+                self.listening = listen_on(*split_address(settings.listen, settings.PORT))
             except PermissionError:
                 raise OSError(
                     "a port below 1024 needs CAP_NET_BIND_SERVICE; or choose a higher one"
@@ -168,9 +164,7 @@ class _Output:
         if trouble == self._reported:
             return
         text = trouble and f"the {self.name} output is down: {trouble}"
-        with (
-            suppress(Exception),
-            closing(open_database(self._job.folder)) as db,
-        ):  # the next report tries again
+        # The next report tries again.
+        with suppress(Exception), closing(open_database(self._job.folder)) as db:
             set_fault(db, "", FAULT_PREFIX + self.name, text)
             self._reported = trouble

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from dgamon.core.gases import FAULT_GASES
+from dgamon.core.gases import AIR_GASES, FAULT_GASES
 from dgamon.device.status import TankStatus
 from dgamon.device.store.alarms import StoredAlarm
 from dgamon.drivers.outputs.points import FAULT_CODES, MAX_VALUE, POINTS, QUALITIES, STATES, Validity
@@ -63,7 +63,7 @@ def with_alarms(values: Values, alarms: Sequence[StoredAlarm]) -> Values:
 def _measured(tank: TankStatus) -> dict[str, float | None]:
     assert tank.latest
     ppm, health, diagnosis = tank.latest.ppm, tank.latest.health, tank.latest.diagnosis
-    measured = {gas: ppm.get(gas) for gas in (*FAULT_GASES, "O2", "N2")}
+    measured = {gas: ppm.get(gas) for gas in (*FAULT_GASES, *AIR_GASES)}
     measured["H2O"] = ppm.get("H2O") if health.water_ppm is None else health.water_ppm
     measured["oil_temperature"] = health.oil_c
     if None not in (parts := [ppm.get(gas) for gas in COMBUSTIBLE]):

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from dgamon.core.times import to_time
-from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.database import Database, now_ms, transaction
 
 log = logging.getLogger("dgamon")
 
@@ -24,17 +24,25 @@ def add_event(db: Database, monitor: str | None, kind: str, text: str) -> None:
 
 
 def set_fault(db: Database, monitor: str, kind: str, text: str | None, tank: str = "") -> None:
-    """Raise, reword or (with None) clear a fault of a monitor or of one tank. Only a change writes."""
+    """Raise, reword or (with None) clear a fault of a monitor or of one tank. Only a change writes.
+
+    Outside a transaction it makes its own.
+    """
     key, where = (monitor, tank, kind), "WHERE monitor = ? AND tank = ? AND kind = ?"
-    old = db.execute(f"SELECT text FROM faults {where}", key).fetchone()
+    (old,) = db.execute(f"SELECT text FROM faults {where}", key).fetchone() or (None,)
     subject = f"{tank}: fault" if tank else "fault"
-    if old is None and text is not None:
+    if old == text:
+        return
+    if not db.in_transaction:
+        with transaction(db):
+            set_fault(db, monitor, kind, text, tank)
+    elif old is None:
         db.execute("INSERT INTO faults VALUES (?, ?, ?, ?, ?)", (*key, now_ms(), text))
         add_event(db, monitor, kind, f"{subject}: {text}")
-    elif old is not None and text is None:
+    elif text is None:
         db.execute(f"DELETE FROM faults {where}", key)
         add_event(db, monitor, kind, f"{subject} cleared")
-    elif old is not None and old[0] != text:
+    else:
         db.execute(f"UPDATE faults SET text = ? {where}", (text, *key))
 
 
@@ -44,9 +52,6 @@ def standing_faults(db: Database, monitor: str, tank: str = "") -> list[Event]:
 
 
 def latest_events(db: Database, limit: int, kind: str | None = None) -> list[Event]:
-    query = (
-        "SELECT time_ms, monitor, kind, text FROM events WHERE kind ="
-        " coalesce(?, kind) ORDER BY id DESC LIMIT ?"
-    )
-    rows = db.execute(query, (kind, limit))
+    query = "SELECT time_ms, monitor, kind, text FROM events WHERE kind = coalesce(?, kind)"
+    rows = db.execute(f"{query} ORDER BY id DESC LIMIT ?", (kind, limit))
     return [Event(to_time(time_ms), *rest) for time_ms, *rest in rows][::-1]

@@ -8,9 +8,10 @@ import msgspec
 from dgamon.core.gases import Ppm
 from dgamon.core.results import Result
 from dgamon.core.runs import Health
+from dgamon.core.times import HOUR_MS
 from dgamon.device.store.database import Database
 
-STALE_AFTER_MS = 25 * 3_600_000  # as for a monitor whose settings do not say
+STALE_AFTER_MS = 25 * HOUR_MS  # as for a monitor whose settings do not say
 
 
 class Site(NamedTuple):

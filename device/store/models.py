@@ -1,4 +1,4 @@
-"""Every tree and calibration that was tried, and the ones in use."""
+"""What each chromatograph is analysed with: its recipe, its state, and every tree and calibration tried."""
 
 from datetime import datetime
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from dgamon.core.errors import InputError
+from dgamon.core.method import Recipe
 from dgamon.core.results import Model, version_of
 from dgamon.core.times import to_time
 from dgamon.device.store.database import Database, now_ms
@@ -18,6 +19,14 @@ class StoredModel(msgspec.Struct, frozen=True):
     version: str
     in_use: bool
     model: Model
+
+    @property
+    def state(self) -> str:
+        return "in use" if self.in_use else "adopted" if self.model.adopted else "refused"
+
+
+class _Method(msgspec.Struct):
+    recipe: Recipe
 
 
 def add_model(db: Database, monitor: str, time_ms: int, model: Model) -> None:
@@ -40,12 +49,32 @@ def write_state(db: Database, monitor: str, state: bytes | None) -> None:
     db.execute("UPDATE monitors SET state = ? WHERE name = ?", (state, monitor))
 
 
-def list_models(db: Database, kind: str) -> list[StoredModel]:
-    states = db.execute("SELECT name, state FROM monitors WHERE state IS NOT NULL")
-    in_use = {(name, version_of(msgspec.json.decode(state)[kind])) for name, state in states}
+def all_states(db: Database) -> dict[str, Any]:
+    """As plain data, because the record that they stand for brings numba with it."""
+    rows = db.execute("SELECT name, state FROM monitors WHERE state IS NOT NULL")
+    return {name: msgspec.json.decode(state) for name, state in rows}
+
+
+def chromatographs(db: Database, *, configured: bool = False) -> list[str]:
+    query = "SELECT name FROM monitors WHERE method IS NOT NULL AND configured >= ? ORDER BY name"
+    return [name for (name,) in db.execute(query, (configured,))]
+
+
+def stored_recipe(db: Database, monitor: str) -> Recipe | None:
+    """None for a monitor that gives only ppm."""
+    query = "SELECT body FROM methods JOIN monitors ON method = version WHERE name = ?"
+    row = db.execute(query, (monitor,)).fetchone()
+    return msgspec.json.decode(row[0], type=_Method).recipe if row else None
+
+
+def list_models(db: Database, kind: str, only: str | None = None) -> list[StoredModel]:
+    """The oldest first; of every monitor, or `only` of one."""
+    in_use = {(name, version_of(state[kind])) for name, state in all_states(db).items()}
     listed = []
     for monitor, time_ms, version, body in db.execute(
-        "SELECT monitor, time_ms, version, body FROM models ORDER BY id DESC"
+        "SELECT monitor, time_ms, version, body FROM models WHERE monitor = coalesce(?, monitor)"
+        " ORDER BY id DESC",
+        (only,),
     ):
         model = msgspec.json.decode(body, type=Model)
         if model.kind == kind:

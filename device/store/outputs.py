@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from dgamon.core.errors import InputError
-from dgamon.device.store import results
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
-from dgamon.device.store.results import Reading
+from dgamon.device.store.results import tank_names
 
 COMMAND_TEST, COMMAND_TEST_RESULT = "command test", "command test result"  # who asks, and what went wrong
 
@@ -23,7 +22,7 @@ def slots_of(db: Database, pinned: Mapping[str, int] = {}) -> dict[str, int]:
 
 def save_slots(db: Database, pinned: Mapping[str, int]) -> None:
     """Writes only if there is something new."""
-    known = [name for (name,) in db.execute("SELECT name FROM tanks ORDER BY rowid")]
+    known = tank_names(db)
     if strangers := [tank for tank in pinned if tank not in known]:
         raise InputError(f"outputs.slots names {strangers[0]!r}, but the tanks are {', '.join(known)}")
     if slots_of(db, pinned) == _stored(db):
@@ -69,13 +68,3 @@ def marks_under(db: Database, prefix: str) -> dict[str, Any]:
     return dict(
         db.execute("SELECT name, value FROM output_marks WHERE name GLOB ? || '*' ORDER BY value", (prefix,))
     )
-
-
-def results_after(db: Database, last: int, limit: int) -> list[tuple[int, int, Reading]]:
-    """Results of sample runs in the order that they were made, each with its id and the time it was made."""
-    rows = db.execute(
-        f"SELECT results.id, made_ms, {results._COLUMNS} FROM results CROSS JOIN runs ON run = runs.id"
-        " WHERE results.id > ? AND kind = 'sample' ORDER BY results.id LIMIT ?",
-        (last, limit),
-    )
-    return [(row[0], row[1], results._reading(row[2:])) for row in rows]

@@ -32,6 +32,11 @@ class Reading(msgspec.Struct, frozen=True):
     received: datetime
     superseded: bool
 
+    @property
+    def usable_ppm(self) -> dict[str, float | None]:
+        """An invalid reading from a file keeps its numbers as they were written, and they mean nothing."""
+        return dict.fromkeys(self.ppm) if self.quality == "invalid" else self.ppm
+
 
 class Selection(NamedTuple):
     tank: str | None = None
@@ -105,11 +110,8 @@ def stored_count(db: Database) -> int:
 
 
 def result_of(db: Database, run: int) -> Result:
-    return _result(
-        db.execute(f"SELECT body FROM runs JOIN results ON {_CURRENT} WHERE runs.id = ?", (run,)).fetchone()[
-            0
-        ]
-    )
+    query = f"SELECT body FROM runs JOIN results ON {_CURRENT} WHERE runs.id = ?"
+    return _result(db.execute(query, (run,)).fetchone()[0])
 
 
 def tank_names(db: Database, *, configured: bool = False) -> list[str]:
@@ -134,6 +136,11 @@ def one_of(what: str, names: list[str]) -> str:
             f"choose a {what} with --{what}: {', '.join(names)}" if names else f"there is no {what} yet"
         )
     return names[0]
+
+
+def one_tank(db: Database, tank: str | None) -> str:
+    """That tank, or else the only one."""
+    return one_of("tank", chosen_tanks(db, tank))
 
 
 def tanks_of(db: Database, monitor: str | None) -> tuple[str, list[str]]:
@@ -177,3 +184,13 @@ def latest_reading(db: Database, tank: str) -> Reading | None:
 
 def measured_gases(db: Database) -> list[str]:
     return [name for (name,) in db.execute("SELECT name FROM gases")]
+
+
+def results_after(db: Database, last: int, limit: int) -> list[tuple[int, int, Reading]]:
+    """Results of sample runs in the order that they were made, each with its id and the time it was made."""
+    rows = db.execute(
+        f"SELECT results.id, made_ms, {_COLUMNS} FROM results CROSS JOIN runs ON run = runs.id"
+        " WHERE results.id > ? AND kind = 'sample' ORDER BY results.id LIMIT ?",
+        (last, limit),
+    )
+    return [(row[0], row[1], _reading(row[2:])) for row in rows]

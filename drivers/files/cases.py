@@ -15,7 +15,8 @@ from dgamon.core.diagnosis.model import LABEL_PATTERN, MAX_LABEL_LENGTH
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.drivers.files.grid import Note, warn
-from dgamon.drivers.files.tables import Sample, read_samples
+from dgamon.drivers.files.records import Sample
+from dgamon.drivers.files.tables import read_samples
 
 LABEL_HEADERS = ("label", "fault", "fault type", "fault_type", "class", "故障类型")
 _HEALTHY = ("normal", "no fault", "nf", "healthy", "none", "正常")

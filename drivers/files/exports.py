@@ -10,13 +10,13 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import FAULT_GASES
+from dgamon.core.gases import FAULT_GASES, MAX_PPM
 from dgamon.core.results import Quality
 from dgamon.core.runs import Health
 from dgamon.drivers.files.cells import as_text, from_text
 from dgamon.drivers.files.grid import Grid, Note
 from dgamon.drivers.files.headers import OIL, WATER
-from dgamon.drivers.files.numbers import MAX_PPM, read_numbers
+from dgamon.drivers.files.numbers import read_numbers
 from dgamon.drivers.files.records import Sample
 
 BETWEEN = "; "  # reasons, and the flags of different gases

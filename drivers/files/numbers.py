@@ -7,7 +7,6 @@ from typing import NamedTuple
 from dgamon.drivers.files.cells import MISSING, Exact, concentration, number, plain
 from dgamon.drivers.files.grid import Grid
 
-MAX_PPM = 1e6
 _DIGITS = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?")
 
 

@@ -11,17 +11,18 @@ from operator import itemgetter
 from pathlib import Path
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import FAULT_GASES
+from dgamon.core.gases import FAULT_GASES, MAX_PPM
 from dgamon.core.results import Quality
 from dgamon.core.runs import Health
 from dgamon.drivers.files import exports
 from dgamon.drivers.files.cells import from_text
-from dgamon.drivers.files.dates import Order, zone_of
+from dgamon.drivers.files.dates import zone_of
+from dgamon.drivers.files.days import Order
 from dgamon.drivers.files.grid import Grid, Note, warn
 from dgamon.drivers.files.headers import OIL, WATER, tank_columns
 from dgamon.drivers.files.labels import tank_names
 from dgamon.drivers.files.layouts import find_tables
-from dgamon.drivers.files.numbers import MAX_PPM, Numbers, first_cell, read_numbers
+from dgamon.drivers.files.numbers import Numbers, first_cell, read_numbers
 from dgamon.drivers.files.records import Sample
 from dgamon.drivers.files.text import read_bytes
 from dgamon.drivers.files.when import row_times, time_columns

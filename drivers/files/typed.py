@@ -1,15 +1,16 @@
-"""A laboratory result as typed on the command line, read as a table's cells would be."""
+"""A sample as typed on the command line, read as a table's cells would be."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import FAULT_GASES
+from dgamon.core.gases import FAULT_GASES, MAX_PPM
 from dgamon.core.runs import Health
 from dgamon.drivers.files.cells import concentration, number
-from dgamon.drivers.files.dates import Order, in_utc, read_times, zone_of
+from dgamon.drivers.files.dates import in_utc, read_times, zone_of
+from dgamon.drivers.files.days import Order
 from dgamon.drivers.files.headers import OIL, WATER, heading_of
-from dgamon.drivers.files.numbers import MAX_PPM
 from dgamon.drivers.files.records import Sample
 
 
@@ -21,10 +22,11 @@ def typed_time(text: str, order: Order | None, timezone: str | None) -> datetime
     return in_utc(times, [""], fail)[0][0]
 
 
-def typed_sample(pairs: Sequence[str], time: datetime) -> Sample:
-    """From words like H2=12, C2H2=<0.5, water=8 and oil=55."""
+def typed_sample(words: Sequence[str], time: datetime | None = None) -> Sample:
+    """From words like H2=12, C2H2=<0.5, water=8 and oil=55, or from a line of them that was pasted."""
     values, limits = dict[str, float | None](), {}
-    for pair in pairs:
+    line = re.sub(r"\s*=\s*", "=", " ".join(words)).strip(",; ")
+    for pair in re.split(r"(?i)(?<!carbon)[,;\s]+(?=(?:carbon )?[^\W\d][\w-]*=)", line):
         name, _, cell = pair.partition("=")
         heading = heading_of("oil (C)" if name.lower() == OIL else name)
         if not heading or heading.tank or heading.foreign_unit:

@@ -7,7 +7,8 @@ from itertools import takewhile
 
 from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import plain
-from dgamon.drivers.files.dates import Order, from_serial, in_utc, read_times, zone_of
+from dgamon.drivers.files.dates import from_serial, in_utc, read_times, zone_of
+from dgamon.drivers.files.days import Order
 from dgamon.drivers.files.grid import Grid, Note
 from dgamon.drivers.files.headers import time_rank, words_of
 

@@ -9,23 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
-from dgamon.drivers.outputs.settings import ListenerSettings, split_address
+from dgamon.drivers.outputs.settings import ListenerSettings
 
 CPU_SHARE = 0.1  # of one core, for all of a server's masters together
 CPU_BURST_S = 1.0
 STUCK_MS = 20_000  # a master that takes or acknowledges nothing for this long is dropped
 
 log = logging.getLogger("dgamon")
-
-
-def open_socket(settings: ListenerSettings) -> socket.socket:
-    host, port = split_address(settings.listen, settings.PORT)
-    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-
-
-def address_of(listening: socket.socket) -> str:
-    host, port, *_ = listening.getsockname()
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def is_allowed(host: str, settings: ListenerSettings) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
 
-from dgamon.core.gases import FAULT_GASES
+from dgamon.core.gases import AIR_GASES, FAULT_GASES
 
 MAX_SLOT = 300  # Modbus has no addresses for more
 ROOM = 40  # per tank, for analog points and again for flags
@@ -61,7 +61,7 @@ class Point(NamedTuple):
 
 
 _ANALOG = (
-    *(Point(gas, f"{gas} in the oil", "ppm", f"{gas}ppm") for gas in (*FAULT_GASES, "O2", "N2")),
+    *(Point(gas, f"{gas} in the oil", "ppm", f"{gas}ppm") for gas in (*FAULT_GASES, *AIR_GASES)),
     Point("H2O", "Water in the oil", "ppm", "H2O"),
     Point("TDCG", "Total dissolved combustible gas", "ppm", "CmbuGas"),
     *(Point(f"{gas}_rate", f"Rate of change of {gas}", "ppm/day") for gas in FAULT_GASES),

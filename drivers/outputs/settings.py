@@ -2,11 +2,11 @@
 
 from ipaddress import ip_network
 from typing import Annotated, ClassVar, Literal
-from urllib.parse import urlsplit
 
 from msgspec import Meta
 
 from dgamon.core.method import Table
+from dgamon.drivers.addresses import split_address
 
 Text = Annotated[str, Meta(min_length=1, max_length=4096, pattern=r"\A[^\x00]*\Z")]
 Unit = Annotated[int, Meta(ge=1, le=247)]
@@ -16,16 +16,6 @@ LinkAddress = Annotated[int, Meta(ge=0, le=65519)]
 # With "TANK300" after it, within the 32 characters that the first edition allows a logical device.
 IED_NAME = r"\A[A-Za-z][A-Za-z0-9_]{0,24}\Z"
 DEFAULT_IED = "DGAMON"
-
-
-def split_address(address: str, default_port: int) -> tuple[str, int]:
-    try:
-        parts = urlsplit(f"//{address}")
-        if parts.hostname and parts.netloc == address and "@" not in address and " " not in address:
-            return parts.hostname, default_port if parts.port is None else parts.port
-    except ValueError:
-        pass
-    raise ValueError(f"{address!r} is not a host or host:port, like 192.0.2.7:{default_port}")
 
 
 class ListenerSettings(Table, frozen=True):
