@@ -182,6 +182,7 @@ def test_a_method_with_every_part(tmp_path):
         ("H2 = { retention = 52, ppm = 1 }", "unknown key `retention`"),
         ("H2 = { retention_s = 52, ppm = -1 }", "ppm"),
         ('H2 = { retention_s = "52", ppm = 1 }', "without quotes"),
+        ('H2 = { retention_s = 52, response = "log" }', "'log'; choose from 'curve', 'linear', 'power'"),
         ("H2\xa0= { retention_s = 52, ppm = 1 }", "no-break space"),
         ("H2 = { retention_s = 52 }", "nothing would be measured"),
         ("H2 = { retention_s = 52, ppm = 1 }\nh2 = { retention_s = 60 }", "one gas twice"),

@@ -10,7 +10,7 @@ from tests.helpers import ask
 
 
 @pytest.mark.parametrize(
-    "archive", sorted((Path(__file__).parent / "stores").iterdir()), ids=lambda path: path.name
+    "archive", sorted((Path(__file__).parent / "stores").glob("*.tar.xz")), ids=lambda path: path.name
 )
 def test_it_is_read_and_carried_on(tmp_path, archive):
     with tarfile.open(archive) as tar:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec import inspect
 
 from dgamon.core.errors import InputError
 
@@ -32,13 +33,16 @@ def read_bytes(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 
 def decode(path: Path, data: bytes) -> str:
-    from charset_normalizer import from_bytes  # slow to import, and a clean trace does without it
-
-    match = min(
-        from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0),
-        key=lambda match: (match.chaos, min(map(ENCODINGS.index, match.could_be_from_charset))),
-        default=None,
+    from charset_normalizer import (  # slow to import, and a clean trace does without it
+        CharsetMatch,
+        from_bytes,
     )
+
+    def rank(match: CharsetMatch) -> tuple[bool, float, int]:
+        place = min(map(ENCODINGS.index, match.could_be_from_charset))
+        return place > ENCODINGS.index("utf_8"), match.chaos, place  # no file is valid UTF-8 by chance
+
+    match = min(from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0), key=rank, default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path}: not a text file; save it as CSV or plain text")
     return str(match)
@@ -56,6 +60,23 @@ def read_toml(path: Path, kind: type[T]) -> T:
         message = message.replace("Object missing required field", "missing key").replace("`$.", "`")
         if re.match(r"Expected `(int|float|bool)[^`]*`, got `str`", message):
             message += "; write it without quotes"
+        elif odd := re.fullmatch(r"Invalid enum value (.*) - at `(.*)`", message):
+            choices = _choices(inspect.type_info(kind), re.findall(r"[a-z]\w*", odd[2]))
+            message = f"`{odd[2]}` cannot be {odd[1]}; choose from {', '.join(map(repr, choices))}"
         raise InputError(f"{path}: {message}") from error
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
+
+
+def _choices(kind: inspect.Type, keys: list[str]) -> list[object]:
+    """What the setting under these keys may be."""
+    match kind:
+        case inspect.LiteralType(values):
+            return list(values)
+        case inspect.UnionType(types):
+            return [choice for each in types for choice in _choices(each, keys)]
+        case inspect.StructType(fields=fields) if keys:
+            return next((_choices(each.type, keys[1:]) for each in fields if each.encode_name == keys[0]), [])
+        case inspect.CollectionType(item_type=inner) | inspect.DictType(value_type=inner):
+            return _choices(inner, keys)
+    return []
