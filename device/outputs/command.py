@@ -18,9 +18,16 @@ from dgamon.device.outputs.settings import CommandSettings
 from dgamon.device.store.alarms import Change, changes_after, standing_alarms
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.events import add_event
-from dgamon.device.store.outputs import COMMAND_TEST, COMMAND_TEST_RESULT, mark_of, marks_under, set_mark
+from dgamon.device.store.outputs import (
+    COMMAND,
+    COMMAND_TEST,
+    COMMAND_TEST_RESULT,
+    HELD,
+    mark_of,
+    marks_under,
+    set_mark,
+)
 
-HELD = "command held "
 RETRY_S = 2.0  # doubled after each attempt
 MAX_OUTPUT_BYTES = 200
 # The daemon's own environment holds its line to the service manager.
@@ -35,7 +42,7 @@ def follow_alarms(job: Job) -> None:
     settings = job.settings.command
     assert settings
     with closing(open_database(job.folder)) as db, suppress(_StoppedError):
-        done, held = mark_of(db, "command") or 0, marks_under(db, HELD)
+        done, held = mark_of(db, COMMAND) or 0, marks_under(db, HELD)
         while not job.stopping.wait(2 * POLL_S):
             for change in changes_after(db, done):
                 done, alarm = change.id, change.alarm
@@ -58,7 +65,7 @@ def _announce_unmuted(
     with suppress(sqlite3.OperationalError):  # a full disk must neither hold up an alarm nor repeat it
         for name in {*held, *marks_under(db, HELD)}:
             set_mark(db, name, held.get(name))
-        set_mark(db, "command", done)
+        set_mark(db, COMMAND, done)
 
 
 def _announce(job: Job, settings: CommandSettings, db: Database, change: Change) -> None:

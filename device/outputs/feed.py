@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
+
 from dgamon.device.outputs.values import UNKNOWN, UNREADABLE, Values, values_of, with_alarms
 from dgamon.device.status import read_status
 from dgamon.device.store.alarms import StoredAlarm, changes_after
@@ -76,7 +78,7 @@ class Feed:
             self._db.execute("BEGIN")  # so that the values and the alarms are of one moment
             with self._db:
                 snapshots = self._read()
-        except sqlite3.Error:
+        except (sqlite3.Error, msgspec.DecodeError):
             if not self.snapshot:
                 raise
             snapshots = [{n: self._slots[n].blind(tank.name) for n, tank in self.snapshot.items()}]

@@ -17,7 +17,17 @@ from dgamon.device.outputs.settings import OutputSettings
 from dgamon.device.store.database import Database, open_database
 from dgamon.device.store.events import set_fault, standing_faults
 from dgamon.device.store.forced import release, why_over
-from dgamon.device.store.outputs import COMMAND_TEST, last_id, mark_of, save_slots, set_mark, slots_of
+from dgamon.device.store.outputs import (
+    COMMAND,
+    COMMAND_TEST,
+    last_id,
+    mark_of,
+    marks_under,
+    save_slots,
+    set_mark,
+    settle_marks,
+    slots_of,
+)
 from dgamon.drivers.addresses import address_of, listen_on, split_address
 from dgamon.drivers.outputs.points import MAX_SLOT
 from dgamon.drivers.outputs.settings import ListenerSettings
@@ -89,19 +99,19 @@ def _prepare(db: Database, settings: OutputSettings) -> None:
     save_slots(db, settings.slots)
     release(db, lambda _: "released by a restart")
     for fault in standing_faults(db, ""):
-        if (
-            fault.kind.startswith(FAULT_PREFIX)
-            and fault.kind.removeprefix(FAULT_PREFIX) not in settings.enabled
-        ):
+        name = fault.kind.removeprefix(FAULT_PREFIX)
+        if name != fault.kind and name not in settings.enabled:
             set_fault(db, "", fault.kind, None)
     set_mark(db, "enabled", " ".join(settings.enabled) or None)
     set_mark(db, "ied", settings.iec61850.name if settings.iec61850 else None)
     set_mark(db, COMMAND_TEST, None)
+    settle_marks(db)
     if not settings.command:  # so that switching it on later wakes nobody for old alarms
-        db.execute("DELETE FROM output_marks WHERE name LIKE 'command%'")
-    elif mark_of(db, "command") is None:
-        set_mark(db, "command", last_id(db, "alarm_changes"))
-    for table in ("results", "alarm_changes") if settings.mqtt else ():
+        for name in marks_under(db, COMMAND):
+            set_mark(db, name, None)
+    elif mark_of(db, COMMAND) is None:
+        set_mark(db, COMMAND, last_id(db, "alarm_changes"))
+    for table in "results", "alarm_changes":
         if settings.mqtt and mark_of(db, f"mqtt {table}") is None:
             set_mark(db, f"mqtt {table}", 0 if settings.mqtt.history else last_id(db, table))
 

@@ -9,6 +9,7 @@ from dgamon.device.store.events import add_event
 from dgamon.device.store.results import tank_names
 
 COMMAND_TEST, COMMAND_TEST_RESULT = "command test", "command test result"  # who asks, and what went wrong
+COMMAND, HELD = "command", "command held "  # the last change taken, and those that wait for a mute to end
 
 
 def slots_of(db: Database, pinned: Mapping[str, int] = {}) -> dict[str, int]:
@@ -53,6 +54,17 @@ def set_mark(db: Database, name: str, value: int | str | None) -> None:
         db.execute("DELETE FROM output_marks WHERE name = ?", (name,))
     else:
         db.execute("INSERT OR REPLACE INTO output_marks VALUES (?, ?)", (name, value))
+
+
+def settle_marks(db: Database) -> None:
+    """A mended store gives the ids of lost rows out again, and a mark beyond them would hide the new ones."""
+    tables = {COMMAND: "alarm_changes", "mqtt alarm_changes": "alarm_changes", "mqtt results": "results"}
+    for name, table in tables.items():
+        if (mark := mark_of(db, name)) is not None:
+            set_mark(db, name, min(mark, last_id(db, table)))
+    for name, number in marks_under(db, HELD).items():
+        if not db.execute("SELECT 1 FROM alarm_changes WHERE id = ?", (number,)).fetchone():
+            set_mark(db, name, None)
 
 
 def last_id(db: Database, table: str) -> int:

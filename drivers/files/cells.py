@@ -6,6 +6,7 @@ import unicodedata
 
 MISSING = {"", "-", "--", "---", "\u2013", "\u2014", "/", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null"}
 MISSING |= {"none", "not measured", "not tested", "未测", "未检测"}
+PPM_UNITS = {"ppm", "ppmv", "ul/l", "μl/l"}
 
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?"
 _PLAIN = r"[+-]?(\d+({1}\d*)?|{1}\d+)([eE][+-]?\d+)?"

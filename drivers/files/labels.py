@@ -2,7 +2,7 @@
 
 import re
 
-from dgamon.drivers.files.cells import from_text, plain
+from dgamon.drivers.files.cells import PPM_UNITS, from_text, plain
 from dgamon.drivers.files.grid import Grid
 from dgamon.drivers.files.headers import words_of
 
@@ -41,7 +41,7 @@ def _named_column(grid: Grid, names: list[str]) -> list[str] | None:
                 if header == "unit" and units & {"ppb", "%"}:
                     row = next(row for row, cell in enumerate(cells) if cell.lower() in ("ppb", "%"))
                     raise grid.error(row, f"the unit is {cells[row]}; give the gases in ppm or uL/L")
-                if not units <= {"ppm", "ppmv", "ul/l", "μl/l"}:
+                if not units <= PPM_UNITS:
                     return cells
     return None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
 from dgamon.drivers.files import exports
-from dgamon.drivers.files.cells import MISSING, is_value, plain
+from dgamon.drivers.files.cells import MISSING, PPM_UNITS, is_value, plain
 from dgamon.drivers.files.delimited import text_sheets
 from dgamon.drivers.files.grid import (
     HEADER_WITHIN_ROWS,
@@ -110,7 +110,7 @@ def _a_column_per_sample(sheet: Sheet, note: Note) -> Grid | None:
     units, samples = list[str](), {}
     for index, column in enumerate(columns[side + 1 :], side + 2):
         titles = {word for cell in column[: gases[0]] for word in [words_of(cell), *words_of(cell).split()]}
-        if titles & _UNIT_COLUMN or all(plain(column[i]).lower() in ("ppm", "ul/l", "μl/l") for i in gases):
+        if titles & _UNIT_COLUMN or all(plain(column[i]).lower() in PPM_UNITS for i in gases):
             units = [cell if i >= gases[0] else "" for i, cell in enumerate(column)]
         elif titles & _NO_SAMPLE or all(heading_of(column[i]) for i in gases):
             if any(is_value(column[i]) for i in gases):

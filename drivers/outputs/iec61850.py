@@ -32,14 +32,8 @@ MAX_UNANSWERED_BYTES = 2**18  # the library would gather a request without end
 MIN_INTEGRITY_MS = 500
 ACCURACY_BITS, CLOCK_FAILURE = 10, 0x40  # of a time's quality; ten bits are a millisecond
 # The thirteen bits of a quality, first bit highest.
-INVALID, QUESTIONABLE, OLD_DATA, INACCURATE, SUBSTITUTED, TEST = (
-    1 << 11,
-    3 << 11,
-    1 << 5,
-    1 << 3,
-    1 << 2,
-    1 << 1,
-)
+INVALID, QUESTIONABLE, OLD_DATA, INACCURATE = 1 << 11, 3 << 11, 1 << 5, 1 << 3
+SUBSTITUTED, TEST = 1 << 2, 1 << 1
 QUALITY = {
     "good": 0,
     "suspect": QUESTIONABLE | INACCURATE,
@@ -99,9 +93,7 @@ class Iec61850Server:
         self._resuming: dict[tuple[str, str], ServerConnection] = {}  # who has chosen an entry, by block
         for block in self._reports.controls.values():
             block.ever_enabled = True  # buffer from the start, not from a first client
-            block.next_entry = (
-                time.time_ns() // 1000
-            )  # above those that clients remember from before a restart
+            block.next_entry = time.time_ns() // 1000  # above any that a client remembers
         self._listener = Listener(self._listening, self._settings, self._serve)
 
     def _serve(self, master: Master) -> None:

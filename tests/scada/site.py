@@ -22,6 +22,7 @@ from dgamon.drivers.links.profiles import PpmProfile
 from dgamon.simulators import schedule
 from dgamon.simulators.ppm_monitor import PpmMonitor, default_profile
 from tests.helpers import PATIENCE_S, ask, serving, wait_for
+from tests.sites import children
 
 HEALTHY = {"H2": 14.5, "CO": 220, "CO2": 1900, "CH4": 9, "C2H4": 4, "C2H6": 6, "C2H2": 0.75}
 ARC = {"H2": 150, "CH4": 40, "C2H4": 70, "C2H2": 90}
@@ -94,10 +95,9 @@ class Site:
             return {fault.kind: fault.text for fault in standing_faults(db, "")}
 
     def child(self, name):
-        for path in Path(f"/proc/{self.daemon.pid}/task").glob("*/children"):
-            for pid in path.read_text().split():
-                if Path(f"/proc/{pid}/cmdline").read_text().endswith(f"\0{name}\0"):
-                    return int(pid)
+        for pid in children(self.daemon.pid):
+            if Path(f"/proc/{pid}/cmdline").read_text().endswith(f"\0{name}\0"):
+                return pid
         return None
 
     def client(self, script, *arguments):

@@ -85,3 +85,21 @@ def test_a_command_that_hangs_or_fails_is_a_fault_and_is_tried_again(site):
     wait_for(lambda: lines(site.folder / "sent") == ["H2"] and not site.faults())
     script(site, "yes | head -c 1000000 >&2; echo no signal >&2; exit 3")
     assert "no signal" in refusal("points", "test-command", "--data", site.folder)
+
+
+def test_it_goes_on_after_a_mended_store_has_lost_its_latest_changes(site):
+    settings = {"command": {"run": script(site, 'echo "$DGAMON_CHANGE $DGAMON_GAS" >> calls')}}
+    site.start(**settings)
+    alarm = change(site, "raised", gas="H2")
+    change(site, "cleared", alarm, muted_until=datetime.now(UTC) + timedelta(days=1))
+    change(site, "raised", gas="CO")
+    wait_for(lambda: len(lines(site.folder / "calls")) == 2)
+    site.ask("points", "test-command")  # by when its marks are written
+    site.stop()
+    with site.store() as db:
+        db.execute("UPDATE alarm_changes SET body = x'00' WHERE id > 1")
+    site.start(**settings)
+    for gas in "C2H2", "CH4":  # under the numbers of the lost ones
+        change(site, "raised", gas=gas)
+    site.ask("points", "test-command")
+    assert lines(site.folder / "calls")[3:] == ["raised C2H2", "raised CH4", "test "]
