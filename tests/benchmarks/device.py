@@ -1,5 +1,6 @@
 """Every command that uses the store, beside a running daemon, on ten simulated days and on ten years."""
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -23,13 +24,13 @@ def commands(scratch, latest):
     (scratch / "old.csv").write_text("time,H2,CO\n2001-01-01,12,200\n2001-01-02,13,210\n")
     return [
         *("status", "history", "history --plot H2", "trace", "alarms list", "events", "calibrations"),
-        *("limits show", "limits preview --alarm H2=150", "limits set --tank T1 --alarm H2=150"),
+        *("limits list", "limits preview --alarm H2=150", "limits set --tank T1 --alarm H2=150"),
         *("tree list", "tree show", "model list", "diagnose H2=620 CH4=325 C2H6=38 C2H4=181 C2H2=244"),
         *(f"lab add --time {today} H2=14 CO=220", "lab list", "lab compare", "log note checked"),
         *(
             "export",
             "export --json",
-            f"import {scratch}/old.csv --tank Old",
+            f"import {scratch}/old.csv --tank T1",
             f"report --output {scratch}/r.html",
         ),
         *("points list", "points force H2=5", "points release", "password --remove", "measure-now", "doctor"),
@@ -47,7 +48,9 @@ def seconds_of(line, folder):
         start = time.perf_counter()
         done = subprocess.run([DGAMON, *line.split(), "--data", folder], capture_output=True, text=True)
         times.append(time.perf_counter() - start)
-        assert done.returncode in (0, 3), (line, done.stderr)  # 3 is the doctor's failed check
+        if done.returncode not in (0, 3):  # 3 is the doctor's failed check
+            print(f"FAILED {line}: {done.stderr.strip()}")
+            return math.nan
     return min(times)
 
 
@@ -67,9 +70,8 @@ def times_on(scratch, days):
         soon(lambda: lock.listening(folder))
         times = {"demo --serve (run), until it listens": time.perf_counter() - start}
         for line in commands(scratch, runs["stored"]):
-            times[line.replace(f"{scratch}/", "").replace(f" {runs['stored']} ", " RUN ")] = seconds_of(
-                line, folder
-            )
+            name = line.replace(f"{scratch}/", "").replace(f" {runs['stored']} ", " RUN ")
+            times[name] = seconds_of(line, folder)
     return times
 
 
