@@ -135,7 +135,10 @@ def test_a_micro_sign_is_not_taken_for_chinese(tmp_path, encoding):
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3, 10])
-@pytest.mark.parametrize(("tank", "encoding"), [("Hyvinkää", "utf-8"), ("东郊1号", "gb18030")])
+@pytest.mark.parametrize(
+    ("tank", "encoding"),
+    [("Süd", "cp1252"), ("São Paulo", "cp1252"), ("Hyvinkää", "utf-8"), ("东郊1号", "gb18030")],
+)
 def test_a_name_in_a_short_table_is_not_garbled(tmp_path, tank, encoding, rows):
     text = "tank,time,H2,C2H2\r\n" + f"{tank},2024-03-15 08:00,1,2\r\n" * rows
     assert read_history(saved(tmp_path, text.encode(encoding)))[0].tank == tank
