@@ -9,7 +9,7 @@ from dgamon.simulators.ptys import NullModem
 from tests.helpers import Processes, wait_for
 from tests.lines import LINES
 
-WATCH_S = 60
+WATCH_S = 70
 
 
 def usage(pid):
@@ -29,7 +29,7 @@ def start(stack, gives, link):
     text = "\n".join(line for line in settings.read_text().splitlines() if not line.startswith("poll_s"))
     if gives == "nothing":
         text = text.replace(simulator.address, stack.enter_context(closing(NullModem())).host_port)
-    settings.write_text(text)
+    settings.write_text(f'{text}\n[web]\nlisten = "127.0.0.1:0"\n')  # these daemons run side by side
     daemon = processes.daemon()
     wait_for(processes.faults if gives == "nothing" else lambda: processes.ask("status")["stored"] == 3)
     return daemon.pid
