@@ -6,9 +6,11 @@ import msgspec
 
 from dgamon.core.method import Limits
 from dgamon.core.runs import Health
+from dgamon.core.times import DAY_MS
 from dgamon.device.store.database import Database
+from dgamon.device.store.models import stored_recipe
 
-DAY_MS = 86_400_000
+LOW_DAYS = 30
 WINDOW_DAYS, WINDOW_RUNS, MIN_DAYS = 30, 750, 3
 NEW_BOTTLE_RATIO = 1.25  # warmth alone does not raise the pressure so much from one run to the next
 
@@ -19,6 +21,10 @@ class Bottle(msgspec.Struct, frozen=True):
     pressure_kpa: float
     empty_kpa: float  # below it, runs are invalid
     days_left: float | None  # from the latest run; None until this bottle has been seen to fall
+
+    @property
+    def low(self) -> bool:
+        return self.days_left is not None and self.days_left < LOW_DAYS
 
 
 def bottle_forecast(db: Database, monitor: str) -> Bottle | None:
@@ -46,11 +52,8 @@ def bottle_forecast(db: Database, monitor: str) -> Bottle | None:
         pressures_kpa.append(kpa)
     if not days:
         return None
-    query = (
-        "SELECT json_extract(CAST(body AS TEXT), '$.recipe.limits.carrier_min_kpa')"
-        " FROM methods JOIN monitors ON method = version WHERE name = ?"
-    )
-    (empty_kpa,) = db.execute(query, (monitor,)).fetchone() or (Limits().carrier_min_kpa,)
+    recipe = stored_recipe(db, monitor)
+    empty_kpa = (recipe.limits if recipe else Limits()).carrier_min_kpa
     spare_kpa = pressures_kpa[0] - empty_kpa
     use_kpa_day = -linear_regression(days, pressures_kpa).slope if days[0] - days[-1] >= MIN_DAYS else 0.0
     days_left = (

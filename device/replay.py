@@ -10,7 +10,7 @@ from dgamon.core.alarms.limits import TankLimits
 from dgamon.core.alarms.records import Alarm, Trend
 from dgamon.core.alarms.replay import Past, Replay, replay
 from dgamon.core.diagnosis.model import default_model
-from dgamon.drivers.files.dates import Order
+from dgamon.drivers.files.days import Order
 from dgamon.drivers.files.tables import read_history
 
 

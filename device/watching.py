@@ -13,7 +13,9 @@ from dgamon.core.alarms.replay import Past, replay
 from dgamon.core.alarms.words import with_diagnosis
 from dgamon.core.diagnosis.answer import diagnose
 from dgamon.core.diagnosis.model import FaultModel
+from dgamon.core.gases import Ppm
 from dgamon.core.results import Diagnosis, Result
+from dgamon.core.times import HOUR_MS
 from dgamon.device.fault_model import model_in_use
 from dgamon.device.store import alarms, requests
 from dgamon.device.store.database import Database, now_ms
@@ -21,7 +23,7 @@ from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.results import Selection, latest_reading, readings
 from dgamon.device.store.work import oil_work_on
 
-SUSPICION_HURRY_MS, ALARM_HURRY_MS = 6 * 3_600_000, 72 * 3_600_000
+SUSPICION_HURRY_MS, ALARM_HURRY_MS = 6 * HOUR_MS, 72 * HOUR_MS
 WARM_UP = timedelta(days=365)
 NAMING_DOUBTS = {"uncertain", "second_look", "hidden"}  # such a value may be another peak's
 
@@ -32,9 +34,7 @@ def _doubtful(flags: Mapping[str, tuple[str, ...]]) -> list[str]:
 
 def history_of(db: Database, selection: Selection) -> Iterator[Past]:
     for reading in readings(db, selection):
-        yield Past(
-            reading.time, {} if reading.quality == "invalid" else reading.ppm, _doubtful(reading.flags)
-        )
+        yield Past(reading.time, reading.usable_ppm, _doubtful(reading.flags))
 
 
 class TankWatch:
@@ -68,14 +68,12 @@ class TankWatch:
         db, tank, valid = self._db, self._tank, result.quality != "invalid"
         ppm, flags = result.ppm if valid else {}, {gas: value.flags for gas, value in result.values.items()}
         verdict = self.watch.step(time, ppm, self.limits, _doubtful(flags))
-        if not valid:
-            return None
-        (diagnosis,) = diagnose([ppm], self._model, added=[self.watch.added_ppm()])
-        for kind, alarm in verdict.changes:
-            self._store(time, Change(kind, with_diagnosis(alarm, diagnosis)), imported)
+        self._store_explained(time, verdict.changes, imported)
+        diagnosis = self._diagnose(ppm) if valid else None
         if imported:
             return diagnosis
-        set_fault(db, monitor, "reading", verdict.fault, tank)
+        if valid:  # an invalid reading has its own flags
+            set_fault(db, monitor, "reading", verdict.fault, tank)
         if verdict.notice:
             add_event(db, monitor, "reading", f"{tank}: {verdict.notice}")
         if verdict.suspicious:
@@ -91,8 +89,20 @@ class TankWatch:
             self._hurry(ALARM_HURRY_MS)
         return diagnosis
 
+    def raise_unconfirmed(self) -> None:
+        if self.watch.time:
+            self._store_explained(self.watch.time, self.watch.raise_unconfirmed(self.limits))
+
     def save(self) -> None:
         alarms.write_watch(self._db, self._tank, self.watch, self.watch.trends(self.limits))
+
+    def _diagnose(self, ppm: Ppm) -> Diagnosis:
+        return diagnose([ppm], self._model, added=[self.watch.added_ppm()])[0]
+
+    def _store_explained(self, time: datetime, changes: list[Change], imported: bool = False) -> None:
+        for kind, alarm in changes:
+            explained = with_diagnosis(alarm, self._diagnose(self.watch.last_ppm))
+            self._store(time, Change(kind, explained), imported)
 
     def _hurry(self, duration_ms: int) -> None:
         row = self._db.execute("SELECT until_ms FROM hurries WHERE tank = ?", (self._tank,)).fetchone()
@@ -113,6 +123,14 @@ class TankWatch:
             new = alarms.StoredAlarm(**structs.asdict(alarm), id=old.id, tank=self._tank, raised=old.raised)
         if new:
             alarms.save_change(self._db, kind, time, new, imported=imported)
+
+
+def raise_for_silent_monitors(db: Database) -> None:
+    """One that fell silent after a suspicious reading will never confirm it. Call inside a transaction."""
+    for tank in alarms.silent_and_unconfirmed(db):
+        stored = TankWatch(db, tank, model_in_use(db)[1])
+        stored.raise_unconfirmed()
+        stored.save()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ climbs faster leaves it behind and adds up, however long that takes, so it canno
 
 import math
 from copy import deepcopy
-from statistics import median
+from statistics import median, median_low
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -33,8 +33,10 @@ MARGIN_SHARES = (0.15, 0.3, 0.6)
 MARGIN_SIGMAS = 5.0
 HOLD_DAYS = 10  # a lower level is believed after this long, or each recovery would look like a rise
 LEARNING_DAYS, LEARNING_READINGS = 3, 4
-KEPT_DAYS = 30
-NOISE_READINGS = 100  # the memory of the noise estimate
+KEPT_DAYS, SWING_DAYS = 30, 7
+# A healthy transformer makes no acetylene, so neither a start nor a long wait for a reading excuses any.
+ACETYLENE, ACETYLENE_CLIMB_DAYS = "C2H2", 3
+NOISE_READINGS, YOUNG_READINGS = 100, 20  # the memory of the noise estimate, and while it is short
 RETURNING_SHARE, RETURN_DAYS = 0.4, 40.0  # at most this much degassed gas seeps back from the paper
 
 
@@ -58,8 +60,11 @@ class Baseline(Struct, omit_defaults=True):
     lines: list[Line] = []
     days: list[tuple[float, float]] = []  # each day's middle and its median
     today: list[tuple[float, float]] = []
+    started_day: float = 0.0
     moved_day: float = 0.0  # when the lines were last moved
     top_ppm: float = 0.0  # the highest of the recent days
+    sure_ppm: float = 0.0  # the same, if another day bears it out: falls are measured from here
+    swings_ppm: list[float] = []  # how far the gas went up and came back within each of the last days
     variance_ppm2: float = 0.0
     readings: int = 0  # behind the variance
     returning_ppm: float = 0.0
@@ -73,8 +78,8 @@ class Baseline(Struct, omit_defaults=True):
         return self.readings >= LEARNING_READINGS
 
     @property
-    def is_ready(self) -> bool:
-        return bool(self.lines) and self.knows_noise
+    def swing_ppm(self) -> float:
+        return median_low(self.swings_ppm or [0.0])
 
     @property
     def least_ppm(self) -> float:
@@ -88,13 +93,20 @@ class Baseline(Struct, omit_defaults=True):
 
     def learn_noise(self, before_last: float, last: float, ppm: float) -> None:
         """From second differences, which a ramp does not touch; clipped, so that a step hardly does."""
-        least_ppm = self.least_ppm
-        if self.top_ppm > least_ppm and min(before_last, last, ppm) < self.top_ppm / 2:
+        least_ppm, variance_ppm2, half_ppm = PACES[self.gas][0][0], self.variance_ppm2, self.sure_ppm / 2
+        if self.sure_ppm > least_ppm and (before_last < half_ppm or last < half_ppm or ppm < half_ppm):
             return  # a dropout
         square = (ppm - 2 * last + before_last) ** 2 / 6
-        ceiling = 9 * self.variance_ppm2 + (least_ppm / 3) ** 2
-        self.readings += 1
-        self.variance_ppm2 += (min(square, ceiling) - self.variance_ppm2) / min(self.readings, NOISE_READINGS)
+        if self.readings < YOUNG_READINGS:
+            small_ppm, large_ppm = sorted([abs(ppm - last), abs(last - before_last)])
+            if large_ppm > max(least_ppm, 4 * small_ppm):
+                square = (
+                    small_ppm**2 / 2
+                )  # among so few readings, a step would pass for noise and hide itself
+        ceiling = 9 * variance_ppm2 + least_ppm * least_ppm / 9
+        if self.readings < NOISE_READINGS:
+            self.readings += 1
+        self.variance_ppm2 += ((square if square < ceiling else ceiling) - variance_ppm2) / self.readings
 
     def add(self, day: float, ppm: float) -> None:
         if not self.today or day - self.today[-1][0] > 0.04:  # a reading a minute must not swell the state
@@ -104,13 +116,17 @@ class Baseline(Struct, omit_defaults=True):
         days, ppms = zip(*self.today, strict=True)
         return round(median(days), 3), round(median(ppms), 3)
 
-    def close_day(self, levels: dict[str, float]) -> None:
-        """`levels` holds the day's median of every gas."""
-        day, ppm = self.today_so_far()
+    def close_day(self, day: float, ppm: float, levels: dict[str, float]) -> None:
+        """Takes the day's middle, its median, and the median of every gas."""
+        ppms = [then for _, then in self.today]
+        swing_ppm = max(ppms) - min(ppms) - abs(ppms[-1] - ppms[0])  # 0 for a step or a ramp
+        self.swings_ppm = [*self.swings_ppm[1 - SWING_DAYS :], round(swing_ppm, 3)]
         self.days, self.today = [*self.days[1 - KEPT_DAYS :], (day, ppm)], []
-        self.top_ppm = max([then for when, then in self.days if day - when < HOLD_DAYS])
-        if len(self.days) <= LEARNING_DAYS and (not self.lines or day - self.days[0][0] < LEARNING_DAYS):
-            self.settle(levels)
+        latest = self.days[-HOLD_DAYS:]
+        self.top_ppm = max([then for when, then in latest if day - when < HOLD_DAYS])
+        self.sure_ppm = min(self.top_ppm, sorted([then for _, then in latest])[-2:][0])
+        if not self.lines or (day - self.started_day < LEARNING_DAYS and self.gas != ACETYLENE):
+            self.settle(day, self.top_ppm, levels)
         else:
             for line, (_, climb) in zip(self.lines, PACES[self.gas], strict=True):
                 reach_ppm = line.ppm + self._climb_ppm(climb, day)
@@ -120,14 +136,30 @@ class Baseline(Struct, omit_defaults=True):
         self.returning_ppm -= self._climb_ppm(0.0, day)
         self.moved_day = day
 
-    def settle(self, levels: dict[str, float]) -> None:
-        """Take the present level as normal."""
-        self.lines = [Line(self.top_ppm, self.days[-1][0], levels) for _ in MARGIN_SHARES]
+    def settle(self, day: float, ppm: float, levels: dict[str, float]) -> None:
+        """Take this level as normal."""
+        self.lines = [Line(ppm, day, levels) for _ in MARGIN_SHARES]
 
-    def restart(self, day: float) -> None:
+    def accept(self, day: float, ppm: float, levels: dict[str, float]) -> None:
+        """A person vouches for this level: whatever was higher was false, or is over."""
+        self.days, self.today = [(when, min(then, ppm)) for when, then in self.days], [(round(day, 3), ppm)]
+        self.top_ppm, self.sure_ppm = ppm, min(self.sure_ppm, ppm)
+        self.settle(day, ppm, levels)
+
+    def restart(self, day: float, returning_share: float = RETURNING_SHARE) -> None:
         """The oil has changed; the monitor, and so its noise, has not."""
-        self.returning_ppm = max(self.returning_ppm, RETURNING_SHARE * self.top_ppm)
-        self.lines, self.days, self.today, self.top_ppm, self.moved_day = [], [], [], 0.0, day
+        self.returning_ppm = max(self.returning_ppm, returning_share * self.sure_ppm)
+        self.days, self.today, self.top_ppm, self.sure_ppm = [], [], 0.0, 0.0
+        self.started_day = self.moved_day = day
+        if self.gas != ACETYLENE:
+            self.lines = []
+
+    def start_early(self, levels: dict[str, float]) -> None:
+        """Acetylene's baseline stands from the second reading, and no restart raises it."""
+        if self.gas == ACETYLENE and len(self.today) == 2:
+            ppm = max(then for _, then in self.today)
+            if not self.lines or ppm < self.lines[0].ppm:
+                self.settle(self.today[-1][0], ppm, levels | {self.gas: ppm})
 
     def resumed(self, day: float) -> "Baseline":
         """A copy that holds its level as if its last day were yesterday, and has climbed meanwhile."""
@@ -138,11 +170,16 @@ class Baseline(Struct, omit_defaults=True):
 
     def _climb_ppm(self, climb_ppm_day: float, day: float) -> float:
         days = day - self.moved_day
-        return climb_ppm_day * days + self.returning_ppm * (1 - math.exp(-days / RETURN_DAYS))
+        returned_ppm = self.returning_ppm * (1 - math.exp(-days / RETURN_DAYS))
+        if self.gas == ACETYLENE:
+            days = min(days, ACETYLENE_CLIMB_DAYS)
+        return climb_ppm_day * days + returned_ppm
 
     def _margin_ppm(self, pace: int, level_ppm: float) -> float:
         margin_ppm = PACES[self.gas][pace].margin_ppm
-        return max(margin_ppm, MARGIN_SIGMAS * self.noise_ppm, MARGIN_SHARES[pace] * level_ppm)
+        return max(
+            margin_ppm, MARGIN_SIGMAS * self.noise_ppm, self.swing_ppm, MARGIN_SHARES[pace] * level_ppm
+        )
 
     def is_surge(self, from_ppm: float, to_ppm: float) -> bool:
         return to_ppm - from_ppm > self._margin_ppm(0, from_ppm)
@@ -150,7 +187,9 @@ class Baseline(Struct, omit_defaults=True):
     def rise(self, day: float, ppm: float) -> Rise | None:
         """The worst of the paces; None while learning, and for a gas that is within them all."""
         # Nearly every reading ends here: the slowest line is the lowest, and the first margin the least.
-        if not self.lines or ppm - self.lines[-1].ppm < PACES[self.gas][0][0] or not self.knows_noise:
+        if not self.lines or ppm - self.lines[-1].ppm < PACES[self.gas][0][0]:
+            return None
+        if not self.knows_noise and day - self.started_day <= LEARNING_DAYS:
             return None
         worst = None
         for pace, (line, (margin_ppm, climb)) in enumerate(zip(self.lines, PACES[self.gas], strict=True)):

@@ -2,26 +2,24 @@
 
 from collections.abc import Collection
 from copy import deepcopy
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
-from dgamon.core.alarms import soundness
-from dgamon.core.alarms.baseline import PACES, Baseline
-from dgamon.core.alarms.gas import Change, GasWatch, Moment
+from dgamon.core.alarms import soundness, words
+from dgamon.core.alarms.baseline import ACETYLENE, PACES, Baseline
+from dgamon.core.alarms.cadence import GAP_DAYS, Cadence
+from dgamon.core.alarms.gas import Change, GasWatch
 from dgamon.core.alarms.limits import HYDROCARBONS, NO_LIMIT, THC, Limit, TankLimits
 from dgamon.core.alarms.records import Alarm, Rule, Trend
 from dgamon.core.alarms.trend import trend_of
 from dgamon.core.gases import Ppm
 
-DAY = timedelta(days=1)
 DEGASSED_DAYS, DEGASSED_READINGS = 2, 3  # a fall that lasts this long restarts the baselines
 UNLOGGED_DAYS = 30  # a fall that nobody logged clears no alarm before this
 EPISODE_DAYS = 90  # falls closer together than this are one spell of trouble
-FROZEN_READINGS = 6
-SPARSE_DAYS = 3  # readings this far apart are a laboratory's; no second one is coming to confirm
-GAP_DAYS, GAP_INTERVALS = 1.5, 4
+DEAD_READINGS = 2  # after so many, a suspicious reading has to stand alone
 ADDED_SIGMAS = 2.0
 
 
@@ -36,17 +34,29 @@ class Watch(Struct, omit_defaults=True):
     """All that the engine remembers of a tank: stored and read back, it carries on identically."""
 
     gases: dict[str, GasWatch] = {}
-    time: datetime | None = None
-    day: float = 0.0
-    intervals_days: tuple[float, float] = (0.0, 0.0)
+    cadence: Cadence = field(default_factory=Cadence)
+    repeats: soundness.Repeats = field(default_factory=soundness.Repeats)
+    trouble: soundness.Trouble = field(default_factory=soundness.Trouble)
     opened_day: float = 0.0  # of the readings that are not yet in a daily median
-    last_ppm: dict[str, float] = {}
     suspicious: list[str] = []  # gases that would raise or escalate an alarm if the next reading agrees
-    repeats: int = 0
+    dead_readings: int = 0
     fallen_day: float = 0.0
     fallen_readings: int = 0
     former: dict[str, Baseline] = {}  # from before a fall that nobody logged
+    spared: bool = False  # that fall left a gas as it was
     clears_from_day: float = 0.0
+
+    @property
+    def time(self) -> datetime | None:
+        return self.cadence.time
+
+    @property
+    def day(self) -> float:
+        return self.cadence.day
+
+    @property
+    def last_ppm(self) -> dict[str, float]:
+        return self.repeats.ppm
 
     @property
     def baselines(self) -> dict[str, Baseline]:
@@ -60,32 +70,36 @@ class Watch(Struct, omit_defaults=True):
         """A `doubtful` gas takes three readings to confirm, not two."""
         if time == self.time:  # a reading cannot confirm itself
             return Verdict([], [], None, None)
-        gap = self._advance(time)
+        self.cadence.advance(time)
+        gap = f"no readings for {self.cadence.last_days:.1f} days" if self.cadence.is_after_gap else None
         known = {gas: value for gas in PACES if (value := ppm.get(gas)) is not None and value >= 0}
-        if not known or (len(known) > 2 and not any(known.values())):
-            return Verdict([], [], "every gas reads zero" if known else "the reading has no gas values", gap)
+        if not any(known.values()) and soundness.is_dead(known, self.baselines):
+            self.dead_readings += 1
+            changes = self.raise_unconfirmed(limits) if self.dead_readings >= DEAD_READINGS else []
+            fault = "every gas reads zero" if known else "the reading has no gas values"
+            return Verdict(changes, self.suspicious, self.trouble.take(self.day, fault), gap)
         if (THC in limits.gases or THC in self.gases) and any(gas in known for gas in HYDROCARBONS):
-            known[THC] = sum(known.get(gas, 0.0) for gas in HYDROCARBONS)
-        for gas in known:
-            if gas not in self.gases:
-                self.gases[gas] = GasWatch(Baseline(gas))
-        self.repeats = self.repeats + 1 if known == self.last_ppm and len(known) > 2 else 1
-        self.last_ppm = known
-        if self.day - self.opened_day >= 1:
-            self._close_day()
-        notice = self._follow_falls(known) or gap
-        now, suspicious = Moment(time, self.day), []
-        changes: list[Change] = []
+            known[THC] = sum(known.get(gas, self._last_known_ppm(gas)) for gas in HYDROCARBONS)
+        notice = self._learn(known) or gap
+        self.dead_readings, self.suspicious, changes, day = 0, [], [], self.day
         for gas, value in known.items():
             each, limit = self.gases[gas], limits.gases.get(gas, NO_LIMIT)
-            if self._is_lost(each, value):
-                continue
-            self._learn(each, value)
-            if each.standing or limit.level_of(value) or each.baseline.rise(self.day, value):
-                changes += self._judge(now, each, limit, gas in doubtful, after_gap=bool(gap))
-                suspicious += [gas] * each.is_suspicious(self.day, limit)
-        self.suspicious = suspicious
-        return Verdict(changes, suspicious, self._fault(), notice)
+            if each.standing or limit.level_of(value) or each.baseline.rise(day, value):
+                wary = gas in doubtful or (gas != ACETYLENE and self.spared and self._is_down())
+                readings = 3 if wary else 1 if self.cadence.is_sparse else 2
+                changes += each.raise_alarms(self.cadence, each.confirmed_ppm(readings), limit)
+                changes += self._calm(each, limit)
+                self.suspicious += [gas] * each.is_suspicious(day, limit)
+        return Verdict(changes, self.suspicious, self.trouble.take(day, self._fault()), notice)
+
+    def raise_unconfirmed(self, limits: TankLimits) -> list[Change]:
+        """The monitor failed before it could measure again. What harmed it may be what it last saw."""
+        suspicious, self.suspicious = {gas: self.gases[gas] for gas in self.suspicious}, []
+        return [
+            Change(kind, words.unconfirmed(alarm))
+            for gas, each in suspicious.items()
+            for kind, alarm in each.raise_alarms(self.cadence, each.ppm, limits.gases.get(gas, NO_LIMIT))
+        ]
 
     def trends(self, limits: TankLimits) -> dict[str, Trend]:
         trends = {}
@@ -104,6 +118,7 @@ class Watch(Struct, omit_defaults=True):
         self._restart_baselines()
         self.former, self.clears_from_day = {}, 0.0
         for each in self.gases.values():
+            each.recent = []
             each.hasten("level")
             each.hasten("rise")
 
@@ -114,8 +129,11 @@ class Watch(Struct, omit_defaults=True):
 
     def forget(self, gas: str, rule: Rule) -> None:
         """End an alarm by hand. A level that is still over its limit is raised again."""
-        if (each := self.gases.get(gas)) and each.standing.pop(rule, None) and rule == "rise":
-            self._settle(each.baseline)
+        each = self.gases.get(gas)
+        if each and each.standing.pop(rule, None) and each.recent:
+            if rule == "rise" or each.vanished_day is not None:
+                each.baseline.accept(self.day, each.ppm, self.last_ppm | {gas: each.ppm})
+            each.recent, each.vanished_day = each.recent[-1:], None
 
     def added_ppm(self) -> dict[str, float] | None:
         """The gas made since the oldest standing rise began. A change within the noise is 0."""
@@ -129,30 +147,34 @@ class Watch(Struct, omit_defaults=True):
             added[gas] = round(change_ppm, 3) if clear else 0.0
         return added if any(added.values()) else None
 
-    def _advance(self, time: datetime) -> str | None:
-        days = max(0.0, (time - self.time) / DAY) if self.time else 0.0
-        usual_days = max(self.intervals_days)
-        self.time, self.day, self.intervals_days = time, self.day + days, (self.intervals_days[1], days)
-        if usual_days and days > max(GAP_DAYS, GAP_INTERVALS * usual_days):
-            return f"no readings for {days:.1f} days"
-        return None
+    def _last_known_ppm(self, gas: str) -> float:
+        return each.ppm if (each := self.gases.get(gas)) and each.recent else 0.0
+
+    def _learn(self, ppm: dict[str, float]) -> str | None:
+        day = self.day
+        for gas in ppm:
+            if gas not in self.gases:
+                self.gases[gas] = GasWatch(Baseline(gas, started_day=day, moved_day=day))
+        self.repeats.take(day, ppm)
+        if day - self.opened_day >= 1:
+            self._close_day()
+        notice = self._follow_falls(ppm)
+        for gas, value in ppm.items():
+            self.gases[gas].take(day, value, ppm, bool(self.fallen_readings), self.repeats.frozen)
+        return notice
 
     def _close_day(self) -> None:
-        open_ones = [baseline for baseline in self.baselines.values() if baseline.today]
-        levels = {baseline.gas: baseline.today_so_far()[1] for baseline in open_ones}
-        for baseline in open_ones:
-            baseline.close_day(levels)
+        medians = {gas: each.today_so_far() for gas, each in self.baselines.items() if each.today}
+        levels = {gas: ppm for gas, (_, ppm) in medians.items()}
+        for gas, (day, ppm) in medians.items():
+            self.gases[gas].baseline.close_day(day, ppm, levels)
         self.opened_day = self.day
 
-    def _settle(self, baseline: Baseline) -> None:
-        if baseline.days:
-            baseline.settle({gas: each.days[-1][1] for gas, each in self.baselines.items() if each.days})
-
     def _restart_baselines(self) -> None:
-        self.fallen_readings, self.opened_day = 0, self.day
+        self.fallen_readings, self.opened_day, self.suspicious = 0, self.day, []
         for each in self.gases.values():
             each.baseline.restart(self.day)
-            each.recent, each.vanished_day = [], None
+            each.vanished_day = None
 
     def _follow_falls(self, ppm: dict[str, float]) -> str | None:
         baselines = self.baselines
@@ -160,7 +182,9 @@ class Watch(Struct, omit_defaults=True):
             for gas, baseline in self.former.items():
                 self.gases[gas].baseline = baseline.resumed(self.day)
             self.fallen_readings = 0
-            return "the gases are back, so their fall was the monitor's; the earlier baselines hold again"
+            return (
+                None if self.spared else "the gases are back; the baselines from before their fall hold again"
+            )
         if not soundness.have_fallen(ppm, baselines):
             self.fallen_readings = 0
             return None
@@ -171,54 +195,58 @@ class Watch(Struct, omit_defaults=True):
         self.fallen_readings += 1
         if self.fallen_readings < DEGASSED_READINGS or self.day - self.fallen_day < DEGASSED_DAYS:
             return None
+        self.spared = soundness.is_any_spared(ppm, baselines)
         self._restart_baselines()
-        return "most gases fell and stayed low, as after degassing; the baselines start again"
+        return (
+            None
+            if self.spared
+            else "most gases fell and stayed low, as after degassing; the baselines start again"
+        )
 
-    def _is_lost(self, each: GasWatch, ppm: float) -> bool:
-        if self.fallen_readings or not soundness.has_vanished(ppm, each.baseline):
-            each.vanished_day = None
-        elif each.vanished_day is None:
-            each.vanished_day = self.day
-        elif self.day - each.vanished_day > UNLOGGED_DAYS:
-            each.baseline.restart(self.day)
-            each.vanished_day = None
-        return each.vanished_day is not None
-
-    def _learn(self, each: GasWatch, ppm: float) -> None:
-        recent = each.recent = [*each.recent[-2:], (self.day, ppm)]
-        # Frozen values teach nothing, but are better than no baseline at all.
-        if not self.fallen_readings and (self.repeats < FROZEN_READINGS or not each.baseline.is_ready):
-            each.baseline.add(self.day, ppm)
-            if len(recent) == 3:
-                each.baseline.learn_noise(recent[0][1], recent[1][1], ppm)
+    def _is_down(self) -> bool:
+        """Most gases are too low to believe."""
+        if self.fallen_readings or not self.former:
+            return bool(self.fallen_readings)
+        ppm, former = self.last_ppm, self.former
+        return soundness.have_fallen(ppm, former) if self.spared else soundness.is_air(ppm, former)
 
     def _fault(self) -> str | None:
-        if self.fallen_readings:
+        if self._is_down():
             return "most gases fell at once; if the oil was degassed, log it with `dgamon log degassed`"
-        if self.repeats >= FROZEN_READINGS:
+        if self.repeats.frozen:
             return "the readings are frozen: no gas changes"
-        lost = [gas for gas, each in self.gases.items() if each.vanished_day is not None]
-        return f"{', '.join(lost)} vanished at once" if lost else None
+        if lost := self._lost():
+            return f"{', '.join(lost)} vanished at once"
+        blank = [
+            gas for gas, each in self.gases.items() if gas not in self.repeats.ppm and self._is_missed(each)
+        ]
+        return f"no value for {', '.join(blank)}" if blank else None
 
-    def _judge(
-        self, now: Moment, each: GasWatch, limit: Limit, doubtful: bool, after_gap: bool
-    ) -> list[Change]:
-        before_days, last_days = self.intervals_days
-        sparse = last_days > SPARSE_DAYS and (before_days > SPARSE_DAYS or last_days == self.day)
-        confirmed_ppm = each.confirmed_ppm(3 if doubtful else 1 if sparse else 2)
-        changes = list(each.raise_alarms(now, confirmed_ppm, limit))
-        if self._fault() or soundness.is_air(self.last_ppm, self.former):
-            return changes
-        former = self.former.get(each.baseline.gas)
-        if (
-            not former or each.ppm >= soundness.FALLEN_SHARE * former.top_ppm
-        ):  # else it may be the monitor again
+    def _lost(self) -> list[str]:
+        return [
+            gas
+            for gas, each in self.gases.items()
+            if each.vanished_day is not None and gas in self.repeats.ppm
+        ]
+
+    def _is_missed(self, each: GasWatch) -> bool:
+        days = self.day - each.recent[-1][0] if each.recent else 0.0
+        return days > GAP_DAYS and (days < UNLOGGED_DAYS or bool(each.standing))
+
+    def _calm(self, each: GasWatch, limit: Limit) -> list[Change]:
+        """Only believable readings ease or clear an alarm."""
+        if self.repeats.frozen or self._is_down():
+            return []
+        baseline, former = each.baseline, self.former.get(each.baseline.gas)
+        # Under half of what is normal, the fall may be the monitor's, and its end no new rise.
+        normal_ppm = former.top_ppm if former else baseline.lines[-1].ppm if baseline.lines else 0.0
+        if each.ppm >= soundness.FALLEN_SHARE * normal_ppm or normal_ppm < baseline.least_ppm:
             each.follow_down()
-        if self.day < self.clears_from_day:
-            return changes
-        days = 0.0 if after_gap else last_days
-        changes += each.calm_level(days, limit)
+        if self.day < self.clears_from_day or self._lost():
+            return []
+        days = 0.0 if self.cadence.is_after_gap else self.cadence.last_days
+        changes = list(each.calm_level(days, limit))
         for change in each.calm_rise(days):
-            self._settle(each.baseline)
+            baseline.settle(self.day, max(baseline.top_ppm, each.ppm), self.last_ppm)
             changes.append(change)
         return changes

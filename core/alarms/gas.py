@@ -1,13 +1,13 @@
 """One gas of one tank: raising, escalating and clearing its two alarms."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-from dgamon.core.alarms import words
-from dgamon.core.alarms.baseline import Baseline
+from dgamon.core.alarms import soundness, words
+from dgamon.core.alarms.baseline import Baseline, Line
+from dgamon.core.alarms.cadence import Cadence
 from dgamon.core.alarms.limits import Limit
 from dgamon.core.alarms.records import Alarm, Level, Rule
 
@@ -15,6 +15,9 @@ ALARM_MARGINS = 3.0  # a rise of so many margins is an alarm; one is a caution
 CLEAR_SHARE, CLEAR_DAYS, CLEAR_READINGS = 0.75, 7, 3  # under this share of a limit, for this long
 PLATEAU_DAYS = 30  # without a new high, a rise is over
 PAUSE_DAYS, SURGE_DAYS = 5, 4  # a rise that pauses so long, then gains a margin so fast, is news again
+WORSE_TIMES = 4  # and so is one that has grown this much since it was last told
+VANISHED_DAYS = 30  # a gas that stays away this long is believed
+DEGASSED_SHARE = 0.5  # of its peak; under it, logged degassing has ended a rise
 
 
 class Change(NamedTuple):
@@ -22,21 +25,16 @@ class Change(NamedTuple):
     alarm: Alarm
 
 
-class Moment(NamedTuple):
-    time: datetime
-    day: float
-
-    def time_of(self, day: float) -> datetime:
-        return self.time - timedelta(seconds=round((self.day - day) * 86_400))
-
-
 class Standing(Struct):
     alarm: Alarm
     high: tuple[float, float]  # of a rise: the day and ppm of its latest new high
     origin_ppm: dict[str, float]  # of a rise: every gas when it began
+    told_ppm: float  # when it was raised or last escalated
+    peak_ppm: float
     paused: tuple[float, float] | None = None  # the last day of its latest pause, and the ppm then
     calm_days: float = 0.0  # of believable readings that gave it no support
     calm_readings: int = 0
+    hastened: bool = False  # its oil or its limit was changed, so one reading may clear it
 
     def calm_for(self, calm: bool, days: float) -> float:
         self.calm_days, self.calm_readings = (
@@ -55,46 +53,76 @@ class GasWatch(Struct, omit_defaults=True):
     def ppm(self) -> float:
         return self.recent[-1][1]
 
+    def take(self, day: float, ppm: float, levels: dict[str, float], fallen: bool, frozen: bool) -> None:
+        """Every reading is judged, but only a believable one teaches the baseline."""
+        baseline, recent = self.baseline, [*self.recent[-2:], (day, ppm)]
+        self.recent = recent
+        if fallen or not soundness.has_vanished(ppm, baseline):
+            self.vanished_day = None
+        elif self.vanished_day is None:
+            self.vanished_day = day
+        elif day - self.vanished_day > VANISHED_DAYS:
+            baseline.restart(day, returning_share=0.0)
+            self.vanished_day = None
+        # Values frozen at the usual level may be true, and a baseline that waited would excuse a rise.
+        if fallen or self.vanished_day is not None or (frozen and baseline.is_surge(ppm, baseline.top_ppm)):
+            return
+        baseline.add(day, ppm)
+        if not baseline.days:
+            baseline.start_early(levels)
+        if len(recent) == 3 and not frozen:
+            baseline.learn_noise(recent[0][1], recent[1][1], ppm)
+
     def confirmed_ppm(self, readings: int) -> float:
-        return min(ppm for _, ppm in self.recent[-readings:]) if len(self.recent) >= readings else 0.0
+        """The most that the latest readings agree on. One miss between two, such as a dropout, halves it."""
+        ppms = [ppm for _, ppm in self.recent]
+        if len(ppms) < readings:
+            return 0.0
+        return max(min(ppms[-readings:]), min(ppms[0], ppms[-1]) / 2 if len(ppms) > readings else 0.0)
 
     def is_suspicious(self, day: float, limit: Limit) -> bool:
         """The latest reading would raise or escalate an alarm, if another agreed."""
         return self._is_news("level", limit.level_of(self.ppm)) or self._rising(day, self.ppm) is not None
 
-    def raise_alarms(self, now: Moment, confirmed_ppm: float, limit: Limit) -> Iterator[Change]:
-        gas = self.baseline.gas
+    def raise_alarms(self, now: Cadence, confirmed_ppm: float, limit: Limit) -> Iterator[Change]:
+        gas, time = self.baseline.gas, now.time_of(now.day)
         if (level := limit.level_of(confirmed_ppm)) and self._is_news("level", level):
             since = now.time_of(
                 next(day for day, ppm in self.recent if limit.level_of(ppm) in (level, "alarm"))
             )
             reason = words.over_limit(gas, self.ppm, limit, level, since)
-            yield self._announce(Alarm(gas, "level", level, since, now.time, reason), {})
+            yield self._announce(Alarm(gas, "level", level, since, time, reason), {})
         old = self.standing.get("rise")
         if old and now.day - old.high[0] >= PAUSE_DAYS:
             old.paused = now.day, old.high[1]
         if rising := self._rising(now.day, confirmed_ppm):
-            level, origin, since_day = rising
-            since = old.alarm.since if old and since_day is None else now.time_of(since_day or 0.0)
+            level, line = rising
+            # After degassing, the old origin is above the gas.
+            if old and old.origin_ppm[gas] < line.ppm + self.baseline.least_ppm:
+                since, origin = old.alarm.since, old.origin_ppm
+            else:
+                since, origin = now.time_of(line.left_day), line.left_ppm
             reason = words.risen(gas, self.ppm, origin[gas], since)
-            yield self._announce(Alarm(gas, "rise", level, since, now.time, reason), origin)
+            yield self._announce(Alarm(gas, "rise", level, since, time, reason), origin)
         elif old and confirmed_ppm > old.high[1] + self.baseline.step_ppm:
-            old.high = now.day, confirmed_ppm
+            old.high, old.peak_ppm = (now.day, confirmed_ppm), max(old.peak_ppm, confirmed_ppm)
 
-    def _rising(self, day: float, ppm: float) -> tuple[Level, dict[str, float], float | None] | None:
-        """The level of a rise that is news, every gas when it began, and that day if it is a new one."""
-        old, rise = self.standing.get("rise"), self.baseline.rise(day, ppm)
-        if rise is None:
+    def _rising(self, day: float, ppm: float) -> tuple[Level, Line] | None:
+        """The level of a rise that is news, and the baseline that it has left."""
+        if (rise := self.baseline.rise(day, ppm)) is None:
             return None
-        paused = old.paused if old and old.paused and day - old.paused[0] < SURGE_DAYS else None
-        surge = paused is not None and self.baseline.is_surge(paused[1], ppm)
-        level: Level = "alarm" if surge or rise.margins > ALARM_MARGINS else "caution"
-        if not surge and not self._is_news("rise", level):
-            return None
-        # After degassing, the old origin is above the gas.
-        if old and old.origin_ppm[self.baseline.gas] < rise.line.ppm + self.baseline.least_ppm:
-            return level, old.origin_ppm, None
-        return level, rise.line.left_ppm, rise.line.left_day
+        if self._is_worse(day, ppm):
+            return "alarm", rise.line
+        level: Level = "alarm" if rise.margins > ALARM_MARGINS else "caution"
+        return (level, rise.line) if self._is_news("rise", level) else None
+
+    def _is_worse(self, day: float, ppm: float) -> bool:
+        if not (old := self.standing.get("rise")):
+            return False
+        if old.paused and day - old.paused[0] < SURGE_DAYS and self.baseline.is_surge(old.paused[1], ppm):
+            return True
+        origin_ppm = old.origin_ppm[self.baseline.gas]
+        return ppm - origin_ppm > WORSE_TIMES * max(old.told_ppm - origin_ppm, self.baseline.least_ppm)
 
     def follow_down(self) -> None:
         """A rise that has fallen back must not mask the next one while it waits to clear."""
@@ -106,16 +134,15 @@ class GasWatch(Struct, omit_defaults=True):
         """`days` is the time that this reading vouches for."""
         if not (standing := self.standing.get("level")):
             return
-        alarm = standing.alarm
-        calm = limit.level_of(self.ppm / CLEAR_SHARE) not in (alarm.level, "alarm")
-        if standing.calm_for(calm, days) < CLEAR_DAYS:
+        alarm, hastened, standing.hastened = standing.alarm, standing.hastened, False
+        calm = limit.level_of(self.ppm / (1 if hastened else CLEAR_SHARE)) not in (alarm.level, "alarm")
+        if standing.calm_for(calm, days) < CLEAR_DAYS and not (calm and hastened):
             return
         if limit.level_of(self.ppm):
             reason = words.over_limit(alarm.gas, self.ppm, limit, "caution", alarm.since)
-            self.standing["level"] = Standing(
-                structs.replace(alarm, level="caution", reason=reason), self.recent[-1], {}
+            yield Change(
+                "eased", self._announce(structs.replace(alarm, level="caution", reason=reason), {}).alarm
             )
-            yield Change("eased", self.standing["level"].alarm)
         else:
             yield Change("cleared", self.standing.pop("level").alarm)
 
@@ -125,13 +152,14 @@ class GasWatch(Struct, omit_defaults=True):
         baseline = self.baseline
         higher = standing.high[0] == self.recent[-1][0]
         gone = max(baseline.top_ppm, self.ppm) < standing.origin_ppm[baseline.gas] + baseline.least_ppm / 2
-        if standing.calm_for(not higher, days) >= (CLEAR_DAYS if gone else PLATEAU_DAYS):
+        degassed = standing.hastened and self.ppm < DEGASSED_SHARE * standing.peak_ppm
+        if degassed or standing.calm_for(not higher, days) >= (CLEAR_DAYS if gone else PLATEAU_DAYS):
             yield Change("cleared", self.standing.pop("rise").alarm)
 
     def hasten(self, rule: Rule) -> None:
         """Let the next reading clear this alarm, if it gives it no support."""
         if standing := self.standing.get(rule):
-            standing.calm_days, standing.calm_readings = PLATEAU_DAYS, CLEAR_READINGS
+            standing.hastened = True
 
     def _is_news(self, rule: Rule, level: Level | None) -> bool:
         standing = self.standing.get(rule)
@@ -141,5 +169,5 @@ class GasWatch(Struct, omit_defaults=True):
 
     def _announce(self, alarm: Alarm, origin_ppm: dict[str, float]) -> Change:
         change = Change("escalated" if alarm.rule in self.standing else "raised", alarm)
-        self.standing[alarm.rule] = Standing(alarm, self.recent[-1], origin_ppm)
+        self.standing[alarm.rule] = Standing(alarm, self.recent[-1], origin_ppm, self.ppm, self.ppm)
         return change

@@ -41,7 +41,7 @@ def replay(
             done.notes.append((time, verdict.fault))
         fault = verdict.fault
         if verdict.changes:
-            (diagnosis,) = diagnose([ppm], model, added=[done.watch.added_ppm()])
+            (diagnosis,) = diagnose([done.watch.last_ppm], model, added=[done.watch.added_ppm()])
             for kind, alarm in verdict.changes:
                 done.changes.append(
                     (time, Change(kind, alarm if kind == "cleared" else with_diagnosis(alarm, diagnosis)))

@@ -2,34 +2,98 @@
 
 from collections.abc import Mapping
 
+from msgspec import Struct
+
 from dgamon.core.alarms.baseline import MARGIN_SIGMAS, Baseline
 
 FALLEN_SHARE = 0.5  # of its level; no gas leaves a closed tank that fast
 VANISHED_SHARE = 0.1
 RETURNED_SHARE = 0.15  # of the way back to the level before a fall
 AIR_SHARE = 0.04
+SPARED_SHARE = 0.8
 MOST = 0.6
+FROZEN_READINGS, FROZEN_DAYS = 6, 0.5
+RELAPSE_DAYS = 3  # a fault that comes back this soon stands until it has stayed away as long
+
+
+class Repeats(Struct, omit_defaults=True):
+    """Runs of identical readings. A monitor that rounds coarsely has long ones in good health."""
+
+    ppm: dict[str, float] = {}
+    readings: int = 0
+    first_day: float = 0.0
+    usual_readings: float = 1.0
+    frozen: bool = False
+
+    def take(self, day: float, ppm: dict[str, float]) -> None:
+        limit = FROZEN_READINGS * self.usual_readings**2
+        if ppm != self.ppm:
+            if self.readings:
+                self.usual_readings += (min(self.readings, limit) - self.usual_readings) / 10
+            self.ppm, self.readings, self.first_day = ppm, 0, day
+        self.readings += 1
+        self.frozen = self.readings >= round(limit) and day - self.first_day >= FROZEN_DAYS
+
+
+class Trouble(Struct, omit_defaults=True):
+    """Makes one fault of one that comes and goes."""
+
+    fault: str | None = None
+    day: float | None = None  # when one was last seen
+    away: bool = False
+    relapsed: bool = False
+
+    def take(self, day: float, fault: str | None) -> str | None:
+        lately = self.day is not None and day - self.day < RELAPSE_DAYS
+        self.relapsed = lately and (self.relapsed or (self.away and fault is not None))
+        self.away = fault is None
+        if fault:
+            self.fault, self.day = fault, day
+        return self.fault if fault or self.relapsed else None
+
+
+def is_dead(ppm: Mapping[str, float], baselines: Mapping[str, Baseline]) -> bool:
+    """All zero. Only a monitor of a few fault gases can rightly say so, and only of oil that had little."""
+    return not any(ppm.values()) and (
+        not 0 < len(ppm) <= 3
+        or "CO" in ppm
+        or any(each.top_ppm > each.least_ppm for each in baselines.values())
+    )
 
 
 def _is_plain(baseline: Baseline) -> bool:
     """There is enough of this gas for a fall to show."""
-    return baseline.top_ppm > max(0.25 * baseline.least_ppm, MARGIN_SIGMAS * baseline.noise_ppm)
+    return baseline.sure_ppm > max(0.25 * baseline.least_ppm, MARGIN_SIGMAS * baseline.noise_ppm)
 
 
 def have_fallen(ppm: Mapping[str, float], baselines: Mapping[str, Baseline]) -> bool:
     """Most gases at once: air in the sample, a failed extraction, or degassing."""
-    low = [gas for gas, value in ppm.items() if value < FALLEN_SHARE * baselines[gas].top_ppm]
+    low = [
+        gas
+        for gas, value in ppm.items()
+        if gas in baselines and value < FALLEN_SHARE * baselines[gas].sure_ppm
+    ]
     if len(low) < 2:
         return False
-    plain = [gas for gas in ppm if _is_plain(baselines[gas])]
+    plain = [gas for gas, each in baselines.items() if gas in ppm and _is_plain(each)]
     return sum(gas in low for gas in plain) >= max(2, MOST * len(plain))
 
 
+def is_any_spared(ppm: Mapping[str, float], baselines: Mapping[str, Baseline]) -> bool:
+    """Degassing takes every gas. A failed column or detector takes only its own."""
+    return any(
+        SPARED_SHARE * each.sure_ppm < ppm.get(gas, 0.0)
+        and each.sure_ppm > each.least_ppm
+        and _is_plain(each)
+        for gas, each in baselines.items()
+    )
+
+
 def has_vanished(ppm: float, baseline: Baseline) -> bool:
-    """One gas that has long been there, gone at once: its sensor or its peak is lost."""
+    """One gas gone at once: its sensor or its peak is lost."""
     return (
-        ppm < VANISHED_SHARE * baseline.top_ppm
-        and baseline.lines[-1].ppm > baseline.least_ppm
+        ppm < VANISHED_SHARE * baseline.sure_ppm
+        and baseline.sure_ppm > baseline.least_ppm
         and _is_plain(baseline)
     )
 

@@ -51,7 +51,7 @@ def _slope(points: Points, noise_ppm: float) -> tuple[float, float]:
     xs, (slope, misses) = [day for day, _ in points], _misses(points)
     squares, count = sum(miss * miss for miss in misses), len(points)
     # Load and temperature move a gas for days together, so neighbouring days say less than two would.
-    alike = sum(a * b for a, b in pairwise(misses)) / squares + 2 / count if squares else 0.0
+    alike = sum(a * b for a, b in pairwise(misses)) / squares + 4 / count if squares else 0.0
     alike = min(max(alike, 0.0), 0.8)
     variance = max(squares / (count - 2), noise_ppm**2 / 12) * (1 + alike) / (1 - alike)
     middle = sum(xs) / count
@@ -68,7 +68,8 @@ def trend_of(baseline: Baseline, limit: Limit, oil_t: float | None) -> Trend:
     noise_ppm = _round(baseline.noise_ppm) if baseline.knows_noise else None
     if len(baseline.days) + bool(baseline.today) < MIN_DAYS or len(days := _points(baseline)) < MIN_DAYS:
         return Trend(level_ppm, noise_ppm)
-    rate, doubt = _slope(_since_the_pace_changed(days, baseline.noise_ppm), baseline.noise_ppm)
+    scatter_ppm = max(baseline.noise_ppm, baseline.swing_ppm / 2)  # half a day's swing is no change of pace
+    rate, doubt = _slope(_since_the_pace_changed(days, scatter_ppm), scatter_ppm)
     ahead = [ppm - days[-1][1] for ppm in (limit.caution_ppm, limit.alarm_ppm) if ppm and ppm > days[-1][1]]
     reaches = ahead and rate > doubt and ahead[0] < rate * MAX_FORECAST_DAYS
     ml_per_ppm = oil_t / OIL_T_PER_M3 if oil_t else None  # 1 ppm is 1 mL in a cubic metre

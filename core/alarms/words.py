@@ -17,14 +17,19 @@ def _ppm(ppm: float) -> str:
 
 def over_limit(gas: str, ppm: float, limit: Limit, level: Level, since: datetime) -> str:
     limit_ppm = limit.alarm_ppm if level == "alarm" else limit.caution_ppm
+    reached = _ppm(ppm) if _ppm(ppm) != _ppm(limit_ppm or 0.0) else f"{ppm:g} ppm"
     return (
-        f"{gas} reached {_ppm(ppm)}, over its {level} limit of {limit_ppm:g}"
+        f"{gas} reached {reached}, over its {level} limit of {limit_ppm:g}"
         f" ppm since {since:%Y-%m-%d %H:%M} UTC"
     )
 
 
 def risen(gas: str, ppm: float, baseline_ppm: float, since: datetime) -> str:
     return f"{gas} reached {_ppm(ppm)}, up from its baseline of {_ppm(baseline_ppm)} since {since:%Y-%m-%d}"
+
+
+def unconfirmed(alarm: Alarm) -> Alarm:
+    return structs.replace(alarm, reason=f"{alarm.reason}, in one reading after which the monitor failed")
 
 
 def with_diagnosis(alarm: Alarm, diagnosis: Diagnosis) -> Alarm:

@@ -8,9 +8,10 @@ from msgspec import structs
 
 from dgamon.core.alarms.limits import DEFAULT, TankLimits
 from dgamon.core.alarms.records import Alarm, Trend
-from dgamon.device.store.database import Database
+from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.events import add_event
 
+IMPORTED = "(files)"  # the monitor of readings that came from a file, and of laboratory results
 ChangeKind = Literal["raised", "escalated", "eased", "cleared", "acknowledged", "muted"]
 
 
@@ -87,6 +88,17 @@ def limits_of(db: Database, tank: str) -> TankLimits:
 def trends_of(db: Database, tank: str) -> dict[str, Trend]:
     row = db.execute("SELECT trends FROM watches WHERE tank = ? AND trends IS NOT NULL", (tank,)).fetchone()
     return msgspec.json.decode(row[0], type=dict[str, Trend]) if row else {}
+
+
+def silent_and_unconfirmed(db: Database) -> list[str]:
+    """The tanks whose monitor has gone stale on a suspicious reading."""
+    query = (
+        "SELECT tanks.name FROM tanks JOIN monitors ON monitors.name = tanks.monitor"
+        " JOIN runs ON runs.id = latest WHERE tanks.configured AND runs.monitor != ?"
+        " AND received_ms + stale_after_ms < ?"
+    )
+    silent = db.execute(query, (IMPORTED, now_ms())).fetchall()
+    return [tank for (tank,) in silent if any(trend.unconfirmed for trend in trends_of(db, tank).values())]
 
 
 def read_watch(db: Database, tank: str) -> bytes | None:
