@@ -11,7 +11,7 @@ from dgamon.core.areas import STRONG_SNR
 from dgamon.core.calibration import oil_factor
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import State, Survey, areas_of, standard_areas, start_state, survey_run
-from dgamon.core.interventions import Certificate, Correction, Intervention, Restart
+from dgamon.core.interventions import FIRST_CALIBRATION, Certificate, Correction, Intervention, Restart
 from dgamon.core.method import Limits, Method
 from dgamon.core.naming import sieve
 from dgamon.core.peaks import Peak
@@ -74,7 +74,9 @@ class Analyzer:
                     self.state, certificate_ppm=self.state.certificate_ppm | each.ppm
                 )
             elif self.state and isinstance(each, Restart):
-                self.state = structs.replace(self.state, restart=each)
+                earlier = self.state.restart or Restart({})  # a second try adds to the first
+                restart = Restart(earlier.retention_s | each.retention_s, earlier.unfetched or each.unfetched)
+                self.state = structs.replace(self.state, restart=restart)
 
     def failure(self, reason: str) -> Outcome:
         unknown = dict.fromkeys(self.recipe.standard_ppm, Value(None))
@@ -87,6 +89,8 @@ class Analyzer:
     def _restart(self, standard: Run, old: State) -> State:
         """The method's levels and blank were the old detector's, so this one standard sets the response."""
         assert old.restart
+        if (span := old.restart.unfetched) and standard.time and span[0] <= standard.time < span[1]:
+            raise InputError("this standard was run before the column or detector was replaced")
         peaks = {
             name: structs.replace(
                 peak,
@@ -106,7 +110,7 @@ class Analyzer:
         self.state = start_state(method or self.method, standard)
         self._models += [
             Model("tree", True, "trained on the first standard", self.state.tree),
-            Model("calibration", True, "from the first standard", self.state.calibration),
+            Model("calibration", True, FIRST_CALIBRATION, self.state.calibration),
         ]
         return self.state
 

@@ -1,6 +1,10 @@
 """What a technician tells the analysis. Each is stored, so that reprocessing repeats it at the same run."""
 
+from datetime import datetime
+
 from msgspec import Struct
+
+FIRST_CALIBRATION = "from the first standard"  # the stored reason that marks where a method or column began
 
 
 class Certificate(Struct, frozen=True, tag="certificate"):
@@ -13,6 +17,8 @@ class Restart(Struct, frozen=True, tag="restart"):
     """A new column or detector: start again from the next standard run."""
 
     retention_s: dict[str, float]  # where they differ from the method's
+    # Runs of the old column may still wait in the instrument, from between these times.
+    unfetched: tuple[datetime, datetime] | None = None
 
 
 class Void(Struct, frozen=True, tag="void"):

@@ -48,8 +48,9 @@ class LivePipeline:
             outcome = self._analyzer.analyze(run, told)
         state = msgspec.json.encode(self._analyzer.state) if self._analyzer.state else None
         with transaction(db), Recorder(db) as recorder:
-            # A rollback came between: take it up, and do this run again.
-            if models.read_state(db, monitor) != self._stored:
+            # A technician came between: take that up, and do this run again.
+            told_since = interventions.interventions_on(db, monitor, pending_by_run=run_id) != pending
+            if told_since or models.read_state(db, monitor) != self._stored:
                 self._restore()
                 return
             save_outcome(db, recorder, run_id, outcome, self._version)
@@ -64,5 +65,5 @@ class LivePipeline:
                     db, monitor, "run", "; ".join(result.reasons) if result.quality == "invalid" else None
                 )
             elif result.quality != "good":
-                add_event(db, monitor, kind, "; ".join(result.reasons))
+                add_event(db, monitor, kind, f"run {run_id}: {'; '.join(result.reasons)}")
         self._stored = state

@@ -47,6 +47,10 @@ class Status(Struct, frozen=True):
     monitors: list[MonitorStatus]
     faults: list[Event] = []  # of the whole site
 
+    @property
+    def tanks(self) -> list[TankStatus]:
+        return [tank for monitor in self.monitors for tank in monitor.tanks]
+
 
 def read_status(db: Database, folder: Path) -> Status:
     monitors = []

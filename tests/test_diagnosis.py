@@ -162,7 +162,12 @@ def test_typed_values_give_the_whole_evidence():
 
 @pytest.mark.parametrize(
     ("words", "cause"),
-    [("H2=1,234", "no commas"), ("H2=nan", "give ppm"), ("H2=1 h2=2", "twice"), ("He=4", "is not like")],
+    [
+        ("H2=1,234", "give the ppm like"),
+        ("H2=nan", "give the ppm like"),
+        ("H2=1 h2=2", "twice"),
+        ("He=4", "names no gas"),
+    ],
 )
 def test_typed_values_that_could_be_misread_are_refused(words, cause):
     assert cause in refusal("diagnose", *words.split())

@@ -2,14 +2,18 @@
 
 import json
 from collections import deque
+from contextlib import closing
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import pytest
 from msgspec import structs
 
 from dgamon.core.analysis import Analyzer
-from dgamon.core.interventions import Correction
+from dgamon.core.interventions import Correction, Restart
 from dgamon.core.runs import Health
+from dgamon.device import reprocessing
+from dgamon.device.store.database import open_database
 from dgamon.drivers.frames import encode_run
 from dgamon.simulators.chromatograph import COLUMN, STANDARD_PPM, Chromatograph
 from dgamon.simulators.instrument import Instrument
@@ -43,9 +47,10 @@ class Bench(Instrument):
             self.add(self.standard, "standard")
 
     def add(self, ppm, kind="sample"):
-        self.made += 1
-        run = run_of(self.column, ppm, self.made / 2)
-        self.queue.append(encode_run(structs.replace(run, kind=kind, sequence=self.made, health=self.health)))
+        number = self.made + 1
+        run = run_of(self.column, ppm, number / 2)
+        self.queue.append(encode_run(structs.replace(run, kind=kind, sequence=number, health=self.health)))
+        self.made = number  # last, because the test waits for it in another thread
 
     def measure(self, ppm=HEALTHY_PPM, count=1):
         for _ in range(count):
@@ -60,7 +65,7 @@ def bench(processes):
     link = processes.stack.enter_context(serving(instrument, "serial"))
     (processes.folder / "method.toml").write_text(CLEAN.method_toml())
     processes.configure({"link": "serial", "address": link.address})
-    processes.daemon()
+    instrument.daemon = processes.daemon()
     assert processes.ask("calibrate")["adopted"]
     return instrument
 
@@ -88,6 +93,8 @@ def test_calibrating_with_a_certificate_a_bad_run_and_a_rollback(bench, processe
             "good",
             pytest.approx(HEALTHY_PPM["H2"], rel=0.04),
         )
+    undone = processes.ask("calibrations")[-2]["version"]
+    assert "itself rolled back" in refusal("calibrate", "--rollback", undone, "--data", processes.folder)
     assert "not among the method's" in refusal("calibrate", "--certificate=O2=5", "--data", processes.folder)
     assert "no calibration" in refusal("calibrate", "--rollback=nothing", "--data", processes.folder)
 
@@ -108,6 +115,117 @@ def test_a_new_column_starts_from_a_new_standard(bench, processes):
     processes.ask("reprocess")
     assert [reading["ppm"] for reading in processes.ask("export")] == before
     assert "earlier column" in refusal("calibrate", "--rollback", first, "--data", processes.folder)
+
+
+def with_gain(gain):
+    return replace(
+        CLEAN, column={gas: x._replace(area_per_ppm=gain * x.area_per_ppm) for gas, x in COLUMN.items()}
+    )
+
+
+def stop(daemon):
+    daemon.terminate()
+    daemon.wait()
+
+
+def hydrogen(processes):
+    return [r["ppm"]["H2"] and r["ppm"]["H2"] / HEALTHY_PPM["H2"] for r in processes.ask("export")]
+
+
+def test_a_detector_logged_late_leaves_no_wrong_result(bench, processes):
+    done = datetime.fromisoformat(bench.measure()["time"]) + timedelta(hours=1)
+    bench.column = with_gain(2)
+    assert bench.measure()["ppm"]["H2"] == pytest.approx(2 * HEALTHY_PPM["H2"], rel=0.05)
+    assert "days back" in refusal("log", "column-replaced", "--time=2025-01-01", "--data", processes.folder)
+    processes.ask("log", "column-replaced", "--time", done.isoformat())
+    wait_for(lambda: bench.made == 4)
+    bench.measure()
+    assert hydrogen(processes) == [pytest.approx(1, rel=0.05), None, pytest.approx(1, rel=0.05)]
+
+
+def test_an_old_standard_left_in_the_instrument_does_not_calibrate_a_new_detector(bench, processes):
+    bench.measure()
+    stop(bench.daemon)
+    with closing(open_database(processes.folder)) as db:  # two days of silence
+        db.execute("UPDATE runs SET received_ms = received_ms - 2 * 86400000")
+    bench.add(STANDARD_PPM, "standard")
+    bench.column, bench.made = with_gain(2), bench.made + 10
+    processes.ask("log", "column-replaced")
+    processes.daemon()
+    wait_for(lambda: bench.made == 14)
+    bench.add(HEALTHY_PPM)
+    processes.wait_until_analysed(5)
+    assert hydrogen(processes) == pytest.approx([1, 1], rel=0.05)
+    assert "run 3: this standard was run before" in processes.ask("events", "--kind=standard")[0]["text"]
+
+
+def test_an_earlier_method_reaches_no_result_of_the_present_one(bench, processes):
+    first = processes.ask("calibrations")[0]["version"]
+    bench.measure()
+    stop(bench.daemon)
+    method = processes.folder / "method.toml"
+    method.write_text(method.read_text().replace("retention_s = 42.5", "retention_s = 42.6"))
+    bench.column = with_gain(2)
+    processes.daemon()
+    processes.ask("calibrate")
+    bench.measure()
+    assert "earlier column" in refusal("calibrate", "--rollback", first, "--data", processes.folder)
+    assert "earlier method" in refusal("correct", 2, 1, "none", "--data", processes.folder)
+    processes.ask("reprocess")
+    assert hydrogen(processes) == pytest.approx([1, 1], rel=0.05)
+
+
+def test_a_replay_keeps_up_with_the_daemon_and_owns_to_deleted_traces(bench, processes):
+    bench.measure(count=2)
+    with closing(open_database(processes.folder)) as db:
+        db.execute("DELETE FROM traces WHERE run = 3")
+        late = [bench.measure]
+        assert reprocessing.reprocess_from(db, "T1", 2, lambda *_: late and late.pop()(), adopt=True) == 2
+    assert processes.ask("reprocess") == {"reprocessed": 3, "without_trace": 1}
+    assert hydrogen(processes) == pytest.approx([1, 1, 1], rel=0.05)
+
+
+def test_a_corrected_standard_mends_the_daemons_calibration(bench, processes):
+    impostor = COLUMN["C2H2"]._replace(area_per_ppm=1.2 * COLUMN["C2H2"].area_per_ppm)
+    bench.column = replace(CLEAN, column=moved("C2H2", 1.2).column | {"impostor": impostor})
+    bench.standard = STANDARD_PPM | {"impostor": STANDARD_PPM["C2H2"]}
+    assert processes.ask("calibrate")["adopted"]
+    peaks = processes.ask("trace", 2)["peaks"]
+    processes.ask("correct", 2, next(n for n, p in enumerate(peaks, 1) if 400 < p["apex_s"] < 425), "C2H2")
+    bench.column = moved("C2H2", 1.2)
+    assert bench.measure(HEALTHY_PPM | {"C2H2": 5})["ppm"]["C2H2"] == pytest.approx(5, rel=0.05)
+
+
+def test_each_channel_is_corrected_and_drawn_by_itself(processes):
+    late = ("C2H4", "C2H6", "C2H2")
+
+    class TwoChannels(Bench):
+        def add(self, ppm, kind="sample"):
+            self.made += 1
+            parts = {"A": {g: 0 if g in late else x for g, x in ppm.items()}}
+            parts["B"] = {g: x if g in late else 0 for g, x in ppm.items()}
+            runs = {name: run_of(self.column, part, self.made / 2, kind) for name, part in parts.items()}
+            channels = tuple(structs.replace(run.channels[0], name=name) for name, run in runs.items())
+            self.queue.append(encode_run(structs.replace(runs["A"], channels=channels, sequence=self.made)))
+
+    bench = TwoChannels(processes)
+    link = processes.stack.enter_context(serving(bench, "serial"))
+    method = CLEAN.method_toml()
+    for gas in STANDARD_PPM:
+        method = method.replace(f"\n{gas} = {{", f'\n{gas} = {{ channel = "{"B" if gas in late else "A"}",')
+    (processes.folder / "method.toml").write_text(method)
+    processes.configure({"link": "serial", "address": link.address})
+    processes.daemon()
+    assert processes.ask("calibrate")["adopted"]
+    bench.column, ppm = moved("C2H2", 1.2), HEALTHY_PPM | {"C2H2": 1.5}
+    bench.measure(ppm)
+    peaks = processes.ask("trace", 2)["peaks"]
+    number = next(n for n, peak in enumerate(peaks, 1) if 400 < peak["apex_s"] < 425)
+    assert "not among" in refusal("correct", 2, number, "H2", "--data", processes.folder)
+    assert processes.ask("correct", 2, number, "C2H2")["ppm"] == pytest.approx(ppm, rel=0.06)
+    assert bench.measure(ppm)["ppm"] == pytest.approx(ppm, rel=0.06)
+    drawn = dgamon("trace", "--gas=C2H2", "--data", processes.folder)
+    assert "channel B" in drawn and "channel A" not in drawn
 
 
 def test_a_corrected_name_mends_the_past_and_the_runs_to_come(bench, processes):
@@ -143,6 +261,12 @@ def test_the_bottles_days_are_counted_from_its_own_fall(bench, processes):
         json.loads(dgamon("log", "bottle-changed", "--json", "--data", processes.folder))[0]["tank"] == "T1"
     )
     assert processes.ask("status")["monitors"][0]["bottle"]["days_left"] is None
+
+
+def test_a_replacement_logged_again_keeps_the_times_given_before():
+    analyzer = Analyzer(method_of(CLEAN))
+    analyzer.intervene([Restart({"C2H2": 412}), Restart({"H2": 40})])
+    assert analyzer.state.restart.retention_s == {"C2H2": 412, "H2": 40}
 
 
 def with_ghost(ppm, day):

@@ -5,13 +5,13 @@ import os
 import sqlite3
 import sys
 from importlib import import_module
-from importlib.util import find_spec
-from typing import Any
+from typing import IO, Any
 
 import click
 import msgspec
 
 from dgamon.core.errors import InputError
+from dgamon.device.cli.output import wrapped
 from dgamon.device.store.database import explain
 
 # The sections of the help: each command, and where it lives in this package.
@@ -55,11 +55,19 @@ SECTIONS = {
         "peaks": "traces:peaks",
         "analyze": "traces:analyze",
         "diagnose": "diagnosis:diagnose",
-        "model": "diagnosis:model",
+        "model": "fault_models:model",
     },
     "Try it": {"demo": "demo:demo", "simulate": "simulate:simulate"},
 }
 COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
+
+
+class _Refusal(click.ClickException):
+    def show(self, file: IO[Any] | None = None) -> None:
+        text = f"Error: {self.message}"
+        if sys.stderr.isatty():  # a log keeps a line per error
+            text = "\n".join(map(wrapped, text.splitlines()))
+        click.echo(text, file, err=True)
 
 
 class _Group(click.Group):
@@ -70,8 +78,6 @@ class _Group(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, name = COMMANDS[cmd_name].split(":")
-        if not find_spec(f"{__package__}.{module}"):
-            return None
         command: click.Command = getattr(import_module(f".{module}", __package__), name)
         return command
 
@@ -97,19 +103,23 @@ class _Group(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise click.ClickException(str(error)) from error
+            raise _Refusal(str(error)) from error
         except sqlite3.DatabaseError as error:
-            raise click.ClickException(explain(error)) from error
+            raise _Refusal(explain(error)) from error
         except msgspec.DecodeError as error:
-            raise click.ClickException(
+            raise _Refusal(
                 f"a record in the store is damaged ({error}); restart the daemon, which mends it"
             ) from error
         except BrokenPipeError:
             raise  # click ends quietly when `head` has had enough
         except OSError as error:
-            raise click.ClickException(
-                f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            ) from error
+            raise _Refusal(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+
+
+def _has_ascii_locale() -> bool:
+    """Python speaks UTF-8 in the C locale, but a serial console that is set so does not."""
+    named = os.environ.get("LC_ALL") or os.environ.get("LANG", "")
+    return bool(sys.flags.utf8_mode) and "utf" not in named.lower()
 
 
 @click.group(
@@ -117,9 +127,17 @@ class _Group(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="dgamon")
-def main() -> None:
-    """Online dissolved-gas monitoring for power transformers. Start with `dgamon demo`."""
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Online dissolved-gas monitoring for power transformers.
+
+    Example: dgamon demo
+    """
     # Our matrices are tiny, and a pool of threads costs memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a tank's name must not stop an ASCII console
-        sys.stdout.reconfigure(errors="replace")
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        ctx.color = False
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a tank's name must not stop an ASCII console
+            plain = stream.isatty() and _has_ascii_locale()
+            stream.reconfigure(encoding="ascii" if plain else None, errors="replace")

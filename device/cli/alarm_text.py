@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from dgamon.core.alarms.records import Alarm
-from dgamon.device.cli.output import print_wrapped, time_text
+from dgamon.core.times import time_text
+from dgamon.device.cli.output import print_wrapped
 from dgamon.device.store.alarms import StoredAlarm
 
 COLOURS = {"caution": "yellow", "alarm": "red"}

@@ -11,11 +11,11 @@ from msgspec import structs
 
 from dgamon.core.alarms.limits import DEFAULT
 from dgamon.core.errors import InputError
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
 from dgamon.device.cli.alarm_text import print_alarm, print_stored
-from dgamon.device.cli.imports import date_options
 from dgamon.device.cli.limit_options import LimitOptions, limit_options
-from dgamon.device.cli.output import print_json, print_wrapped, progress_bar, time_text
+from dgamon.device.cli.output import print_json, print_wrapped, progress_bar
 from dgamon.device.store.alarms import StoredAlarm, all_alarms, save_change, standing_alarms
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.results import check_tank, tank_names
@@ -33,7 +33,10 @@ def _answer(found: list[StoredAlarm], as_json: bool) -> None:
 
 @click.group(cls=options.ListingGroup)
 def alarms() -> None:
-    """List, acknowledge and mute gas alarms, or replay a file."""
+    """List, acknowledge and mute gas alarms, or replay a file.
+
+    Example: dgamon alarms ack 3
+    """
 
 
 @alarms.command("list")
@@ -127,7 +130,7 @@ def clear(numbers: tuple[int, ...], data: Path, as_json: bool) -> None:
 @alarms.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False))
 @limit_options
-@date_options
+@options.date_options
 @options.as_json
 def replay(files: tuple[str, ...], dates: Any, timezone: str | None, as_json: bool, **limits: Any) -> None:
     """Show the alarms that each history file would have raised.

@@ -8,9 +8,17 @@ import click
 
 from dgamon.core.errors import InputError
 from dgamon.core.results import Model
-from dgamon.device import lock, servicing
+from dgamon.device import servicing
 from dgamon.device.cli import options
-from dgamon.device.cli.output import ATTENTION, print_json, print_table, print_wrapped, progress_bar
+from dgamon.device.cli.output import (
+    ATTENTION,
+    if_stopped,
+    print_json,
+    print_table,
+    print_wrapped,
+    progress_bar,
+)
+from dgamon.device.store.browsing import run_by_id
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.models import list_models, read_state
@@ -26,9 +34,7 @@ POLL_S = 0.25
     multiple=True,
     help="What a new bottle of standard gas holds. Repeat for each gas that has changed.",
 )
-@click.option(
-    "--rollback", "version", metavar="VERSION", help="Go back to this calibration, and run nothing."
-)
+@click.option("--rollback", "version", metavar="VERSION", help="Go back to this calibration; run nothing.")
 @click.option("--wait-min", type=options.Number(0, 1440), default=90, help="For the run; 0 only asks for it.")
 @options.monitor
 @options.data
@@ -56,7 +62,8 @@ def calibrate(
         with transaction(db):
             name, user, last_run = tanks_of(db, monitor)[0], options.user(), stored_count(db)
             servicing.recipe_of(db, name)
-            before, tried = _calibration(db, name), len(_tried(db, name))
+            before, tried = _calibration(db, name), len(list_models(db, "calibration", name))
+            certified = servicing.certificate_of(db, name)
             if version:
                 servicing.restore_calibration(db, name, version, user)
             else:
@@ -68,9 +75,13 @@ def calibrate(
             return
         run = None if version else _wait_for_standard(db, name, last_run, wait_min)
         reasons = result_of(db, run).reasons if run else ()
-        model = next(iter(_tried(db, name)[tried:][::-1]), None) or Model(
-            "calibration", not reasons, "; ".join(reasons) or "the response is unchanged", None
-        )
+        model = Model("calibration", not reasons, "; ".join(reasons) or "the response is unchanged", None)
+        made = run_by_id(db, run) if run else None
+        for stored in list_models(db, "calibration", name)[tried:]:  # a backlog may have brought others
+            if made is None or stored.time == made.time:
+                model = stored.model
+            elif stored.time < made.time and stored.model.adopted:
+                before = stored.model.body
         ppm = servicing.certificate_of(db, name)
         old, new = servicing.factors_of(before, ppm), servicing.factors_of(_calibration(db, name), ppm)
     if not model.adopted:
@@ -90,13 +101,19 @@ def calibrate(
         ]
         print_table(["gas", "certificate ppm", "old ppm/area", "new ppm/area", "change"], rows, "<>")
         print_wrapped(_verdict(model, bool(version)), colour=None if model.adopted else "red")
+        if version and ppm != certified:
+            print_wrapped(
+                "The certificate is as it was then too. If another bottle is connected now, enter its "
+                "values with `dgamon calibrate --certificate`, or the next standard run will be misread.",
+                colour="yellow",
+            )
     if not model.adopted:
         raise SystemExit(ATTENTION)
 
 
 def _verdict(model: Model, rolled_back: bool) -> str:
     if rolled_back:
-        return "Rolled back. `dgamon reprocess` corrects the results since."
+        return "Rolled back. `dgamon reprocess --since DATE` corrects the results since."
     if model.adopted:
         return f"Adopted: {model.reason}."
     return (
@@ -109,13 +126,8 @@ def _calibration(db: Database, monitor: str) -> object:
     return read_state(db, monitor) and servicing.state_of(db, monitor)["calibration"]
 
 
-def _tried(db: Database, monitor: str) -> list[Model]:
-    return [stored.model for stored in list_models(db, "calibration") if stored.monitor == monitor]
-
-
 def _ask(db: Database, data: Path, monitor: str, certificate_ppm: dict[str, float]) -> None:
-    if not lock.is_held(data):
-        raise InputError(f"no daemon is running on {data}; start it with `dgamon run`")
+    options.need_daemon(data)
     if certificate_ppm:
         servicing.set_certificate(db, monitor, certificate_ppm, options.user())
     servicing.ask_for_standard(db, monitor)
@@ -125,7 +137,8 @@ def _ask(db: Database, data: Path, monitor: str, certificate_ppm: dict[str, floa
 def _wait_for_standard(db: Database, monitor: str, after_run: int, wait_min: float) -> int:
     query = "SELECT id FROM runs WHERE id > ? AND +monitor = ? AND kind = 'standard' AND result IS NOT NULL"
     started_s, wait_s = time.monotonic(), 60 * wait_min
-    with progress_bar("Seconds waited for the standard run") as progress:
+    advice = "The standard run is still asked for; `dgamon calibrations` will show it."
+    with if_stopped(advice), progress_bar("Seconds waited for the standard run") as progress:
         while (waited_s := time.monotonic() - started_s) < wait_s:
             if rows := db.execute(query, (after_run, monitor)).fetchall():
                 return int(rows[0][0])

@@ -7,17 +7,19 @@ from pathlib import Path
 import click
 
 from dgamon.core.errors import InputError
-from dgamon.device import lock
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, progress_bar
+from dgamon.device.cli.output import derived_text, if_stopped, print_json, print_wrapped, progress_bar
+from dgamon.device.settings_place import SYSTEM_SETTINGS
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.events import add_event
+from dgamon.device.store.models import chromatographs
 from dgamon.device.store.requests import add_request
-from dgamon.device.store.results import Selection, check_tank
+from dgamon.device.store.results import Selection, check_tank, tank_names
 
 
 @click.command()
-@click.option("--config", type=options.FILE, default="/etc/dgamon/dgamon.toml", help="The settings file.")
+@click.option("--config", type=options.FILE, default=SYSTEM_SETTINGS, help="The settings file.")
 @click.option("--data", type=options.FOLDER, help="The data folder, in place of the one in the settings.")
 def run(config: Path, data: Path | None) -> None:
     """Run the daemon until it is stopped.
@@ -44,11 +46,8 @@ def measure_now(data: Path, tank: str | None, as_json: bool) -> None:
     """
     with closing(open_database(data)) as db, transaction(db):
         check_tank(db, tank)
-        if not lock.is_held(data):
-            raise InputError(f"no daemon is running on {data}; start it with `dgamon run`")
-        tanks = [
-            name for (name,) in db.execute("SELECT name FROM tanks WHERE configured") if tank in (None, name)
-        ]
+        options.need_daemon(data)
+        tanks = [name for name in tank_names(db, configured=True) if tank in (None, name)]
         if not tanks:
             raise InputError(f"{tank} is no longer in the settings")
         for name in tanks:
@@ -57,7 +56,7 @@ def measure_now(data: Path, tank: str | None, as_json: bool) -> None:
     if as_json:
         print_json({"requested": tanks})
     else:
-        click.echo(f"Asked for a run of {', '.join(tanks)}. `dgamon status` shows it when it is done.")
+        print_wrapped(f"Asked for a run of {', '.join(tanks)}. `dgamon status` shows it when it is done.")
 
 
 @click.command()
@@ -77,15 +76,19 @@ def reprocess(
     """
     from dgamon.device import reprocessing
 
-    with closing(open_database(data)) as db, progress_bar("Reprocessing") as progress:
+    period, count, untraced = Selection(tank, since, until), 0, 0
+    with closing(open_database(data)) as db:
         check_tank(db, tank)
-        monitors = [name for (name,) in db.execute("SELECT name FROM monitors WHERE method IS NOT NULL")]
-        count = sum(
-            reprocessing.reprocess(db, name, Selection(tank, since, until), progress).results
-            for name in monitors
-        )
+        span = f"of {tank or 'every tank'}" + (f" from {time_text(since)}" if since else "")
+        span += f" until {time_text(until)}" if until else ""
+        add_event(db, None, "reprocess", f"{options.user()} began to derive the results {span} again")
+        advice = "Only some results are derived again; repeat the command to finish."
+        with if_stopped(advice), progress_bar("Reprocessing") as progress:
+            for name in chromatographs(db):
+                count += reprocessing.reprocess(db, name, period, progress).results
+                untraced += reprocessing.untraced_count(db, name, period)
         add_event(db, None, "reprocess", f"{options.user()} derived {count} results again")
     if as_json:
-        print_json({"reprocessed": count})
+        print_json({"reprocessed": count, "without_trace": untraced})
     else:
-        click.echo(f"Derived {count} results again.")
+        print_wrapped(derived_text(count, untraced))

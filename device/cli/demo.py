@@ -21,6 +21,7 @@ from dgamon.device.cli import options
 from dgamon.device.cli.demo_processes import play, stay
 from dgamon.device.cli.output import ppm_text, print_json, print_table, print_wrapped
 from dgamon.device.cli.stored import print_trends
+from dgamon.device.files import write_whole
 from dgamon.device.store.alarms import all_alarms
 from dgamon.device.store.database import FILE_NAME, Database, open_database
 from dgamon.device.store.models import list_models
@@ -49,7 +50,7 @@ class _Plan(msgspec.Struct):
 @click.option("--serve", is_flag=True, help="Then go on in real time, with the page and Modbus on loopback.")
 @options.as_json
 def demo(days: int, link: str, data: Path | None, serve: bool, as_json: bool) -> None:
-    """Watch the daemon follow a simulated transformer into an arcing fault.
+    """Watch the daemon follow a simulated transformer into an arc.
 
     Example: dgamon demo --serve
     """
@@ -110,8 +111,7 @@ def _start_of(folder: Path, days: int) -> datetime:
     # So that the story ends about now.
     start = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - min(days, 7300) * DAY
     folder.mkdir(parents=True, exist_ok=True)
-    with click.open_file(plan, "wb", atomic=True) as file:
-        file.write(msgspec.json.encode(_Plan(start)))
+    write_whole(plan, msgspec.json.encode(_Plan(start)))
     return start
 
 

@@ -1,26 +1,30 @@
 """`dgamon diagnose`."""
 
 import gc
-import re
 import textwrap
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
+from msgspec import structs
 
-from dgamon.core.diagnosis.faults import MAX_PPM, NAMES
+from dgamon.core.diagnosis.faults import NAMES
 from dgamon.core.diagnosis.words import chances_text
 from dgamon.core.errors import InputError
-from dgamon.core.gases import FAULT_GASES, formula_of
+from dgamon.core.gases import FAULT_GASES
+from dgamon.core.text import one_line
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.fault_models import chosen_model, model  # noqa: F401 - the command `model`
-from dgamon.device.cli.imports import date_options
-from dgamon.device.cli.output import print_json, print_table, time_text
+from dgamon.device.cli.fault_models import chosen_model
+from dgamon.device.cli.output import print_json, print_table, wrapped
+from dgamon.device.store.database import open_database
+from dgamon.device.store.results import latest_reading
 
 if TYPE_CHECKING:
     from dgamon.core.diagnosis.evidence import Evidence
-    from dgamon.drivers.files.dates import Order
-    from dgamon.drivers.files.tables import Sample
+    from dgamon.drivers.files.days import Order
+    from dgamon.drivers.files.records import Sample
 
 _STATUSES = {
     None: "unknown",
@@ -31,7 +35,7 @@ _STATUSES = {
 
 
 @click.command()
-@click.argument("source", nargs=-1, required=True, metavar="FILE | GAS=PPM...")
+@click.argument("source", nargs=-1, metavar="[FILE | GAS=PPM...]")
 @click.option(
     "--assume-fault", is_flag=True, help="Always name the likeliest fault, even for little or missing gas."
 )
@@ -45,7 +49,7 @@ _STATUSES = {
     help="For the IEEE status: low is O2/N2 up to 0.2.  [default: as measured, or else high]",
 )
 @click.option("--age-years", type=options.Number(0, 150), help="The transformer's, for the IEEE status.")
-@date_options
+@options.date_options
 @options.data
 @options.as_json
 def diagnose(
@@ -62,20 +66,26 @@ def diagnose(
     data: Path,
     as_json: bool,
 ) -> None:
-    """Name the fault for each row of a table of ppm, or for values typed here.
+    """Name the fault in a table of ppm, typed values or the store.
+
+    Given no file and no values, it takes each tank's latest reading.
 
     \b
     Examples:
+      dgamon diagnose --tank Red
       dgamon diagnose lab.csv --svg duval.svg
       dgamon diagnose H2=620 CH4=325 C2H6=38 C2H4=181 C2H2=244
     """
     from dgamon.core.diagnosis.evidence import weigh
-    from dgamon.drivers.files.tables import Sample, read_samples
+    from dgamon.drivers.files.tables import read_samples
+    from dgamon.drivers.files.typed import typed_sample
 
-    if len(source) == 1 and ("=" not in source[0] or Path(source[0]).is_file()):
+    if not source:
+        samples = _latest(data, tank)
+    elif len(source) == 1 and ("=" not in source[0] or Path(source[0]).is_file()):
         samples = read_samples(Path(source[0]), dates, timezone)
     else:
-        samples = [Sample(1, _typed(source), {})]
+        samples = [structs.replace(typed_sample(source), line=1)]
     if tank is not None:
         tanks = ", ".join(dict.fromkeys(sample.tank for sample in samples))
         if not (samples := [sample for sample in samples if sample.tank == tank]):
@@ -88,27 +98,25 @@ def diagnose(
     pairs = list(zip(samples, found, strict=True))
     if as_json:
         print_json([_document(sample, evidence, used.version) for sample, evidence in pairs])
-    elif detail or len(pairs) == 1:
-        click.echo("\n\n".join(_story(sample, evidence, len(pairs) > 1) for sample, evidence in pairs))
+    elif detail or len(pairs) == 1 or not source:
+        heading = "Run" if not source else "Line" if len(pairs) > 1 else ""
+        click.echo("\n\n".join(_story(sample, evidence, heading) for sample, evidence in pairs))
     else:
         _print_rows(pairs)
 
 
-def _typed(words: tuple[str, ...]) -> dict[str, float | None]:
-    given: dict[str, float | None] = {}
-    line = re.sub(r"\s*=\s*", "=", " ".join(words))
-    for word in filter(None, re.split(r"[,;]?\s+|[,;](?=[A-Za-z])", re.sub(r"(?i)\s*ppm\b", "", line))):
-        name, equals, text = word.partition("=")
-        if not equals or (gas := formula_of(name)) is None:
-            raise InputError(f"{word!r} is not like C2H2=4.5; give one file, or a value for each gas")
-        if gas in given:
-            raise InputError(f"{gas} is given twice")
-        if re.fullmatch(r"<[\d.]+|nd", text, re.IGNORECASE):
-            text = "0"
-        if not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) or float(text) > MAX_PPM:
-            raise InputError(f"{word}: give ppm from 0 to 1000000, with a decimal point and no commas")
-        given[gas] = float(text)
-    return dict.fromkeys(FAULT_GASES) | given
+def _latest(data: Path, tank: str | None) -> list["Sample"]:
+    """Each tank's latest reading, numbered by its run."""
+    from dgamon.drivers.files.records import Sample
+
+    with closing(open_database(data)) as db:
+        found = [r for name in options.tanks_in_use(db, tank) if (r := latest_reading(db, name))]
+    if not found:
+        raise InputError("there is no result yet; give a file, or a value for each gas")
+    return [
+        Sample(r.run, dict.fromkeys(FAULT_GASES) | r.usable_ppm, {}, r.tank, r.health, r.time, r.quality)
+        for r in found
+    ]
 
 
 def _draw(samples: list["Sample"], path: Path) -> None:
@@ -147,7 +155,12 @@ def _document(sample: "Sample", evidence: "Evidence", version: str) -> dict[str,
 def _place(sample: "Sample") -> dict[str, str]:
     time = time_text(sample.time) if sample.time else ""
     sheet = sample.sheet if sample.sheet != sample.tank else ""
-    return {"line": str(sample.line), "sheet": sheet, "tank": sample.tank, "time (UTC)": time}
+    return {
+        "line": str(sample.line),
+        "sheet": one_line(sheet),
+        "tank": one_line(sample.tank),
+        "time (UTC)": time,
+    }
 
 
 def _print_rows(pairs: list[tuple["Sample", "Evidence"]]) -> None:
@@ -170,10 +183,10 @@ def _print_rows(pairs: list[tuple["Sample", "Evidence"]]) -> None:
     print_table([*shown, "fault", "Duval", "IEEE", "diagnosis"], rows, "><")
     if faults := sorted({e.diagnosis.fault for _, e in pairs if e.diagnosis.fault} & set(NAMES)):
         legend = "; ".join(f"{fault}: {NAMES[fault]}" for fault in faults)
-        click.echo("\n" + textwrap.fill(f"{legend}. --detail shows the evidence.", 79))
+        click.echo("\n" + wrapped(f"{legend}. --detail shows the evidence."))
 
 
-def _story(sample: "Sample", evidence: "Evidence", placed: bool) -> str:
+def _story(sample: "Sample", evidence: "Evidence", heading: str) -> str:
     from dgamon.core.diagnosis.opinions import TITLES
 
     answer, lines = evidence.diagnosis, []
@@ -183,8 +196,8 @@ def _story(sample: "Sample", evidence: "Evidence", placed: bool) -> str:
             start = f"{head if index == 0 else '':<20}"
             lines.append(textwrap.fill(text, 79, initial_indent=start, subsequent_indent=" " * 22))
 
-    if placed:
-        say("Line", "  ".join(filter(None, _place(sample).values())))
+    if heading:
+        say(heading, "  ".join(filter(None, _place(sample).values())))
     if answer.fault:
         say("Fault", _named(answer.fault), *["with signs of both discharge and overheating"] * answer.mixed)
         say("Candidates", chances_text(answer))

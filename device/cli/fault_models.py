@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, print_table, time_text
+from dgamon.device.cli.output import print_json, print_table
 from dgamon.device.cli.training import evaluate, train
 from dgamon.device.store import fault_models
 from dgamon.device.store.database import FILE_NAME, Database, open_database, transaction
@@ -34,7 +35,7 @@ def chosen_model(file: Path | None, data: Path) -> "FaultModel":
         return model_in_use(db)[1]
 
 
-@click.group(commands=[train, evaluate])
+@click.group(cls=options.ListingGroup, commands=[train, evaluate])
 def model() -> None:
     """Train, test and install a diagnosis model of your own.
 
@@ -134,7 +135,9 @@ def install(file: Path, data: Path, as_json: bool) -> None:
 @options.data
 @options.as_json
 def rollback(version: str | None, data: Path, as_json: bool) -> None:
-    """Go back to the model before this one, or to a VERSION that `model list` shows.
+    """Go back to the model before this one, or to VERSION.
+
+    `dgamon model list` shows the versions.
 
     Example: dgamon model rollback shipped
     """

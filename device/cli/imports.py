@@ -8,30 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.options import Command
-from dgamon.device.cli.output import print_json, print_table, progress_bar, time_text
+from dgamon.device.cli.output import print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from dgamon.device.importing import Plan
-    from dgamon.drivers.files.dates import Order
+    from dgamon.drivers.files.days import Order
 
 CONFLICTS_SHOWN = 20
-
-
-def date_options(command: Command) -> Command:
-    """Adds `dates` and `timezone`, as `read_history` takes them."""
-    dates = click.option(
-        "--dates",
-        type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
-        help="The order of day, month and year, if the file's dates do not show it.",
-    )
-    timezone = click.option(
-        "--timezone",
-        metavar="ZONE",
-        help="Of times that state none: a name like Europe/London, or an offset.  [default: UTC]",
-    )
-    return dates(timezone(command))
 
 
 @click.command("import")
@@ -45,7 +30,7 @@ def date_options(command: Command) -> Command:
     help="The tank that the readings belong to. For a file of several, each one to take, or to rename.",
 )
 @click.option("--lab", is_flag=True, help="These are laboratory results, not a monitor's readings.")
-@date_options
+@options.date_options
 @click.option("--merge", is_flag=True, help="Add readings even among others from the same period.")
 @click.option("--dry-run", is_flag=True, help="Show what would be added, and change nothing.")
 @options.as_json
@@ -60,9 +45,10 @@ def import_(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Bring in a history, laboratory results or an export (CSV, xlsx, JSON).
+    """Bring in a history, laboratory results or an export.
 
-    A reading that is stored already is not added again. If any file is bad, nothing is added.
+    Files may be CSV, xlsx or JSON. A reading that is stored already is not added again.
+    If any file is bad, nothing is added.
 
     \b
     Example: dgamon import old-monitor.csv --tank T1 --timezone Europe/London

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING
 import click
 from msgspec import structs
 
-from dgamon.core.gases import FAULT_GASES
+from dgamon.core.gases import FAULT_GASES, in_gas_order
 from dgamon.core.lab import LAB_SHARE, MONITOR_SHARE, Accuracy
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.imports import date_options, import_
-from dgamon.device.cli.output import in_gas_order, ppm_text, print_json, print_table, time_text
+from dgamon.device.cli.imports import import_
+from dgamon.device.cli.output import ppm_text, print_json, print_table
 from dgamon.device.lab import Comparison, biases_by_tank, compare_results
 from dgamon.device.store.database import open_database
-from dgamon.device.store.results import Selection, readings
+from dgamon.device.store.results import Selection, one_tank, readings
 
 if TYPE_CHECKING:
-    from dgamon.drivers.files.dates import Order
+    from dgamon.drivers.files.days import Order
 
 PERCENT = options.Number(1, 100)
 NONE_YET = "No laboratory results. Add one with `dgamon lab add`."
@@ -40,7 +41,7 @@ def lab() -> None:
 @options.data
 @tank_option
 @click.option("--time", help="When the oil was drawn, not when it was analysed.")
-@date_options
+@options.date_options
 @click.option("--replace", is_flag=True, help="Correct the result that is stored for this time.")
 @options.as_json
 @click.pass_context
@@ -61,7 +62,7 @@ def add(
     Example: dgamon lab add --time 2026-03-31T10:30 H2=14 CH4=8.2 'C2H2=<0.5'
              dgamon lab add report.xlsx --tank T1
     """
-    from dgamon.device.lab_entry import add_result, tank_meant
+    from dgamon.device.lab_entry import add_result
     from dgamon.drivers.files.typed import typed_sample, typed_time
 
     with closing(open_database(data)) as db:
@@ -69,12 +70,12 @@ def add(
             if time or replace:
                 raise click.UsageError("--time and --replace go with typed values, like H2=14")
             shared = {"data": data, "dates": dates, "timezone": timezone, "as_json": as_json}
-            tanks = [tank_meant(db, tank)] if tank and "=" not in tank else [tank] if tank else []
+            tanks = [one_tank(db, tank)] if tank and "=" not in tank else [tank] if tank else []
             context.invoke(import_, files=list(map(Path, values)), tanks=tanks, lab=True, **shared)
             return
         if not time:
             raise click.UsageError("say when the oil was drawn, like --time 2026-03-31T10:30")
-        moment, tank = typed_time(time, dates, timezone), tank_meant(db, tank)
+        moment, tank = typed_time(time, dates, timezone), one_tank(db, tank)
         added = add_result(db, tank, typed_sample(values, moment), options.user(), replace=replace)
         minute = moment.replace(second=0, microsecond=0)
         comparison = compare_results(db, Selection(tank, minute, minute + timedelta(minutes=1)))[0]
@@ -95,11 +96,11 @@ def withdraw(data: Path, tank: str | None, time: str, as_json: bool) -> None:
 
     Example: dgamon lab withdraw --time 2026-03-31T10:30
     """
-    from dgamon.device.lab_entry import tank_meant, withdraw_result
+    from dgamon.device.lab_entry import withdraw_result
     from dgamon.drivers.files.typed import typed_time
 
     with closing(open_database(data)) as db:
-        moment, tank = typed_time(time, None, None), tank_meant(db, tank)
+        moment, tank = typed_time(time, None, None), one_tank(db, tank)
         withdraw_result(db, tank, moment, options.user())
     if as_json:
         print_json({"tank": tank, "time": moment})
@@ -150,7 +151,7 @@ def _lab_text(ppm: float | None, limit_ppm: float | None) -> str:
 @options.data
 @options.tank
 @options.period
-@click.option("--last", type=click.IntRange(1), help="The latest so many.")
+@click.option("--last", type=options.COUNT, help="The latest so many.")
 @click.option("--lab-percent", type=PERCENT, default=100 * LAB_SHARE, help="The laboratory's uncertainty.")
 @click.option("--monitor-percent", type=PERCENT, default=100 * MONITOR_SHARE, help="The monitor's, at least.")
 @options.as_json
@@ -164,7 +165,7 @@ def compare(
     monitor_percent: float,
     as_json: bool,
 ) -> None:
-    """Set each result beside the monitor's readings from the same time.
+    """Set each result beside the monitor's readings of that time.
 
     Example: dgamon lab compare --tank T1 --last 1
     """

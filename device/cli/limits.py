@@ -8,21 +8,15 @@ import click
 
 from dgamon.core.alarms.limits import NO_LIMIT, TankLimits
 from dgamon.core.alarms.records import Trend
+from dgamon.core.gases import in_gas_order
 from dgamon.device.cli import options
 from dgamon.device.cli.alarm_text import print_alarm
 from dgamon.device.cli.limit_options import LimitOptions, limit_options
-from dgamon.device.cli.output import (
-    in_gas_order,
-    ppm_text,
-    print_json,
-    print_table,
-    print_wrapped,
-    progress_bar,
-)
+from dgamon.device.cli.output import ppm_text, print_json, print_table, print_wrapped, progress_bar
 from dgamon.device.store.alarms import limits_of, trends_of, write_limits
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.events import add_event
-from dgamon.device.store.results import Selection, chosen_tanks
+from dgamon.device.store.results import Selection
 
 NOISE_SIGMAS = 3
 
@@ -85,7 +79,10 @@ def _difference(old: TankLimits, new: TankLimits) -> str:
 
 @click.group(cls=options.ListingGroup)
 def limits() -> None:
-    """Show, preview and set each tank's absolute limits."""
+    """Show, preview and set each tank's absolute limits.
+
+    Example: dgamon limits preview --preset ieee
+    """
 
 
 @limits.command("list")
@@ -98,7 +95,7 @@ def list_limits(data: Path, tank: str | None, as_json: bool) -> None:
     Example: dgamon limits --tank Red
     """
     with closing(open_database(data)) as db:
-        shown = [_describe(db, name, limits_of(db, name), as_json) for name in chosen_tanks(db, tank)]
+        shown = [_describe(db, name, limits_of(db, name), as_json) for name in options.tanks_in_use(db, tank)]
     if as_json:
         print_json(shown)
 
@@ -123,7 +120,7 @@ def preview(data: Path, tank: str | None, as_json: bool, **given: Any) -> None:
 
     shown = []
     with closing(open_database(data)) as db:
-        for name in chosen_tanks(db, tank):
+        for name in options.tanks_in_use(db, tank):
             old, history = limits_of(db, name), list(history_of(db, Selection(name)))
             new = LimitOptions(**given).applied_to(old)
             raised: list[list[Raised]] = []
@@ -152,7 +149,9 @@ def preview(data: Path, tank: str | None, as_json: bool, **given: Any) -> None:
 @options.tank
 @options.as_json
 def set_limits(data: Path, tank: str | None, as_json: bool, **given: Any) -> None:
-    """Change the limits of every tank, or of one, from its next reading on.
+    """Change the limits of every tank, or of one.
+
+    They hold from its next reading on.
 
     Example: dgamon limits set --tank Red --preset ieee --oxygen low --oil-t 44
     """
@@ -162,7 +161,7 @@ def set_limits(data: Path, tank: str | None, as_json: bool, **given: Any) -> Non
         raise click.UsageError("give --preset, --caution, --alarm or --oil-t")
     with closing(open_database(data)) as db:
         with transaction(db):
-            tanks = chosen_tanks(db, tank)
+            tanks = options.tanks_in_use(db, tank)
             for name in tanks:
                 old = limits_of(db, name)
                 new = LimitOptions(**given).applied_to(old)

@@ -7,8 +7,9 @@ import click
 import msgspec
 
 from dgamon.core.errors import InputError
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, print_table, time_text
+from dgamon.device.cli.output import print_json, print_table
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.models import StoredModel, list_models, restore_tree
 
@@ -19,16 +20,13 @@ def _list(data: Path, kind: str, as_json: bool) -> None:
     if as_json:
         print_json(listed)
         return
-    states = ["in use" if m.in_use else "adopted" if m.model.adopted else "refused" for m in listed]
-    rows = [
-        [time_text(m.time), m.monitor, m.version, s, m.model.reason]
-        for m, s in zip(listed, states, strict=True)
-    ]
-    print_table(["time (UTC)", "monitor", "version", "state", "reason"], rows, "<")
+    rows = [[time_text(m.time), m.monitor, m.version, m.state, m.model.reason] for m in listed]
+    empty = f"No {kind} yet. The first comes from a chromatograph's first standard run."
+    print_table(["time (UTC)", "monitor", "version", "state", "reason"], rows, "<", empty)
 
 
 def _find_tree(db: Database, version: str | None, monitor: str | None) -> StoredModel:
-    trees = [m for m in list_models(db, "tree") if monitor in (None, m.monitor)]
+    trees = list_models(db, "tree", monitor)
     found = {m.monitor: m for m in trees if (m.version == version if version else m.in_use)}
     if not found:
         raise InputError("there is no such tree; `dgamon tree list` shows them")
@@ -50,7 +48,10 @@ def calibrations(data: Path, as_json: bool) -> None:
 
 @click.group(cls=options.ListingGroup)
 def tree() -> None:
-    """The C4.5 trees that sort real peaks from false ones."""
+    """The C4.5 trees that sort real peaks from false ones.
+
+    Example: dgamon tree show
+    """
 
 
 @tree.command("list")

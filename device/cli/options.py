@@ -13,12 +13,14 @@ from typing import Any, TypeVar
 import click
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import formula_of
-from dgamon.device.store.database import open_database
-from dgamon.device.store.results import tank_names
+from dgamon.core.gases import MAX_PPM, formula_of
+from dgamon.device import lock
+from dgamon.device.settings_place import SYSTEM_DATA
+from dgamon.device.store.database import FILE_NAME, Database, open_database
+from dgamon.device.store.results import chosen_tanks, tank_names
 from dgamon.drivers.links.settings import LINKS
 
-DEFAULT_DATA = Path("/var/lib/dgamon")
+DEFAULT_DATA = SYSTEM_DATA
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
 
@@ -33,6 +35,20 @@ class Number(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
         return self.fail("not a number", param, ctx) if math.isnan(number) else number
+
+
+class _Count(click.ParamType[int]):
+    """From 1 to what SQLite takes. click's own range would print that bound in the help."""
+
+    name = "n"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not 1 <= (number := click.INT.convert(value, param, ctx)) < 2**62:
+            self.fail(f"{value} is {'under 1' if number < 1 else 'too large'}", param, ctx)
+        return int(number)
+
+
+COUNT = _Count()
 
 
 class ListingGroup(click.Group):
@@ -58,7 +74,7 @@ class GasAmount(click.ParamType[tuple[str, float]]):
             self.fail(f"{name!r} is not one of {', '.join(self._gases)}", param, ctx)
         if self._may_be_off and amount.lower() == "off":
             return gas, math.inf
-        return gas, Number(0, 1e6, min_open=True).convert(amount, param, ctx)
+        return gas, Number(0, MAX_PPM, min_open=True).convert(amount, param, ctx)
 
 
 def _complete_tank(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
@@ -73,9 +89,26 @@ def _complete_tank(ctx: click.Context, _: click.Parameter, typed: str) -> list[s
 def moment(text: str) -> datetime:
     try:
         parsed = datetime.fromisoformat(text)
-    except ValueError:
+        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         raise ValueError(f"{text!r} is not a date like 2026-03-31 or 2026-03-31T08:00") from None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def need_daemon(data: Path) -> None:
+    if not lock.is_held(data):
+        start = "sudo systemctl start dgamon" if data == DEFAULT_DATA else "dgamon run"
+        raise InputError(f"no daemon is running on {data}; start it with `{start}`")
+
+
+def tanks_in_use(db: Database, tank: str | None) -> list[str]:
+    if not (tanks := chosen_tanks(db, tank)):
+        raise InputError("there is no tank yet; start the daemon once, or use `dgamon import`")
+    return tanks
+
+
+def check_output(output: Path) -> None:
+    if output.name.startswith(FILE_NAME):
+        raise InputError(f"{output} would overwrite a database; choose another name")
 
 
 def user() -> str:
@@ -92,6 +125,21 @@ data = click.option(
 link = click.option("--link", type=click.Choice(LINKS), default="serial")
 tank = click.option("--tank", help="Only this tank.", shell_complete=_complete_tank)
 monitor = click.option("--monitor", help="Which monitor, if there are several.")
+
+
+def date_options(command: Command) -> Command:
+    """Adds `dates` and `timezone`, as `read_history` takes them."""
+    dates = click.option(
+        "--dates",
+        type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
+        help="The order of day, month and year, if the file's dates do not show it.",
+    )
+    timezone = click.option(
+        "--timezone",
+        metavar="ZONE",
+        help="Of times that state none: a name like Europe/London, or an offset.  [default: UTC]",
+    )
+    return dates(timezone(command))
 
 
 def period(command: Command) -> Command:

@@ -5,24 +5,25 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from itertools import accumulate
 
 import click
 import msgspec
 
-from dgamon.core.gases import FAULT_GASES
+from dgamon.core.gases import in_gas_order as in_gas_order
+from dgamon.core.times import time_text as time_text
 
 ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
-MIN_WRAPPED_COLUMNS = 24
+MIN_WRAPPED_COLUMNS = 20
 
 
 def _columns() -> int:
     return max(shutil.get_terminal_size().columns, 40) - 1
 
 
-def print_wrapped(text: str, indent: int = 0, colour: str | None = None) -> None:
+def wrapped(text: str, indent: int = 0) -> str:
     margin = " " * indent
-    lines = textwrap.wrap(
+    return textwrap.fill(
         text,
         _columns(),
         initial_indent=margin,
@@ -30,32 +31,58 @@ def print_wrapped(text: str, indent: int = 0, colour: str | None = None) -> None
         break_on_hyphens=False,
         break_long_words=False,
     )
-    click.secho("\n".join(lines), fg=colour)
+
+
+def print_wrapped(text: str, indent: int = 0, colour: str | None = None) -> None:
+    click.secho(wrapped(text, indent), fg=colour)
 
 
 def print_json(document: object) -> None:
     click.echo(msgspec.json.encode(document))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:
-    """`align` has < or > for each column; its last one serves for the rest.
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str, empty: str = "") -> None:
+    """`align` has < or > for each column; its last one serves for the rest. `empty` stands for no rows.
 
     Plain padding: it survives a serial console and a pipe, and takes no time on years of rows.
     """
     table = [header, *rows]
+    if empty and len(table) == 1:
+        print_wrapped(empty)
+        return
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    sides = align.ljust(len(widths), align[-1])
-    line = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
-    room = max(_columns() - sum(widths[:-1]) - 2 * len(widths[:-1]), MIN_WRAPPED_COLUMNS)
-    if sides[-1] == "<" and widths[-1] > room and sys.stdout.isatty():  # a pipe keeps a line per row
-        table = [
-            [*(row[:-1] if index == 0 else [""] * len(row[:-1])), part]
-            for row in table
-            for index, part in enumerate(textwrap.wrap(row[-1], room) or [""])
-        ]
-    click.secho(line.format(*header).rstrip(), bold=True)
+    sides, gap = align.ljust(len(widths), align[-1]), 2
+    if sys.stdout.isatty():  # a pipe keeps a line per row
+        least = [*widths[:-1], min(widths[-1], MIN_WRAPPED_COLUMNS) if sides[-1] == "<" else widths[-1]]
+        gap = 2 if sum(least) + 2 * (len(least) - 1) <= _columns() else 1
+        fitting = max(2, sum(end <= _columns() + 1 for end in accumulate(width + 1 for width in least)))
+        if fitting < len(widths):  # the rest goes below, beside the first column again
+            print_table(header[:fitting], [row[:fitting] for row in table[1:]], sides[:fitting])
+            click.echo()
+            rest = [[row[0], *row[fitting:]] for row in table]
+            print_table(rest[0], rest[1:], sides[0] + sides[fitting:])
+            return
+        room = max(_columns() - sum(widths[:-1]) - gap * len(widths[:-1]), least[-1])
+        if widths[-1] > room:
+            table = [
+                [*(row[:-1] if index == 0 else [""] * len(row[:-1])), part]
+                for row in table
+                for index, part in enumerate(textwrap.wrap(row[-1], room, break_on_hyphens=False) or [""])
+            ]
+    line = (" " * gap).join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+    click.secho(line.format(*table[0]).rstrip(), bold=True)
     if len(table) > 1:
         click.echo("\n".join(line.format(*row).rstrip() for row in table[1:]))
+
+
+@contextmanager
+def if_stopped(advice: str) -> Iterator[None]:
+    """Says what Ctrl-C has left undone."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo(f"\n{wrapped(advice)}", err=True, nl=False)
+        raise
 
 
 @contextmanager
@@ -85,10 +112,6 @@ def ppm_text(ppm: float | None) -> str:
     )
 
 
-def time_text(moment: datetime | None) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M") if moment else "-"
-
-
-def in_gas_order(gases: Iterable[str]) -> list[str]:
-    present = dict.fromkeys(gases)
-    return [gas for gas in FAULT_GASES if gas in present] + [gas for gas in present if gas not in FAULT_GASES]
+def derived_text(count: int, untraced: int) -> str:
+    kept = f" {untraced} others have no trace, and stay as they were." if untraced else ""
+    return f"Derived {count} results again.{kept}"

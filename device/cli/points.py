@@ -19,6 +19,7 @@ from dgamon.device.outputs.words import assignment, point_named
 from dgamon.device.store import forced
 from dgamon.device.store.database import FILE_NAME, Database, open_database
 from dgamon.device.store.outputs import COMMAND_TEST, COMMAND_TEST_RESULT, mark_of, set_mark, slots_of
+from dgamon.device.store.results import one_tank, tank_names
 from dgamon.drivers.outputs import icd as model
 from dgamon.drivers.outputs.points import MAX_SLOT, Snapshot
 from dgamon.drivers.outputs.settings import DEFAULT_IED, IED_NAME
@@ -87,8 +88,7 @@ def icd(data: Path, tanks: int | None, name: str | None, output: Path, as_json: 
     """
     if name is not None and not re.match(IED_NAME, name):
         raise InputError(f"{name!r} is no IED name; use up to 25 letters, digits and _, a letter first")
-    if output.name.startswith(FILE_NAME):
-        raise InputError(f"{output} would overwrite a database; choose another name")
+    options.check_output(output)
     if as_json and str(output) == "-":
         raise InputError("--json and --output - would both print; name a file")
     names, _, ied, _ = _site(data, tanks)
@@ -119,10 +119,7 @@ def force(values: tuple[str, ...], data: Path, tank: str | None, minutes: float,
     with _running(data) as db:
         if not set(_enabled(db)) - {"command"}:
             raise InputError("no output shows points; add one to the settings, such as [outputs.modbus]")
-        tanks = [name for (name,) in db.execute("SELECT name FROM tanks WHERE configured ORDER BY rowid")]
-        if tank is None and len(tanks) > 1:
-            raise InputError(f"choose a tank with --tank: {', '.join(tanks)}")
-        _check_tank(tank := tanks[0] if tank is None else tank, tanks)
+        _check_tank(tank := one_tank(db, tank), tank_names(db, configured=True))
         forced.force(db, tank, parsed, 60 * minutes, options.user())
     if as_json:
         print_json({"tank": tank, "forced": parsed, "minutes": minutes})
@@ -186,8 +183,9 @@ def test_command(data: Path, as_json: bool) -> None:
 @contextmanager
 def _running(data: Path) -> Iterator[Database]:
     with closing(open_database(data)) as db:
+        options.need_daemon(data)
         if lock.listening(data) is None:
-            raise InputError(f"no daemon is running on {data}; start it with `dgamon run`")
+            raise InputError("the daemon is still starting; try again in a moment")
         yield db
 
 

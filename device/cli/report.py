@@ -18,7 +18,7 @@ from dgamon.device.store.database import open_database
 @click.option("--output", type=options.FILE, default="report.html", help="An HTML file, or - to print it.")
 @options.as_json
 def report(data: Path, tank: str | None, days: int, output: Path, as_json: bool) -> None:
-    """Write the evidence for keeping a tank running, derating or switching out.
+    """Write the evidence for running on, derating or switching out.
 
     It is one HTML file that needs no other, and prints on one A4 sheet for each tank, worst first.
 

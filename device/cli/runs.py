@@ -10,20 +10,27 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import formula_of
 from dgamon.core.interventions import Correction
 from dgamon.core.runs import Channel
-from dgamon.core.times import to_ms
+from dgamon.core.times import time_text, to_ms
 from dgamon.device import servicing
 from dgamon.device.cli import options
-from dgamon.device.cli.output import ppm_text, print_json, print_table, print_wrapped, progress_bar, time_text
+from dgamon.device.cli.output import (
+    derived_text,
+    if_stopped,
+    ppm_text,
+    print_json,
+    print_table,
+    print_wrapped,
+    progress_bar,
+)
 from dgamon.device.store import browsing
 from dgamon.device.store.alarms import standing_alarms
 from dgamon.device.store.browsing import StoredPeak, StoredRun
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.interventions import add_intervention
-from dgamon.device.store.results import Selection, chosen_tanks, latest_reading, one_of
+from dgamon.device.store.results import Selection, latest_reading, one_tank
 
 ZOOM_WIDTHS = 5  # on either side of a gas
-RUN = click.IntRange(1, 2**62)
 
 
 def _find(db: Database, run: int) -> StoredRun:
@@ -76,14 +83,17 @@ def _part(channel: Channel, first_s: float, last_s: float) -> Channel:
 def _draw(db: Database, runs: list[StoredRun], gas: str | None) -> None:
     from dgamon.device.cli.plots import traces_text
 
-    zoom, traces = _zoom(db, runs[0].id, gas) if gas else None, [_channels(db, run.id) for run in runs]
+    traces = [_channels(db, run.id) for run in runs]
+    zoom = _zoom(db, runs[0].id, gas) if gas else None
     for index, name in enumerate(channel.name for channel in traces[0]):
         named = name if len(traces[0]) > 1 else None  # a lone channel needs no name in the method
         if zoom and named and zoom[0] not in (name, "" if index == 0 else name):
             continue
         panels = []
         for run, channels in zip(runs, traces, strict=True):
-            for channel in channels[index : index + 1]:
+            for channel in [
+                each for each in channels if each.name == name or (len(channels) == 1 and not named)
+            ]:
                 part = _part(channel, *zoom[1:]) if zoom else channel
                 marks = [
                     (peak.apex_s, peak.name or str(number))
@@ -114,11 +124,11 @@ def _row(number: int, peak: StoredPeak, runs: list[StoredRun]) -> list[str]:
 
 
 @click.command()
-@click.argument("run", type=RUN, required=False)
+@click.argument("run", type=options.COUNT, required=False)
 @click.option("--gas", help="Magnify the trace around this gas.")
 @click.option(
     "--against",
-    type=RUN,
+    type=options.COUNT,
     metavar="RUN",
     help="The run to draw below.  [default: the last good one before this, and before any standing alarm]",
 )
@@ -136,10 +146,12 @@ def trace(
     """
     with closing(open_database(data)) as db:
         if run is None:
-            if (latest := latest_reading(db, name := one_of("tank", chosen_tanks(db, tank)))) is None:
+            if (latest := latest_reading(db, name := one_tank(db, tank))) is None:
                 raise InputError(f"{name} has no result yet")
             run = latest.run
         runs, peaks = [_find(db, run)], browsing.peaks_of(db, run)
+        if tank not in (None, runs[0].tank):
+            raise InputError(f"run {run} is of {runs[0].tank}; `dgamon history --tank` lists another tank's")
         trouble = min([runs[0].time, *(alarm.since for alarm in standing_alarms(db, runs[0].tank))])
         against = against or browsing.last_good_before(db, runs[0].tank, to_ms(trouble))
         runs += [_find(db, against)] if against else []
@@ -168,8 +180,8 @@ def trace(
 
 
 @click.command()
-@click.argument("run", type=RUN)
-@click.argument("peak", type=click.IntRange(1))
+@click.argument("run", type=options.COUNT)
+@click.argument("peak", type=options.COUNT)
 @click.argument("gas")
 @options.data
 @options.as_json
@@ -181,15 +193,22 @@ def correct(run: int, peak: int, gas: str, data: Path, as_json: bool) -> None:
 
     Example: dgamon correct 412 7 C2H2
     """
-    from dgamon.device.reprocessing import adopt_naming, reprocess
+    from dgamon.device.reprocessing import reprocess_from, untraced_count
+    from dgamon.device.store.monitors import load_method
 
     name = None if gas.lower() == "none" else formula_of(gas) or gas
     with closing(open_database(data)) as db:
         with transaction(db):
             before, monitor, peaks = _find(db, run), _monitor_of(db, run), browsing.peaks_of(db, run)
             _channels(db, run)
+            servicing.recipe_of(db, monitor)
             if peak > len(peaks):
                 raise InputError(f"run {run} has {len(peaks)} peaks; `dgamon trace {run}` lists them")
+            if before.result and before.result.versions.get("method") != load_method(db, monitor)[0]:
+                raise InputError(
+                    f"run {run} was derived with an earlier method; if the present one fits it, first run "
+                    f"`dgamon reprocess --since {before.time:%Y-%m-%dT%H:%M}`"
+                )
             chosen = peaks[peak - 1]
             servicing.check_names(
                 {name: None} if name else {}, servicing.recipe_of(db, monitor).retention_s(chosen.channel)
@@ -200,18 +219,16 @@ def correct(run: int, peak: int, gas: str, data: Path, as_json: bool) -> None:
                 f" {chosen.name or 'none'} to {name or 'none'}"
             )
             add_event(db, monitor, "correction", f"{options.user()} renamed {change}")
-        with progress_bar("Reprocessing") as progress:
-            count, state = reprocess(db, monitor, Selection(since=before.time), progress)
-        if state:
-            adopt_naming(db, monitor, state)
+        advice = f"Not all results are mended. See `dgamon trace {run}`, and correct the peak again."
+        with if_stopped(advice), progress_bar("Reprocessing") as progress:
+            count = reprocess_from(db, monitor, run, progress, adopt=True)
+        untraced = untraced_count(db, monitor, Selection(since=before.time))
         old, new = (each.result.ppm if each.result else {} for each in (before, _find(db, run)))
     if as_json:
-        print_json({"run": run, "reprocessed": count, "old_ppm": old, "ppm": new})
+        print_json({"run": run, "reprocessed": count, "without_trace": untraced, "old_ppm": old, "ppm": new})
         return
     print_table(
         ["gas", "ppm before", "ppm now"], [[g, ppm_text(old.get(g)), ppm_text(new[g])] for g in new], "<>"
     )
-    print_wrapped(
-        f"Renamed {change}, and derived {count} results again. `dgamon"
-        " alarms clear` ends any alarm that it caused."
-    )
+    print_wrapped(f"Renamed {change}. {derived_text(count, untraced)}")
+    print_wrapped("`dgamon alarms clear` ends any alarm that the wrong name caused.")

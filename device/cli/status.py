@@ -9,25 +9,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from dgamon.core.alarms.limits import NO_LIMIT
 from dgamon.core.alarms.records import Trend
 from dgamon.core.diagnosis.words import diagnosis_text
+from dgamon.core.errors import InputError
+from dgamon.core.gases import in_gas_order
+from dgamon.core.times import time_text
 from dgamon.device.carrier import Bottle
 from dgamon.device.cli import options
 from dgamon.device.cli.alarm_text import COLOURS, print_stored
-from dgamon.device.cli.output import (
-    ATTENTION,
-    in_gas_order,
-    ppm_text,
-    print_json,
-    print_table,
-    print_wrapped,
-    time_text,
-)
+from dgamon.device.cli.output import ATTENTION, ppm_text, print_json, print_table, print_wrapped
 from dgamon.device.status import Status, TankStatus, read_status
 from dgamon.device.store.database import open_database
 from dgamon.device.store.events import Event
+from dgamon.device.store.results import check_tank
 
 REFRESH_S = 2.0
 LOW_BOTTLE_DAYS = 30
@@ -35,50 +32,59 @@ UNKNOWN = 4  # exit status
 
 
 @click.command()
-@click.option("--watch", is_flag=True, help="Stay, and show each change, until Ctrl-C.")
+@click.option(
+    "--watch", is_flag=True, help="Stay, and show each change, until Ctrl-C. With --json, a line each."
+)
 @click.option("--check", is_flag=True, help="Exit 3 on a gas alarm, or else 4 on a fault or stale data.")
+@options.tank
 @options.data
 @options.as_json
-def status(watch: bool, check: bool, data: Path, as_json: bool) -> None:
+def status(watch: bool, check: bool, tank: str | None, data: Path, as_json: bool) -> None:
     """Show each tank's state, gases, rates, alarms and faults.
 
     Example: dgamon status --watch
     """
-    show, site = print_json if as_json else _print_site, _read(data)
+    if watch and check:
+        raise click.UsageError("give --watch or --check, not both")
+    show, site = print_json if as_json else _print_site, _read(data, tank)
     if watch:
         shown = None
         with suppress(KeyboardInterrupt):
             while True:
                 if shown != (news := _news(site)):  # a serial console is slow
-                    click.clear()
+                    if not as_json:
+                        click.clear()
                     show(site)
                     sys.stdout.flush()
                 shown = news
                 time.sleep(REFRESH_S)
-                site = _read(data)
+                site = _read(data, tank)
         return
     show(site)
     if check:
         raise SystemExit(_exit_status(site))
 
 
-def _read(data: Path) -> Status:
+def _read(data: Path, tank: str | None) -> Status:
     with closing(open_database(data)) as db:
-        return read_status(db, data)
-
-
-def _tanks(site: Status) -> list[TankStatus]:
-    return [tank for monitor in site.monitors for tank in monitor.tanks]
+        check_tank(db, tank)
+        site = read_status(db, data)
+    if tank is None:
+        return site
+    monitors = [replace(m, tanks=[each]) for m in site.monitors for each in m.tanks if each.name == tank]
+    if not monitors:
+        raise InputError(f"{tank} is no longer in the settings; `dgamon history` has its results")
+    return replace(site, monitors=monitors)
 
 
 def _news(site: Status) -> object:
     faults = site.faults, [monitor.faults for monitor in site.monitors]
-    tanks = [(tank.latest, tank.state, tank.alarms, tank.faults) for tank in _tanks(site)]
+    tanks = [(tank.latest, tank.state, tank.alarms, tank.faults) for tank in site.tanks]
     return site.daemon_running, site.stored, site.waiting, faults, tanks, datetime.now(UTC).minute
 
 
 def _exit_status(site: Status) -> int:
-    states = {tank.state for tank in _tanks(site)}
+    states = {tank.state for tank in site.tanks}
     if states & {"caution", "alarm"}:
         return ATTENTION
     faults = site.faults or any(monitor.faults for monitor in site.monitors)
@@ -171,6 +177,8 @@ def _print_tank(tank: TankStatus) -> None:
         *["mL/day"] * bool(tank.limits.oil_t),
         "to limit",
     ]
-    print_table(header, [_gas_row(tank, gas, latest.ppm[gas]) for gas in in_gas_order(latest.ppm)], ">")
+    print_table(
+        header, [_gas_row(tank, gas, latest.usable_ppm[gas]) for gas in in_gas_order(latest.ppm)], ">"
+    )
     print_wrapped(f"Diagnosis: {diagnosis_text(latest.diagnosis)}", 2)
     print_stored(tank.alarms, 2)

@@ -8,22 +8,17 @@ from pathlib import Path
 import click
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import FAULT_GASES, formula_of
+from dgamon.core.gases import FAULT_GASES, formula_of, in_gas_order
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.output import (
-    in_gas_order,
-    ppm_text,
-    print_json,
-    print_table,
-    time_text,
-)
+from dgamon.device.cli.output import ppm_text, print_json, print_table
 from dgamon.device.export import write_csv, write_json
-from dgamon.device.store.database import FILE_NAME, open_database
+from dgamon.device.store.database import open_database
 from dgamon.device.store.events import latest_events
 from dgamon.device.store.results import Reading, Selection, measured_gases, readings
 
 HISTORY_ROWS = 20
-COUNT = click.IntRange(1, 10**9)
+NOTHING = "No results in this period."
 
 
 @click.command()
@@ -31,7 +26,9 @@ COUNT = click.IntRange(1, 10**9)
 @options.tank
 @options.period
 @click.option(
-    "--last", type=COUNT, help=f"The latest so many.  [default: {HISTORY_ROWS}, or all of a period or plot]"
+    "--last",
+    type=options.COUNT,
+    help=f"The latest so many.  [default: {HISTORY_ROWS}, or all of a period or plot]",
 )
 @click.option("--plot", "gas", metavar="GAS", help="Draw this gas's trend in place of the table.")
 @options.as_json
@@ -59,22 +56,24 @@ def history(
                 write_json(found, stdout)
             return
         if gas and (gas := formula_of(gas) or gas) not in gases:
-            raise InputError(f"{gas} is not measured; the gases are {', '.join(gases)}")
+            raise InputError(f"{gas} is not measured; the gases are {', '.join(gases) or 'not known yet'}")
         if gas:
-            print_trends(((r.tank, r.time, r.ppm.get(gas)) for r in found), gas)
+            print_trends(((r.tank, r.time, r.usable_ppm.get(gas)) for r in found), gas)
         else:
             _print_readings(list(found), gases)
 
 
 def _print_readings(found: list[Reading], gases: list[str]) -> None:
     several = len({reading.tank for reading in found}) > 1
-    gases = [gas for gas in gases if gas in FAULT_GASES or any(r.ppm.get(gas) is not None for r in found)]
+    gases = [
+        gas for gas in gases if gas in FAULT_GASES or any(r.usable_ppm.get(gas) is not None for r in found)
+    ]
     rows = (
         [
             str(r.run),
             time_text(r.time),
             *[r.tank] * several,
-            *(ppm_text(r.ppm.get(gas)) for gas in gases),
+            *(ppm_text(r.usable_ppm.get(gas)) for gas in gases),
             " ".join(
                 [r.quality] * (r.quality != "good") + [(r.diagnosis and r.diagnosis.fault) or ""]
             ).strip(),
@@ -82,7 +81,7 @@ def _print_readings(found: list[Reading], gases: list[str]) -> None:
         for r in found
     )
     sides = "><" + "<" * several + ">" * len(gases) + "<"
-    print_table(["run", "time (UTC)", *["tank"] * several, *gases, "note"], rows, sides)
+    print_table(["run", "time (UTC)", *["tank"] * several, *gases, "note"], rows, sides, NOTHING)
 
 
 def print_trends(points: Iterable[tuple[str, datetime, float | None]], gas: str) -> None:
@@ -94,7 +93,7 @@ def print_trends(points: Iterable[tuple[str, datetime, float | None]], gas: str)
     for tank, series in tanks.items():
         click.echo(f"{tank}: {trend(gas, series)}")
     if not tanks:
-        click.echo("No results in this period.")
+        click.echo(NOTHING)
 
 
 @click.command()
@@ -119,23 +118,26 @@ def export(
 
     Example: dgamon export --output gases.csv
     """
-    if output.name.startswith(FILE_NAME):
-        raise InputError(f"{output} would overwrite a database; choose another name")
+    options.check_output(output)
+    if output.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{output} would be no workbook; end it in .csv, which spreadsheets open")
     with closing(open_database(data)) as db:
         found = readings(db, Selection(tank, since, until), superseded=superseded, lab=lab)
-        as_json = as_json or output.suffix.lower() == ".json"
+        json_file = as_json or output.suffix.lower() == ".json"
         # Without the mark, Excel reads a CSV file's names in the local code page.
-        encoding = "utf-8" if as_json or str(output) == "-" else "utf-8-sig"
+        encoding = "utf-8" if json_file or str(output) == "-" else "utf-8-sig"
         with click.open_file(output, "w", encoding=encoding) as file:
-            if as_json:
+            if json_file:
                 write_json(found, file, lab=lab)
             else:
                 write_csv(found, in_gas_order(measured_gases(db)), file, lab=lab)
+    if str(output) != "-":
+        print_json({"output": str(output)}) if as_json else click.echo(f"Wrote {output}.", err=True)
 
 
 @click.command()
 @options.data
-@click.option("--last", type=COUNT, default=50, help="The latest so many.")
+@click.option("--last", type=options.COUNT, default=50, help="The latest so many.")
 @click.option("--kind", help="Only this kind, such as alarm, limits or calibration.")
 @options.as_json
 def events(data: Path, last: int, kind: str | None, as_json: bool) -> None:
@@ -145,8 +147,12 @@ def events(data: Path, last: int, kind: str | None, as_json: bool) -> None:
     """
     with closing(open_database(data)) as db:
         found = latest_events(db, last, kind)
+        kinds = (
+            [] if found else [name for (name,) in db.execute("SELECT DISTINCT kind FROM events ORDER BY 1")]
+        )
     if as_json:
         print_json(found)
     else:
         rows = [[time_text(e.time), e.kind, f"{e.monitor}: {e.text}" if e.monitor else e.text] for e in found]
-        print_table(["time (UTC)", "kind", "event"], rows, "<")
+        empty = f"No such event. The kinds so far: {', '.join(kinds)}." if kinds else "No events yet."
+        print_table(["time (UTC)", "kind", "event"], rows, "<", empty)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from dgamon.core.errors import InputError
+from dgamon.core.gases import in_gas_order
 from dgamon.device.cli import options
-from dgamon.device.cli.output import in_gas_order, ppm_text, print_json, print_table, progress_bar
+from dgamon.device.cli.output import ppm_text, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from dgamon.core.analysis import Outcome

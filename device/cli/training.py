@@ -120,7 +120,9 @@ def evaluate(
     shipped: bool,
     as_json: bool,
 ) -> None:
-    """Test a way of training, on parts of a table held out in turn; or test a finished model.
+    """Test a way of training, or a finished model.
+
+    Training is tested on parts of the table, held out in turn.
 
     \b
     Examples:

@@ -8,21 +8,26 @@ from pathlib import Path
 import click
 
 from dgamon.core.errors import InputError
+from dgamon.core.text import one_line
+from dgamon.core.times import time_text
+from dgamon.device import lock
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, print_wrapped, time_text
+from dgamon.device.cli.output import if_stopped, print_json, print_wrapped, progress_bar
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.events import add_event
-from dgamon.device.store.results import chosen_tanks, one_of, tanks_of
+from dgamon.device.store.models import chromatographs
+from dgamon.device.store.results import one_tank, tanks_of
 from dgamon.device.store.work import Work, WorkKind, add_work
 
 MAX_NOTE_CHARACTERS = 1000
+FIRST_YEAR = 1950
 RELEARN_WITHIN = timedelta(days=30)  # after that, the baselines have long followed the oil by themselves
 
 
 def _note(text: str) -> str:
     if len(text) > MAX_NOTE_CHARACTERS:
         raise ValueError(f"longer than {MAX_NOTE_CHARACTERS} characters")
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return one_line(text)
 
 
 def _common(command: options.Command) -> options.Command:
@@ -32,7 +37,9 @@ def _common(command: options.Command) -> options.Command:
     return time(options.data(options.as_json(command)))
 
 
-note_option = click.option("--note", type=_note, metavar="TEXT", default="", help="Anything to keep with it.")
+note_option = click.option(
+    "--note", type=_note, metavar="TEXT", default="", show_default=False, help="Anything to keep with it."
+)
 
 
 def _log(
@@ -47,6 +54,8 @@ def _log(
     now = datetime.now(UTC).replace(microsecond=0)
     if time and time > now + timedelta(minutes=5):
         raise InputError(f"{time_text(time)} UTC is in the future; log the work once it is done")
+    if time and time.year < FIRST_YEAR:
+        raise InputError(f"the year {time.year} is before {FIRST_YEAR}; mend --time")
     with closing(open_database(data)) as db, transaction(db):
         tanks, effect = act(db, time or now)
         logged = [Work(time or now, tank, kind, options.user(), note) for tank in tanks]
@@ -62,7 +71,10 @@ def _log(
 
 @click.group()
 def log() -> None:
-    """Record degassing, a new bottle or column, or a note."""
+    """Record degassing, a new bottle or column, or a note.
+
+    Example: dgamon log degassed --tank Red
+    """
 
 
 def _oil_command(kind: WorkKind, summary: str) -> None:
@@ -77,7 +89,7 @@ def _oil_command(kind: WorkKind, summary: str) -> None:
         from dgamon.device.watching import changing_watch
 
         def act(db: Database, when: datetime) -> tuple[list[str], str]:
-            name = one_of("tank", chosen_tanks(db, tank))
+            name = one_tank(db, tank)
             with changing_watch(db, name) as watch:
                 if watch.time and watch.time - when > RELEARN_WITHIN:
                     return [name], "That is long ago, so the baselines stay."
@@ -102,7 +114,8 @@ def bottle_changed(monitor: str | None, note: str, time: datetime | None, data: 
     """
 
     def act(db: Database, _: datetime) -> tuple[list[str], str]:
-        return tanks_of(db, monitor)[1], "Check the instrument with `dgamon calibrate`."
+        name, tanks = tanks_of(db, monitor)
+        return tanks, "Check the instrument with `dgamon calibrate`." if name in chromatographs(db) else ""
 
     _log(data, "bottle-changed", time, note, as_json, act)
 
@@ -127,21 +140,31 @@ def column_replaced(
 ) -> None:
     """The column or the detector was replaced.
 
-    Naming and calibration start again from the next standard run, which is asked for.
+    Naming and calibration start again from the next standard run, which is asked for. With --time, the
+    samples since then become invalid too.
 
     Example: dgamon log column-replaced --retention C2H2=402
     """
     from dgamon.device.servicing import restart_analysis
 
+    outdated: dict[str, int] = {}
+
     def act(db: Database, _: datetime) -> tuple[list[str], str]:
         name, tanks = tanks_of(db, monitor)
-        restart_analysis(db, name, dict(retention))
+        if run := restart_analysis(db, name, dict(retention), time, daemon_running=lock.is_held(data)):
+            outdated[name] = run
         return (
             tanks,
             "Samples are invalid until a standard run passes; one is asked for. See `dgamon calibrations`.",
         )
 
     _log(data, "column-replaced", time, note, as_json, act)
+    for name, run in outdated.items():
+        from dgamon.device.reprocessing import reprocess_from
+
+        advice = "The results since still stand; `dgamon reprocess --since` that time mends them."
+        with closing(open_database(data)) as db, if_stopped(advice), progress_bar("Reprocessing") as progress:
+            reprocess_from(db, name, run, progress, adopt=False)
 
 
 @log.command("note")
@@ -153,4 +176,6 @@ def add_note(text: str, tank: str | None, time: datetime | None, data: Path, as_
 
     Example: dgamon log note "Load raised to 90 %"
     """
-    _log(data, "note", time, text, as_json, lambda db, _: (chosen_tanks(db, tank), ""))
+    if not text:
+        raise click.UsageError("the note is empty")
+    _log(data, "note", time, text, as_json, lambda db, _: (options.tanks_in_use(db, tank), ""))

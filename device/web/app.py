@@ -69,7 +69,8 @@ def make_app(folder: Path, *, loopback: bool) -> Starlette:
         try:
             with closing(open_database(folder)) as db:
                 response = await guard.refusal(request, stored_hash(db)) or _answered(answer, request, db)
-        except (InputError, sqlite3.Error) as error:  # not for the reader, who may not have signed in
+        except (InputError, sqlite3.Error, msgspec.DecodeError) as error:
+            # Not for the reader, who may not have signed in.
             log.error("web: cannot read the database: %s", error)
             response = _json({"error": "the database cannot be read; run `dgamon doctor` on the device"}, 503)
         for name, value in HEADERS.items():

@@ -9,25 +9,17 @@ from dgamon.core.times import to_ms
 from dgamon.device.carrier import bottle_forecast
 from dgamon.device.store.browsing import peaks_of, runs_across
 from dgamon.device.store.database import Database
-from dgamon.device.store.models import list_models
+from dgamon.device.store.models import list_models, stored_recipe
 from dgamon.device.web.query import Query, period_ms, tank_of
 
 DRIFT_POINTS = 90
 MODEL_ROWS = 12
 
 
-class _Method(msgspec.Struct):
-    recipe: Recipe
-
-
 def instrument(db: Database, query: Query) -> dict[str, object]:
     tank = tank_of(query)
-    monitor, method = db.execute(
-        "SELECT monitor, body FROM tanks JOIN monitors ON monitors.name = monitor"
-        " LEFT JOIN methods ON version = method WHERE tanks.name = ?",
-        (tank,),
-    ).fetchone()
-    recipe = msgspec.json.decode(method, type=_Method).recipe if method else None
+    (monitor,) = db.execute("SELECT monitor FROM tanks WHERE name = ?", (tank,)).fetchone()
+    recipe = stored_recipe(db, monitor)
     return {
         "monitor": monitor,
         "limits": recipe and recipe.limits,
@@ -59,12 +51,12 @@ class ModelRow(msgspec.Struct, frozen=True):
 
 def models_of(db: Database, monitor: str, kind: str) -> list[ModelRow]:
     """The newest first, and the one in use however old it is."""
-    listed = [stored for stored in reversed(list_models(db, kind)) if stored.monitor == monitor]
+    listed = reversed(list_models(db, kind, monitor))
     return [
         ModelRow(
             stored.time,
             stored.version,
-            "in use" if stored.in_use else "adopted" if stored.model.adopted else "refused",
+            stored.state,
             stored.model.reason,
             stored.model.scores,
         )

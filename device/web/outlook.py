@@ -9,7 +9,7 @@ from dgamon.core.alarms.records import Trend
 from dgamon.core.diagnosis.faults import GASES, NAMES
 from dgamon.core.diagnosis.ieee import rates_ppm_year
 from dgamon.core.diagnosis.opinions import ALLOWS
-from dgamon.device.cli.output import in_gas_order
+from dgamon.core.gases import AIR_GASES, in_gas_order
 from dgamon.device.lab import Comparison
 from dgamon.device.status import TankStatus
 from dgamon.device.store.results import Reading
@@ -57,7 +57,7 @@ def _rising(tank: TankStatus, latest: Reading) -> list[str]:
     quick = [
         gas
         for gas, trend in tank.trends.items()
-        if gas not in ("O2", "N2")
+        if gas not in AIR_GASES
         and 365 * least_rate_ppm_day(trend) > max(usual_ppm_year.get(gas, 0), LEAST_PPM_YEAR)
     ]
     fresh = [alarm.gas for alarm in tank.alarms if alarm.rule == "rise" and latest.time - alarm.time < FRESH]

@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Meta
 
 from dgamon.core.errors import InputError
-from dgamon.core.times import to_ms
+from dgamon.core.times import DAY_MS, to_ms
 from dgamon.device.cli.options import moment
 from dgamon.device.store.database import Database, now_ms
-from dgamon.device.store.extremes import DAY_MS, first_and_last_ms
+from dgamon.device.store.extremes import first_and_last_ms
 from dgamon.device.store.results import check_tank
 
 MAX_DAYS = 36_500

@@ -11,7 +11,9 @@ from dgamon.core.alarms.limits import Limit
 from dgamon.core.alarms.records import Trend
 from dgamon.core.diagnosis.faults import NAMES
 from dgamon.core.diagnosis.words import diagnosis_text
-from dgamon.device.cli.output import in_gas_order, ppm_text, time_text
+from dgamon.core.gases import in_gas_order
+from dgamon.core.times import time_text
+from dgamon.device.cli.output import ppm_text
 from dgamon.device.web.evidence import Evidence
 from dgamon.device.web.outlook import least_rate_ppm_day
 from dgamon.device.web.report_chart import trend_svg

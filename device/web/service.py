@@ -15,6 +15,7 @@ from dgamon.device.store.events import set_fault
 from dgamon.device.store.extremes import update_extremes
 from dgamon.device.web import password
 from dgamon.device.web.settings import WebSettings, is_loopback
+from dgamon.drivers.addresses import address_of, listen_on
 
 RETRY_S = 30.0
 
@@ -39,7 +40,7 @@ def serve_web(folder: Path, settings: WebSettings, base: Path) -> Iterator[dict[
             log.error("web: the page has stopped", exc_info=task.exception())
             _report(folder, f"the page has stopped: {task.exception()}; restart the daemon")
 
-    listening = {"web": _address_of(opened[0])} if opened else {}
+    listening = {"web": address_of(opened[0])} if opened else {}
     thread = threading.Thread(target=run, name="web")
     thread.start()
     try:
@@ -82,15 +83,14 @@ def _open(folder: Path, settings: WebSettings, base: Path) -> _Opened | None:
             )
             return None
     try:
-        family = socket.AF_INET6 if ":" in settings.address[0] else socket.AF_INET
-        listener = socket.create_server(settings.address, family=family)
+        listener = listen_on(*settings.address)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         _report(folder, f"the page is off: {settings.listen}: {cause}; set another `listen` under [web]")
         return None
     outside = not is_loopback(listener.getsockname()[0])
     _report(folder, None, needs_password=outside)
-    log.info("web: the page is at %s://%s/", "https" if tls else "http", _address_of(listener))
+    log.info("web: the page is at %s://%s/", "https" if tls else "http", address_of(listener))
     if outside and not tls:
         log.warning("web: without a `certificate`, the password crosses the network unencrypted")
     return listener, tls
@@ -103,8 +103,3 @@ def _report(folder: Path, fault: str | None, *, needs_password: bool = False) ->
         text = "the page answers no one until it has a password; set one with `dgamon password`"
         set_fault(db, "", password.FAULT, text if unset else None)
         update_extremes(db)  # an upgraded store has none yet
-
-
-def _address_of(listener: socket.socket) -> str:
-    host, port, *_ = listener.getsockname()
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

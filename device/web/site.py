@@ -44,7 +44,7 @@ def present_ppm(tank: TankStatus) -> dict[str, float | None]:
     """The latest values, with any total that the limits ask for. All are None if the reading is invalid."""
     if tank.latest is None:
         return {}
-    ppm = dict.fromkeys(tank.latest.ppm) if tank.latest.quality == "invalid" else dict(tank.latest.ppm)
+    ppm = dict(tank.latest.usable_ppm)
     if THC in tank.limits.gases:
         parts = [ppm[gas] for gas in HYDROCARBONS if gas in ppm]
         ppm[THC] = sum(filter(None, parts)) if parts and None not in parts else None

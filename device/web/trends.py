@@ -6,13 +6,13 @@ import numpy as np
 from msgspec import Struct
 
 from dgamon.core.alarms.limits import THC
+from dgamon.core.gases import in_gas_order
 from dgamon.core.runs import Floats
-from dgamon.core.times import to_ms, to_time
-from dgamon.device.cli.output import in_gas_order
+from dgamon.core.times import DAY_MS, to_ms, to_time
 from dgamon.device.store import extremes
 from dgamon.device.store.alarms import StoredAlarm, all_alarms, limits_of
 from dgamon.device.store.database import Database
-from dgamon.device.store.extremes import DAY_MS, HEALTH, INVALID, TIME
+from dgamon.device.store.extremes import HEALTH, INVALID, TIME
 from dgamon.device.store.results import Selection, readings
 from dgamon.device.store.work import Work, work_on
 from dgamon.device.web.query import Query, period_ms, tank_of
