@@ -89,9 +89,9 @@ def _complete_tank(ctx: click.Context, _: click.Parameter, typed: str) -> list[s
 def moment(text: str) -> datetime:
     try:
         parsed = datetime.fromisoformat(text)
-        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+    except ValueError:
         raise ValueError(f"{text!r} is not a date like 2026-03-31 or 2026-03-31T08:00") from None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 def need_daemon(data: Path) -> None:

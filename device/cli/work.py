@@ -53,7 +53,7 @@ def _log(
     """`act` gives the tanks concerned, and what follows for them in words."""
     now = datetime.now(UTC).replace(microsecond=0)
     if time and time > now + timedelta(minutes=5):
-        raise InputError(f"{time_text(time)} UTC is in the future; log the work once it is done")
+        raise InputError(f"{time:%Y-%m-%d %H:%M %Z} is in the future; log the work once it is done")
     if time and time.year < FIRST_YEAR:
         raise InputError(f"the year {time.year} is before {FIRST_YEAR}; mend --time")
     with closing(open_database(data)) as db, transaction(db):

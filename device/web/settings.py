@@ -3,9 +3,6 @@
 from ipaddress import ip_address
 
 from dgamon.core.method import Table
-from dgamon.drivers.addresses import split_address
-
-PORT = 8280
 
 
 def is_loopback(host: str) -> bool:
@@ -17,15 +14,18 @@ def is_loopback(host: str) -> bool:
 
 class WebSettings(Table, frozen=True):
     enabled: bool = True
-    listen: str = f"127.0.0.1:{PORT}"
+    listen: str = "127.0.0.1:8280"
     certificate: str | None = None  # PEM files; with them the page is served over TLS only
     key: str | None = None  # may be left out if the certificate's file holds it
 
     def __post_init__(self) -> None:
-        split_address(self.listen, PORT)
+        host, _, port = self.listen.rpartition(":")
+        if not (host and port.isdecimal() and int(port) < 65_536):
+            raise ValueError(f"`listen` is {self.listen!r}, not an address and port like 127.0.0.1:8280")
         if self.key and not self.certificate:
             raise ValueError("`key` needs a `certificate`")
 
     @property
     def address(self) -> tuple[str, int]:
-        return split_address(self.listen, PORT)
+        host, _, port = self.listen.rpartition(":")
+        return host.strip("[]"), int(port)
