@@ -5,7 +5,6 @@ from datetime import datetime
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
 from dgamon.core.results import Quality, Result, Value
-from dgamon.core.text import one_line
 from dgamon.core.times import DAY_MS, to_ms, to_time
 from dgamon.device.store.database import now_ms
 from dgamon.drivers.files.records import Sample
@@ -22,7 +21,7 @@ def check_not_ahead(moment: datetime, place: str) -> None:
 
 
 def quality_of(sample: Sample, *, lab: bool) -> tuple[Quality, tuple[str, ...]]:
-    quality, reasons = sample.quality, tuple(map(one_line, sample.reasons))
+    quality, reasons = sample.quality, sample.reasons
     known = [ppm for gas in FAULT_GASES if (ppm := sample.ppm[gas]) is not None and ppm >= 0]
     if negative := [f"{gas} is written as {ppm:g}" for gas, ppm in sample.ppm.items() if ppm and ppm < 0]:
         quality, reasons = "suspect" if quality == "good" else quality, (*reasons, *negative)
