@@ -12,7 +12,7 @@ from pathlib import Path
 from dgamon.device.asking import Asker
 from dgamon.device.settings import Monitor
 from dgamon.device.store import intake
-from dgamon.device.store.database import Database, open_database, transaction
+from dgamon.device.store.database import Database, open_database
 from dgamon.device.store.events import set_fault
 from dgamon.drivers.frames import FrameError, decode_run, tag_of
 from dgamon.drivers.links.connect import connect
@@ -54,7 +54,7 @@ class Acquisition:
                         self._serve_until_lost(db)
             except Exception as error:  # nothing was acknowledged, so the instrument still has its run
                 log.exception("%s: cannot take a run", name)
-                with suppress(Exception), closing(open_database(self._folder)) as db, transaction(db):
+                with suppress(Exception), closing(open_database(self._folder)) as db:
                     set_fault(db, name, "link", f"cannot take a run: {error}")
                 self._back_off()
 
@@ -62,8 +62,7 @@ class Acquisition:
         try:
             self._serve(db)
         except LinkError as error:
-            with transaction(db):
-                set_fault(db, self._settings.name, "link", str(error))
+            set_fault(db, self._settings.name, "link", str(error))
             self._back_off()
 
     def _back_off(self) -> None:
@@ -76,8 +75,7 @@ class Acquisition:
             while not self._stopping.is_set():
                 wait_s = turn(db)
                 if not cleared and not self._stopping.is_set():
-                    with transaction(db):
-                        set_fault(db, self._settings.name, "link", None)
+                    set_fault(db, self._settings.name, "link", None)
                     cleared, self._backoff_s = True, FIRST_BACKOFF_S
                 self._stopping.wait(wait_s)
 

@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime
 
-from dgamon.core.times import to_ms, to_time
+from dgamon.core.times import time_text, to_ms, to_time
 from dgamon.device.store.database import Database, now_ms
 
 EARLIEST = datetime(2025, 1, 1, tzinfo=UTC)  # before any release
@@ -20,7 +20,7 @@ def clock_problem(db: Database | None) -> str | None:
         return f"the board's clock is not set: it says {datetime.now(UTC):%Y-%m-%d}"
     last = db and db.execute("SELECT received_ms FROM runs ORDER BY id DESC LIMIT 1").fetchone()
     if last and now_ms() < last[0] - 1000 * TOLERANCE_S:
-        return f"the board's clock is behind the arrival of the last run, {to_time(last[0]):%Y-%m-%d %H:%M}"
+        return f"the board's clock is behind the arrival of the last run, {time_text(to_time(last[0]))}"
     return None
 
 
@@ -35,7 +35,7 @@ class JumpWatch:
         if abs(jump_s := self._offset_s - before_s) < TOLERANCE_S:
             return None
         was, now = (to_time(now_ms() - round(1000 * back_s)) for back_s in (jump_s, 0))
-        return f"the board's clock jumped from {was:%Y-%m-%d %H:%M} to {now:%Y-%m-%d %H:%M}"
+        return f"the board's clock jumped from {time_text(was)} to {time_text(now)}"
 
 
 def _offset_s() -> float:

@@ -7,11 +7,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import click
 import tomli_w
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
+from dgamon.device.files import write_whole
 from dgamon.device.settings import read_settings
 
 Peaks = dict[str, dict[str, float]]
@@ -86,12 +86,10 @@ def _with_monitor(before: str, monitor: dict[str, Any]) -> str:
 
 def write_keeping_old(path: Path, text: str) -> Path | None:
     """Returns the copy of the file that was there."""
-    copy = None
+    copy, mode = None, 0o640  # the daemon reads through its group, whatever the umask is
     if path.exists():
         copy = next(old for n in count(1) if not (old := path.with_name(f"{path.name}.old{n}")).exists())
         shutil.copy2(path, copy)
-    with click.open_file(path, "w", encoding="utf-8", atomic=True) as file:
-        file.write(text)
-    if not copy:
-        path.chmod(0o640)  # the daemon reads through its group, whatever the umask is
+        mode = path.stat().st_mode & 0o777
+    write_whole(path.resolve(), text.encode(), mode)
     return copy

@@ -123,6 +123,6 @@ def _feed_watchdog(db: Database, jobs: list[_Job], was_stuck: str | None) -> str
     if not stuck:
         notify("WATCHDOG=1")
     if stuck != was_stuck:
-        with suppress(sqlite3.DatabaseError), transaction(db):
+        with suppress(sqlite3.DatabaseError):
             set_fault(db, "", "daemon", stuck and f"{stuck} is stuck; restart the daemon")
     return stuck

@@ -10,17 +10,8 @@ from dgamon.device.judging import check_not_ahead, result_of
 from dgamon.device.recording import IMPORTED, Recorder
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
-from dgamon.device.store.imports import add_tanks, read_site, set_health, stored_between
-from dgamon.device.store.results import check_tank
+from dgamon.device.store.imports import add_tanks, set_health, stored_between
 from dgamon.drivers.files.records import Sample
-
-
-def tank_meant(db: Database, tank: str | None) -> str:
-    check_tank(db, tank)
-    site = read_site(db, IMPORTED)
-    if tank is None and len(tanks := site.configured or site.tanks) != 1:
-        raise InputError(f"say which tank with --tank; the tanks are {', '.join(tanks) or 'not set up yet'}")
-    return tank or tanks[0]
 
 
 def add_result(db: Database, tank: str, sample: Sample, user: str, *, replace: bool) -> bool:

@@ -14,9 +14,8 @@ from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import set_fault
 from dgamon.drivers.links.ppm import ADVICE, Extras, Snapshot, result_of
 from dgamon.drivers.links.ppm_link import PpmLink
-from dgamon.drivers.links.profiles import PpmProfile
+from dgamon.drivers.links.profiles import MAX_TANKS, PpmProfile
 
-MAX_TANKS = 16
 UNSTAMPED_INTERVAL_S = 600.0  # a sensor that reads all the time would otherwise fill the store
 RESTLESS_S = 900.0  # beyond settle_s
 UNANNOUNCED_S = 7200.0  # longer than any analysis that fills in its gases one by one
@@ -69,17 +68,14 @@ class Poller:
                 wait_s = min(wait_s, settle_s or 1.0)  # a long poll_s could outlast the reading
                 if now_s - watch.restless_s > settle_s + RESTLESS_S:
                     watch.handled = None
-                    self._report(db, RESTLESS)
+                    set_fault(db, self._settings.name, "registers", RESTLESS)
         return wait_s
-
-    def _report(self, db: Database, fault: str) -> None:
-        with transaction(db):
-            set_fault(db, self._settings.name, "registers", fault)
 
     def _take(self, db: Database, watch: _Watch, snapshot: Snapshot, extras: Extras) -> None:
         monitor, tank = self._settings.name, self._settings.tank_name(max(1, snapshot.tank))
         if not 1 <= snapshot.tank <= MAX_TANKS:
-            self._report(db, f"the monitor's values are of tank {snapshot.tank}, which cannot be; {ADVICE}")
+            fault = f"the monitor's values are of tank {snapshot.tank}, which cannot be; {ADVICE}"
+            set_fault(db, monitor, "registers", fault)
             watch.handled = snapshot
             return
         with transaction(db):

@@ -28,7 +28,7 @@ def mend_analysis(db: Database, monitor: str, still_working: Callable[[], None])
         analyses.load_lessons(db, monitor)
     except UNREADABLE:
         with transaction(db):
-            db.execute("DELETE FROM lessons WHERE monitor = ?", (monitor,))
+            models.drop_lessons(db, monitor)
             add_event(db, monitor, "store", "the cases for the next tree were damaged; collecting new ones")
     try:
         if (stored := models.read_state(db, monitor)) is not None:

@@ -8,10 +8,8 @@ from collections.abc import Callable, Sequence
 from statistics import median_low
 from typing import NamedTuple
 
-from dgamon.core.times import to_time
+from dgamon.core.times import DAY_MS, HOUR_MS, time_text, to_time
 
-HOUR_MS = 3_600_000
-DAY_MS = 24 * HOUR_MS
 EARLIEST_MS = 978_307_200_000  # 2001: clocks that lose their battery start in 1970, 1980 or 2000
 LATEST_MS = 7_258_118_400_000  # 2200
 MAX_LEAD_MS = 30 * 365 * DAY_MS  # of a first run over our clock
@@ -80,4 +78,4 @@ def _moved(stated_ms: int, time_ms: int, now_ms: int) -> Clock:
 
 
 def _text(time_ms: int) -> str:
-    return f"{to_time(time_ms):%Y-%m-%d %H:%M}"
+    return time_text(to_time(time_ms))

@@ -1,7 +1,7 @@
 """The storage budget. SQLite reuses the pages of what is deleted, so the store stops growing."""
 
 import shutil
-from bisect import bisect_left
+from bisect import bisect, bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -9,17 +9,17 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta
 
 from dgamon.core.method import Table
-from dgamon.core.times import to_ms, to_time
+from dgamon.core.times import DAY_MS, to_ms, to_time
 from dgamon.device.store.alarms import changes_after
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event, set_fault
+from dgamon.device.store.results import tank_names
 
 MB = 1_000_000
 SLACK_BYTES = 1 * MB  # kept free inside the store, for the runs that come before the next look
 STEP_BYTES = 1 * MB  # deleted in one transaction, which must fit in the WAL even on a full disk
 FULL_MB = 0.1
 KEEP_LATEST = 30  # runs of each tank: an alarm may yet be raised on them
-DAY_MS = 86_400_000
 
 
 class StorageSettings(Table, frozen=True):
@@ -61,8 +61,7 @@ def keep_budget(db: Database, folder: Path, settings: StorageSettings) -> None:
     if problem := space_problem(space_of(db, folder), settings):
         effect = "no old trace is left to delete" if wanted_bytes > 0 else "old raw traces are being deleted"
         problem = f"{problem}; {effect}"
-    with transaction(db):
-        set_fault(db, "", "storage", problem)
+    set_fault(db, "", "storage", problem)
 
 
 def _shortfall_bytes(space: Space, settings: StorageSettings, slack_bytes: int) -> float:
@@ -95,15 +94,12 @@ def _ordinary_traces(db: Database, margin_ms: int) -> Iterator[tuple[int, int, i
     for times_ms in alarms_ms.values():
         times_ms.sort()
     latest = "SELECT id FROM runs WHERE tank = ? AND kind = 'sample' ORDER BY id DESC LIMIT ?"
-    tanks = db.execute("SELECT name FROM tanks").fetchall()
-    recent = {run for (tank,) in tanks for (run,) in db.execute(latest, (tank, KEEP_LATEST))}
+    recent = {run for tank in tank_names(db) for (run,) in db.execute(latest, (tank, KEEP_LATEST))}
     for run, tank, time_ms, size in db.execute(
         "SELECT run, tank, time_ms, length(frame) FROM traces CROSS JOIN runs ON id = run"
         " WHERE kind = 'sample' AND result > 0 AND NOT crashes"
         " AND run NOT IN (SELECT run FROM interventions) ORDER BY run"
     ):
         near = alarms_ms.get(tank, [])
-        if run not in recent and bisect_left(near, time_ms - margin_ms) == bisect_left(
-            near, time_ms + margin_ms + 1
-        ):
+        if run not in recent and bisect_left(near, time_ms - margin_ms) == bisect(near, time_ms + margin_ms):
             yield run, time_ms, size

@@ -21,8 +21,9 @@ from dgamon.core.peaks import cache
 from dgamon.device.logs import log_to_stderr
 from dgamon.device.pipeline import LivePipeline
 from dgamon.device.recovery import mend_analysis
-from dgamon.device.store.database import DAMAGE, Database, code_of, explain, open_database, transaction
+from dgamon.device.store.database import DAMAGE, Database, code_of, explain, open_database
 from dgamon.device.store.events import set_fault
+from dgamon.device.store.models import chromatographs
 from dgamon.device.store.queue import next_waiting
 from dgamon.device.supervisor import RENEW, STORE_DAMAGED, STORE_FAILED
 
@@ -56,15 +57,14 @@ def _resident_mb() -> float:
 
 def _pipelines(db: Database, voice: _Voice) -> dict[str, LivePipeline]:
     pipelines = {}
-    for (monitor,) in db.execute("SELECT name FROM monitors WHERE method IS NOT NULL").fetchall():
+    for monitor in chromatographs(db):
         fault = None
         try:
             mend_analysis(db, monitor, voice.say)
             pipelines[monitor] = LivePipeline(db, monitor)
         except InputError as error:  # its runs wait, whole, for a mended method
             fault = str(error)
-        with transaction(db):
-            set_fault(db, monitor, "method", fault)
+        set_fault(db, monitor, "method", fault)
     return pipelines
 
 
@@ -88,8 +88,7 @@ def work(folder: Path) -> None:
                     busy = True
             if not busy:
                 voice.say(0)
-                with transaction(db):
-                    set_fault(db, "", "worker", None)
+                set_fault(db, "", "worker", None)
 
 
 def main() -> None:

@@ -8,8 +8,10 @@ from urllib.parse import urlsplit
 def split_address(address: str, default_port: int) -> tuple[str, int]:
     with suppress(ValueError):
         parts = urlsplit(f"//{address}")
-        if parts.hostname and parts.netloc == address and "@" not in address and " " not in address:
-            return parts.hostname, default_port if parts.port is None else parts.port
+        host = parts.hostname
+        # A bare number is a port without its host; as a host, 0 would mean every interface.
+        if host and not host.isdecimal() and parts.netloc == address and not {"@", " "} & set(address):
+            return host, default_port if parts.port is None else parts.port
     raise ValueError(f"{address!r} is not host:port, like 192.0.2.7:{default_port}, or a host alone")
 
 

@@ -12,6 +12,7 @@ from pymodbus.server import ModbusSerialServer, ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from dgamon.core.errors import InputError
+from dgamon.drivers.addresses import address_of
 from dgamon.drivers.links.settings import OFFER_REGISTERS, SIGNATURE, LinkSettings, Profile, host_and_port
 from dgamon.simulators.instrument import Instrument
 from dgamon.simulators.ppm_monitor import PpmMonitor
@@ -44,10 +45,7 @@ def serve_modbus(
         if not await server.listen():
             raise InputError(f"cannot listen on {settings.address}; is it there, and free?")
         transport: Any = server.transport
-        if settings.link == "modbus-tcp":
-            ready(with_port(settings.address, transport.sockets[0].getsockname()[1]))
-        else:
-            ready(settings.address)
+        ready(address_of(transport.sockets[0]) if settings.link == "modbus-tcp" else settings.address)
         while not done():
             await asyncio.sleep(0.05)
         await server.shutdown()
@@ -59,10 +57,6 @@ def _pass_over_garbage(loop: asyncio.AbstractEventLoop, context: dict[str, Any])
     """On a malformed request pymodbus closes the connection, which is right, with a traceback."""
     if not isinstance(context.get("exception"), ModbusException):
         loop.default_exception_handler(context)
-
-
-def with_port(address: str, port: int) -> str:
-    return f"{address.rpartition(':')[0] or address}:{port}"
 
 
 def ppm_device(monitor: PpmMonitor, unit: int) -> SimDevice:

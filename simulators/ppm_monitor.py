@@ -10,7 +10,7 @@ import numpy as np
 from dgamon.drivers.links.points import Bank
 from dgamon.drivers.links.ppm import stamp_zero_s
 from dgamon.drivers.links.ppm_link import CONFIRMATIONS
-from dgamon.drivers.links.profiles import EXTRAS, PpmProfile
+from dgamon.drivers.links.profiles import EXTRAS, GASES, PpmProfile
 from dgamon.simulators.schedule import Site, Slot
 from dgamon.simulators.timetable import Timetable
 
@@ -22,7 +22,6 @@ HELD_READS = CONFIRMATIONS + 3  # at infinite speed, of each reading: seen, conf
 
 def default_profile(tanks: int) -> dict[str, Any]:
     """As the tables of its TOML file."""
-    gases = ["H2", "CO", "CO2", "CH4", "C2H4", "C2H6", "C2H2", *AIR_PPM]
     return {
         "read_from": "input",
         "first_register": 0,
@@ -37,7 +36,7 @@ def default_profile(tanks: int) -> dict[str, Any]:
         "counter": {"address": 2},
         "status": {"address": 3, "failed_bits": [0]},
         "time": {"address": 4, "utc_offset_h": 0},
-        "gases": {gas: 6 + 2 * i for i, gas in enumerate(gases)},
+        "gases": {gas: 6 + 2 * i for i, gas in enumerate(GASES)},
         "measure": {"address": 0},
         "constant": [{"address": 0, "type": "float32", "value": 1234.5678}],
     }

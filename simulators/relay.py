@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 
 from dgamon.core.errors import InputError
+from dgamon.drivers.addresses import address_of, listen_on
 from dgamon.drivers.links.settings import host_and_port
 from dgamon.simulators.ptys import Line
 
@@ -14,13 +15,11 @@ class Relay:
     """Listens on `address`, and connects each caller to the instrument."""
 
     def __init__(self, address: str, instrument: str, line: Line, *, echo: bool = False) -> None:
-        host, port = host_and_port(address)
         try:
-            family = socket.AF_INET6 if ":" in host else socket.AF_INET
-            self._listener = socket.create_server((host, port), family=family)
+            self._listener = listen_on(*host_and_port(address))
         except OSError as error:
             raise InputError(f"cannot listen on {address}; is it there, and free?") from error
-        self.port: int = self._listener.getsockname()[1]
+        self.address = address_of(self._listener)
         self._instrument, self._line, self._echo = host_and_port(instrument), line, echo
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._accept, daemon=True)

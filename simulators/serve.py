@@ -12,7 +12,7 @@ from dgamon.drivers.links.profiles import PpmProfile
 from dgamon.drivers.links.settings import LinkSettings, Profile
 from dgamon.simulators.framed_server import serve_framed
 from dgamon.simulators.instrument import Instrument
-from dgamon.simulators.modbus_server import mailbox_device, ppm_device, serve_modbus, with_port
+from dgamon.simulators.modbus_server import mailbox_device, ppm_device, serve_modbus
 from dgamon.simulators.ppm_monitor import PpmMonitor
 from dgamon.simulators.ptys import Line, NullModem
 from dgamon.simulators.relay import Relay
@@ -36,7 +36,7 @@ def serve(
             def relay(address: str) -> None:
                 cable = Relay(settings.address, address, line or bytes, echo=settings.echo)
                 stack.callback(cable.close)
-                ready(with_port(settings.address, cable.port))
+                ready(cable.address)
 
             serve(instrument, structs.replace(inner, address="127.0.0.1:0"), profile, relay, done)
         elif settings.link != "modbus-tcp" and settings.address == PTY:

@@ -42,6 +42,11 @@ def git():
 
 
 @pytest.fixture
-def processes(tmp_path):
+def stack():
     with ExitStack() as stack:
-        yield Processes(stack, tmp_path)
+        yield stack
+
+
+@pytest.fixture
+def processes(stack, tmp_path):
+    return Processes(stack, tmp_path)

@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+import tarfile
 import threading
 import time
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,12 +47,19 @@ def refusal(*arguments):
     return done.stderr
 
 
-def wait_for(condition):
+def wait_for(condition, pause_s=0.1):
     deadline = time.monotonic() + PATIENCE_S
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
+        time.sleep(pause_s)
     return value
+
+
+def format_1_store(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(ROOT / "tests/stores/format1.tar.xz") as tar:
+        (folder / "dgamon.db").write_bytes(tar.extractfile("dgamon.db").read())
+    return folder
 
 
 def write_trace(path, channel):
@@ -117,6 +126,20 @@ class Processes:
 
 
 @contextmanager
+def listening(server):
+    """Run `server(ready, done)` in a thread. Yields its address."""
+    addresses, done = [], threading.Event()
+    thread = threading.Thread(target=server, args=(addresses.append, done.is_set))
+    thread.start()
+    try:
+        wait_for(lambda: addresses or not thread.is_alive())
+        yield addresses[0]
+    finally:
+        done.set()
+        thread.join()
+
+
+@contextmanager
 def serving(instrument, link, profile=None, to_host=bytes, to_instrument=bytes, **options):
     """Serve an instrument from a thread, through a cable that may be bad. Yields the host's settings."""
     with closing(NullModem(to_host, to_instrument)) as cable:
@@ -124,13 +147,5 @@ def serving(instrument, link, profile=None, to_host=bytes, to_instrument=bytes, 
         settings = LinkSettings(
             link=link, address="127.0.0.1:0" if tcp else cable.instrument_port, baud=1_000_000
         )
-        addresses, done = [], threading.Event()
-        arguments = instrument, settings, profile or Profile(), addresses.append, done.is_set
-        thread = threading.Thread(target=serve, args=arguments)
-        thread.start()
-        try:
-            wait_for(lambda: addresses or not thread.is_alive())
-            yield structs.replace(settings, address=addresses[0] if tcp else cable.host_port, **options)
-        finally:
-            done.set()
-            thread.join()
+        with listening(partial(serve, instrument, settings, profile or Profile())) as address:
+            yield structs.replace(settings, address=address if tcp else cable.host_port, **options)

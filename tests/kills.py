@@ -4,16 +4,14 @@ import os
 import signal
 import sqlite3
 import subprocess
-import tarfile
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 
 from dgamon.device.archives.backup import restore
 from dgamon.device.store.database import open_database
 from dgamon.device.store.intake import digest_of
-from tests.helpers import DGAMON
+from tests.helpers import DGAMON, format_1_store
 from tests.sites import Rig, copy_of, frames_of, outcome, soon
 
 RUNS_PER_KILL = 6
@@ -106,9 +104,7 @@ def _dump(folder):
 
 
 def kill_migrations(root, random, kills):
-    with tarfile.open(Path(__file__).parent / "stores/format1.tar.xz") as tar:
-        (old := root / "old").mkdir(parents=True)
-        (old / "dgamon.db").write_bytes(tar.extractfile("dgamon.db").read())
+    old = format_1_store(root / "old")
     expected, counts = _dump(copy_of(old, root / "calm")), Counter()
     while counts.total() < kills:
         folder = copy_of(old, root / "rough")

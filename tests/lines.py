@@ -34,26 +34,12 @@ from dgamon.simulators.ppm_monitor import PpmMonitor, default_profile, reading_o
 from dgamon.simulators.schedule import Site
 from dgamon.simulators.serve import PTY, serve
 from dgamon.simulators.transformer import Transformer
-from tests.helpers import wait_for
+from tests.helpers import listening, wait_for
 from tests.years import START
 
 LINES = [("traces", link) for link in ("serial", "modbus-rtu", "modbus-tcp")]
 LINES += [("ppm", link) for link in ("modbus-rtu", "modbus-tcp")]
 FAST_BAUD = 4_000_000
-
-
-@contextmanager
-def listening(server):
-    """Run `server(ready, done)` in a thread. Yields its address."""
-    addresses, done = [], threading.Event()
-    thread = threading.Thread(target=server, args=(addresses.append, done.is_set))
-    thread.start()
-    try:
-        wait_for(lambda: addresses or not thread.is_alive())
-        yield addresses[0]
-    finally:
-        done.set()
-        thread.join()
 
 
 def served(instrument, link, line=None, echo=False):

@@ -4,7 +4,6 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from dgamon.simulators.chromatograph import Chromatograph
 from dgamon.simulators.instrument import Instrument
 from dgamon.simulators.schedule import Site
 from dgamon.simulators.transformer import Transformer
-from tests.helpers import DGAMON, PATIENCE_S, serving
+from tests.helpers import DGAMON, PATIENCE_S, serving, wait_for
 from tests.years import START
 
 # Root without its right to ignore permissions.
@@ -25,12 +24,8 @@ POWERLESS = ["setpriv", "--bounding-set=-dac_override,-dac_read_search,-fowner"]
 OTHER_USER = 54321
 
 
-def soon(condition, pause_s=0.003):
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline_s, "waited in vain"
-        time.sleep(pause_s)
-    return value
+def soon(condition):
+    return wait_for(condition, pause_s=0.003)
 
 
 def children(pid):

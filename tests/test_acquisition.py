@@ -20,8 +20,8 @@ from dgamon.simulators.ppm_monitor import PpmMonitor, default_profile
 from dgamon.simulators.ptys import NullModem
 from dgamon.simulators.schedule import Site
 from dgamon.simulators.transformer import Transformer
-from tests.helpers import wait_for
-from tests.lines import FAST_BAUD, acquiring, configure, events, faults, listening, served, stored
+from tests.helpers import listening, wait_for
+from tests.lines import FAST_BAUD, acquiring, configure, events, faults, served, stored
 from tests.years import START
 
 SITE = Site(START, chromatograph=Chromatograph(length_s=60), last_day=0.5)

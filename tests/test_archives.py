@@ -19,7 +19,7 @@ from dgamon.device.archives.backup import restore
 from dgamon.device.settings import read_settings
 from dgamon.simulators.chromatograph import STANDARD_PPM, Chromatograph
 from tests.conftest import need
-from tests.helpers import DGAMON, ask, refusal, write_trace
+from tests.helpers import DGAMON, ask, format_1_store, refusal, write_trace
 from tests.sites import OTHER_USER, POWERLESS, Rig, copy_of, frames_of, outcome, soon
 
 FRAMES = frames_of(6)
@@ -168,6 +168,7 @@ def test_the_bundle_holds_no_secret(site, tmp_path, broken):
     (config.parent / "tell.sh").chmod(0o755)
     config.write_text(config.read_text() + OUTPUTS.format(port=1883) + "oops\n" * broken)
     said = f"the command failed: {SECRETS[1]} https://old:pass@example.invalid/{SECRETS[4]}?key=0ld-key"
+    said += f", and it ended with status 1 (+ login {SECRETS[2]})"
     (folder / "demo.log").write_text(said)
     subprocess.run(
         [DGAMON, "password", "--data", folder], input="h4shed-Password\n" * 2, text=True, check=True
@@ -217,8 +218,7 @@ def as_reader(*arguments):
 def test_who_may_only_read_reads_everything_and_changes_nothing(site, tmp_path, state):
     folder, count = copy_of(site.folder, tmp_path / "data"), len(FRAMES)
     if state == "format 1":
-        with tarfile.open(Path(__file__).parent / "stores/format1.tar.xz") as tar:
-            (folder / "dgamon.db").write_bytes(tar.extractfile("dgamon.db").read())
+        format_1_store(folder)
         count = ask("status", "--data", copy_of(folder, tmp_path / "copy"))["stored"]
     give_away(folder)
     with ExitStack() as stack:

@@ -8,12 +8,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from dgamon.core.times import DAY_MS
 from dgamon.device.doctor.checklist import examine
 from tests.conftest import need
 from tests.helpers import ask, command
 from tests.sites import OTHER_USER, Rig, copy_of, frames_of, soon
-
-DAY_MS = 86_400_000
 
 
 @pytest.fixture(scope="module")

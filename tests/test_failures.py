@@ -15,8 +15,9 @@ from random import Random
 import pytest
 
 from dgamon.core.errors import InputError
+from dgamon.core.times import DAY_MS, to_ms
 from dgamon.device.storage import KEEP_LATEST, StorageSettings, keep_budget, space_of
-from dgamon.device.store.alarms import all_alarms
+from dgamon.device.store.alarms import changes_after
 from dgamon.device.store.database import PAGE_BYTES, open_database
 from dgamon.device.store.events import standing_faults
 from dgamon.device.store.repair import mend
@@ -27,12 +28,6 @@ from tests.usage import WITH_MODBUS, over_the_years
 
 FRAMES = frames_of(60, onset_day=30)
 SPARE = 10  # frames that the `site` has not had
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture(scope="module")
@@ -162,6 +157,21 @@ def test_an_alarm_whose_row_is_spoilt_is_raised_again(stack, tmp_path, site):
     rig.finish()
     assert "rows of alarms were lost" in rig.events("store")[0]
     assert standing(rig.folder) == standing(site[1]) != set()
+
+
+@pytest.mark.parametrize(
+    ("table", "row"), [("marks", "'T1', x'00'"), ("forced", "'H2', x'00'"), ("extremes", "0, '[', x''")]
+)
+def test_a_spoilt_row_that_would_stop_polling_the_outputs_or_the_trends_is_dropped(
+    tmp_path, site, table, row
+):
+    folder = copy_of(site[0], tmp_path / "data")
+    with closing(open_database(folder)) as db:
+        db.execute(f"INSERT INTO {table} VALUES ('T1', {row})")
+    mend(folder)
+    with closing(open_database(folder)) as db:
+        assert not db.execute(f"SELECT * FROM {table}").fetchall()
+    assert outcome(folder) == outcome(site[0])
 
 
 KERNEL = """
@@ -333,12 +343,13 @@ def test_the_budget_takes_the_oldest_ordinary_traces_and_nothing_else(tmp_path, 
         assert [run for run, *_ in gone()[:40]] == list(range(3, 43))  # the first two are no samples
         assert len(gone()) < 110
         assert not standing_faults(db, "")
-        keep_budget(db, folder, StorageSettings(max_mb=0.1, min_free_mb=0, alarm_days=3))
+        keep_budget(db, folder, StorageSettings(max_mb=0.1, min_free_mb=0, alarm_days=1))
         assert "no old trace is left" in standing_faults(db, "")[0].text
         assert {kind for _, kind, _ in gone()} == {"sample"}
         assert len(FRAMES) - KEEP_LATEST >= gone()[-1][0] > 130
-        for alarm in all_alarms(db):
-            assert all(abs(time_ms / 1000 - alarm.time.timestamp()) > 3 * 86_400 for *_, time_ms in gone())
+        for change in changes_after(db, 0):
+            for moment in change.alarm.since, change.alarm.time:
+                assert all(abs(time_ms - to_ms(moment)) > DAY_MS for *_, time_ms in gone())
         notices = [text for (text,) in db.execute("SELECT text FROM events WHERE text LIKE 'deleted%'")]
         assert sum(int(text.split()[5]) for text in notices) == len(gone())
     assert outcome(folder) | {"traces": None} == before | {"traces": None}

@@ -2,10 +2,8 @@
 
 import csv
 import os
-import tarfile
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
@@ -17,7 +15,7 @@ from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.imports import add_tanks
 from dgamon.device.store.results import Selection, readings
 from dgamon.drivers.files.tables import read_history
-from tests.helpers import ask, dgamon, refusal
+from tests.helpers import ask, dgamon, format_1_store, refusal
 from tests.test_files import saved
 from tests.test_tables import utc
 
@@ -38,10 +36,7 @@ def kept(folder, lab=False):
 @pytest.fixture
 def site(tmp_path):
     """A daemon's store with one configured tank, and its name."""
-    with tarfile.open(Path(__file__).parent / "stores/format1.tar.xz") as tar:
-        (folder := tmp_path / "site").mkdir()
-        for member in tar:
-            (folder / member.name).write_bytes(tar.extractfile(member).read())
+    folder = format_1_store(tmp_path / "site")
     return folder, kept(folder)[0]["tank"]
 
 

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import pytest
 
+from dgamon.core.times import DAY_MS, HOUR_MS
 from dgamon.device import acquisition
-from dgamon.device.run_times import DAY_MS, HOUR_MS, advance
+from dgamon.device.run_times import advance
 from dgamon.drivers.links.settings import LINKS
 from dgamon.simulators.chromatograph import Chromatograph
 from dgamon.simulators.instrument import Instrument

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
+from typing import get_args
 
 import msgspec
 import pytest
@@ -17,7 +18,7 @@ from dgamon.device import polling
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import Selection, readings
 from dgamon.drivers.links.mailbox import LinkError
-from dgamon.drivers.links.points import ORDERS, Point, blocks_of
+from dgamon.drivers.links.points import Order, Point, blocks_of
 from dgamon.drivers.links.ppm import decode, result_of
 from dgamon.drivers.links.ppm_link import PpmLink
 from dgamon.drivers.links.profiles import PpmProfile, read_profile
@@ -25,7 +26,8 @@ from dgamon.drivers.links.settings import LinkSettings
 from dgamon.simulators.modbus_server import ppm_device, serve_modbus
 from dgamon.simulators.ppm_monitor import PpmMonitor, default_profile, reading_of
 from dgamon.simulators.schedule import Site, Slot
-from tests.lines import configure, events, faults, listening, served
+from tests.helpers import listening
+from tests.lines import configure, events, faults, served
 from tests.years import START
 
 GASES = ["H2", "CO", "CO2", "CH4", "C2H4", "C2H6", "C2H2"]
@@ -279,13 +281,13 @@ def layout(kind, word_order, byte_order, shift=0):
 
 @pytest.mark.parametrize("kind", ["float32", "uint32", "uint16"])
 def test_a_wrong_order_is_never_believed_even_with_no_constant(kind):
-    for day, right in product(range(20), product(ORDERS, ORDERS)):
+    for day, right in product(range(20), product(get_args(Order), repeat=2)):
         true, tables, words = reading_of(Site(START), Slot(day)), layout(kind, *right), {}
         for gas, at in tables["gases"].items():
             words |= Point("holding", at, kind, *right).encode(true[gas] / tables["scale"])
         good = judged(tables, words)
         assert (good.quality, good.ppm["H2"]) == ("good", pytest.approx(true["H2"], abs=0.051))
-        for wrong in product(ORDERS, ORDERS):
+        for wrong in product(get_args(Order), repeat=2):
             result = judged(layout(kind, *wrong), words)
             assert result == good or result.quality == "invalid"
         assert judged(layout(kind, *right, shift=1), words).quality != "good"
@@ -325,6 +327,13 @@ def test_a_bad_profile_is_refused_with_its_cause(tmp_path, change, cause):
         tomli_w.dumps({k: x for k, x in (BASE | change).items() if x is not None})
     )
     with pytest.raises(InputError, match=cause):
+        read_profile(path)
+
+
+@pytest.mark.parametrize("text", ["", "# to be filled in\n"])
+def test_an_empty_profile_is_not_the_default_one(tmp_path, text):
+    (path := tmp_path / "profile.toml").write_text(text)
+    with pytest.raises(InputError, match="is empty"):
         read_profile(path)
 
 

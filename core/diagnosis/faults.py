@@ -2,8 +2,7 @@
 
 from typing import cast
 
-from dgamon.core.gases import MAX_PPM as MAX_PPM
-from dgamon.core.gases import Ppm
+from dgamon.core.gases import MAX_PPM, Ppm
 
 GASES = ("H2", "CH4", "C2H6", "C2H4", "C2H2")
 

@@ -16,6 +16,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from dgamon.core.errors import InputError
+from dgamon.core.times import time_text
 from dgamon.device import lock
 from dgamon.device.archives.packing import Progress, packing, unpack
 from dgamon.device.archives.settings_files import SettingsFile, collect, lay_out
@@ -141,7 +142,7 @@ def restore(archive: Path, folder: Path, config: Path | None, user: str, progres
             _replace({folder / name: ((scratch / name).read_bytes(), 0o644)}, folder, aside)
         kept = aside if (folder / FILE_NAME).exists() or any(aside.iterdir()) else None
         with closing(open_database(scratch)) as db:
-            what = f"{user} restored {manifest.stored} runs from the backup of {manifest.made:%Y-%m-%d %H:%M}"
+            what = f"{user} restored {manifest.stored} runs from the backup of {time_text(manifest.made)}"
             add_event(db, None, "restore", f"{what}; what it replaced is in {aside.name}" if kept else what)
             add_event(db, None, "daemon", "stopped")  # or its next start would report a crash
         hand_over(scratch / FILE_NAME)

@@ -19,19 +19,18 @@ from dgamon.core.errors import InputError
 from dgamon.core.times import to_ms
 from dgamon.device.archives.packing import packing
 from dgamon.device.archives.secrets import Censor
-from dgamon.device.archives.settings_files import TOML_KEYS, collect
+from dgamon.device.archives.settings_files import TOML_KEYS, TRACE_KEYS, collect
 from dgamon.device.doctor.checklist import examine
 from dgamon.device.status import read_status
 from dgamon.device.store.alarms import all_alarms
 from dgamon.device.store.analyses import load_run
 from dgamon.device.store.database import Database, open_database
 from dgamon.device.store.events import latest_events
-from dgamon.device.store.models import list_models
-from dgamon.device.store.results import Selection, readings
+from dgamon.device.store.models import all_states, list_models
+from dgamon.device.store.results import Selection, readings, tank_names
 
 EVENTS, RESULTS, LOG_LINES, LOG_BYTES = 5000, 2000, 5000, 2**20
 SPECIAL = 5  # the latest so many standards, blanks, runs that crashed the worker, and unreadable frames
-TRACE_KEYS = {"standard", "blank", "levels"}
 QUOTING = {"doctor.json", "status.json", "logs/events.json"}  # their messages may quote the settings
 LIBRARIES = "dgamon", "numpy", "numba", "scipy", "pymodbus", "pyserial"
 
@@ -112,7 +111,6 @@ def _add_logs(bundle: _Bundle, folder: Path) -> None:
 
 
 def _add_store(bundle: _Bundle, db: Database, folder: Path) -> None:
-    states = "SELECT name, state FROM monitors WHERE state IS NOT NULL"
     parts: dict[str, Callable[[], object]] = {
         "status.json": lambda: read_status(db, folder),
         "logs/events.json": lambda: latest_events(db, EVENTS),
@@ -120,9 +118,7 @@ def _add_store(bundle: _Bundle, db: Database, folder: Path) -> None:
         "results.json": lambda: list(readings(db, Selection(), last=RESULTS)),
         "models/trees.json": lambda: list_models(db, "tree"),
         "models/calibrations.json": lambda: list_models(db, "calibration"),
-        "models/states.json": lambda: {
-            name: msgspec.json.decode(state) for name, state in db.execute(states)
-        },
+        "models/states.json": lambda: all_states(db),
     }
     for name, read in parts.items():
         with bundle.part(name):
@@ -133,7 +129,7 @@ def _add_traces(bundle: _Bundle, db: Database, count: int) -> None:
     """As files that `dgamon peaks` and `dgamon analyze` read."""
     query = "SELECT id, tank, kind FROM runs JOIN traces ON run = id WHERE {} ORDER BY id DESC LIMIT ?"
     runs = set(db.execute(query.format("crashes"), (SPECIAL,)))
-    for (tank,) in db.execute("SELECT name FROM tanks").fetchall():
+    for tank in tank_names(db):
         for kind, limit in {"sample": count, "standard": SPECIAL, "blank": SPECIAL}.items():
             runs |= set(db.execute(query.format("tank = ? AND kind = ?"), (tank, kind, limit)))
     for alarm in all_alarms(db)[-SPECIAL:]:

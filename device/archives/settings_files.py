@@ -16,6 +16,7 @@ from dgamon.device.store.database import FILE_NAME
 from dgamon.drivers.files.text import decode, read_bytes
 
 TOML_KEYS = {"method", "profile"}  # these name further TOML files
+TRACE_KEYS = {"standard", "blank", "levels"}
 NO_FILE_KEYS = {"data", "address", "name", "tanks", "password", "username"}
 ELSEWHERE = "elsewhere"  # beside the settings, for files that were outside their folder
 
@@ -55,7 +56,7 @@ def _paths_in(file: SettingsFile) -> Iterator[tuple[str, str]]:
         if isinstance(text, str) and keys[-1] not in NO_FILE_KEYS and os.path.isfile(path := folder / text):  # noqa: PTH113
             own = _normal(path).is_relative_to(folder) and not path.name.startswith(FILE_NAME)
             if own or "command" not in keys:  # a command may be any program of the system's
-                yield keys[0] if keys[0] in ("standard", "blank", "levels") else keys[-1], text
+                yield keys[0] if keys[0] in TRACE_KEYS else keys[-1], text
 
 
 def collect(config: Path, wanted: Callable[[str], bool] = lambda key: True) -> list[SettingsFile]:

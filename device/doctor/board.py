@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dgamon.core.errors import InputError
+from dgamon.core.times import time_text
 from dgamon.device import lock
 from dgamon.device.archives.settings_files import collect
 from dgamon.device.clock import HOW_TO_SET, clock_problem
@@ -19,6 +20,7 @@ from dgamon.device.settings import read_settings
 from dgamon.device.storage import MB, StorageSettings, space_of, space_problem
 from dgamon.device.store.database import FILE_NAME, explain, open_database
 from dgamon.device.store.repair import damage_in
+from dgamon.drivers.addresses import split_address
 
 
 def _or_well(problems: Sequence[Finding], well: str) -> Sequence[Finding]:
@@ -78,10 +80,7 @@ def check_disk(site: Site) -> Iterator[Finding]:
     budget = site.found_settings.storage if site.found_settings else StorageSettings()
     space = space_of(site.found_db, site.folder)
     if problem := space_problem(space, budget):
-        yield (
-            problem,
-            f"free some space on the disk of {site.folder}, or change [storage] in the settings",
-        )
+        yield problem, f"free some space on the disk of {site.folder}, or change [storage] in the settings"
     else:
         yield f"{space.free_bytes / MB:,.0f} MB free; the store takes {space.used_bytes / MB:,.1f} MB"
 
@@ -90,7 +89,7 @@ def check_clock(site: Site) -> Iterator[Finding]:
     if problem := clock_problem(site.found_db):
         yield problem, HOW_TO_SET
     else:
-        yield f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC. If your watch disagrees: {HOW_TO_SET}"
+        yield f"{time_text(datetime.now(UTC))} UTC. If your watch disagrees: {HOW_TO_SET}"
 
 
 def check_daemon(site: Site) -> Iterator[Finding]:
@@ -117,10 +116,10 @@ def check_listeners(site: Site) -> Iterator[Finding]:
     faults = [text for kind, text in site.faults("").items() if kind not in others]
     yield from ((text, f"mend the settings or the peer, and see {LOG}") for text in faults)
     for name, address in listening.items():
-        host, _, port = address.rpartition(":")
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host := host.strip("[]"), host)
+        host, port = split_address(address, 0)
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         try:
-            socket.create_connection((host, int(port)), timeout=2).close()
+            socket.create_connection((host, port), timeout=2).close()
         except OSError as error:
             yield f"{name} does not answer on {address}: {error}", f"{RESTART}; see {LOG}"
         else:

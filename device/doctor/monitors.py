@@ -7,11 +7,10 @@ from dgamon.core.alarms.limits import DEFAULT
 from dgamon.core.errors import InputError
 from dgamon.device import lock
 from dgamon.device.doctor.site import Finding, Site, UnknownError, split
-from dgamon.device.store.models import list_models
+from dgamon.device.store.models import chromatographs, list_models
 from dgamon.drivers.links.probe import check_link
 
 CALIBRATION_DAYS = 92  # a quarter: three monthly standard runs have been missed or refused
-CARRIER_DAYS = 30  # time to order a bottle
 
 
 def check_links(site: Site) -> Iterator[Finding]:
@@ -42,10 +41,9 @@ def check_instruments(site: Site) -> Iterator[Finding]:
 
 
 def check_calibrations(site: Site) -> Iterator[Finding]:
-    tried, step = list_models(site.db, "calibration"), "run the standard gas: dgamon calibrate"
-    query = "SELECT name FROM monitors WHERE configured AND method IS NOT NULL ORDER BY name"
-    for (name,) in site.db.execute(query).fetchall():
-        own = [each for each in tried if each.monitor == name]
+    step = "run the standard gas: dgamon calibrate"
+    for name in chromatographs(site.db, configured=True):
+        own = list_models(site.db, "calibration", name)
         if not (adopted := [each for each in own if each.model.adopted]):
             yield f"{name}: not calibrated yet", step
         elif not own[-1].model.adopted:
@@ -62,13 +60,12 @@ def check_carrier(site: Site) -> Iterator[Finding]:
             days = bottle.days_left
             left = "no forecast yet" if days is None else f"about {days:.0f} days left"
             text = f"{monitor.name}: {bottle.pressure_kpa:,.0f} kPa, {left}"
-            low = days is not None and days < CARRIER_DAYS
-            yield (text, "change the bottle, then dgamon log bottle-changed") if low else text
+            yield (text, "change the bottle, then dgamon log bottle-changed") if bottle.low else text
 
 
 def check_data(site: Site) -> Iterator[Finding]:
     step = "mend any failure above, then dgamon measure-now"
-    for tank in (tank for monitor in site.status.monitors for tank in monitor.tanks):
+    for tank in site.status.tanks:
         if tank.latest is None or tank.age_s is None:
             yield f"{tank.name}: no result yet", step
             continue
@@ -78,7 +75,7 @@ def check_data(site: Site) -> Iterator[Finding]:
 
 def check_limits(site: Site) -> Iterator[Finding]:
     step = "choose this transformer's own: dgamon limits preview, then dgamon limits set"
-    for tank in (tank for monitor in site.status.monitors for tank in monitor.tanks):
+    for tank in site.status.tanks:
         default = tank.limits == DEFAULT
         yield (
             (f"{tank.name}: still the defaults", step) if default else f"{tank.name}: {tank.limits.source}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from dgamon.core.alarms.limits import HYDROCARBONS, THC
 from dgamon.core.runs import Floats, Health
-from dgamon.core.times import DAY_MS as DAY_MS
+from dgamon.core.times import DAY_MS
 from dgamon.device.store.database import Database, now_ms
 
 LAG_RESULTS = 32  # are left for readers to work out, so that most readings cost no write

@@ -49,6 +49,10 @@ def write_state(db: Database, monitor: str, state: bytes | None) -> None:
     db.execute("UPDATE monitors SET state = ? WHERE name = ?", (state, monitor))
 
 
+def drop_lessons(db: Database, monitor: str) -> None:
+    db.execute("DELETE FROM lessons WHERE monitor = ?", (monitor,))
+
+
 def all_states(db: Database) -> dict[str, Any]:
     """As plain data, because the record that they stand for brings numba with it."""
     rows = db.execute("SELECT name, state FROM monitors WHERE state IS NOT NULL")

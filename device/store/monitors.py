@@ -6,10 +6,12 @@ import msgspec
 
 from dgamon.core.method import Level, Method, Recipe
 from dgamon.core.results import version_of
+from dgamon.core.times import HOUR_MS
 from dgamon.device.settings import Monitor
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.intake import add_tank
+from dgamon.device.store.models import drop_lessons
 from dgamon.drivers.frames import decode_run, encode_run
 
 
@@ -56,7 +58,7 @@ def register(db: Database, monitors: Sequence[Monitor]) -> None:
             name = settings.name
             query = "INSERT INTO monitors (name, configured, basis, stale_after_ms) VALUES (?1, 1, '', ?2)"
             query += " ON CONFLICT DO UPDATE SET configured = 1, stale_after_ms = ?2"
-            db.execute(query, (name, round(settings.stale_after_h * 3_600_000)))
+            db.execute(query, (name, round(settings.stale_after_h * HOUR_MS)))
             if method:
                 _set_method(db, name, method)
             else:
@@ -81,7 +83,7 @@ def _set_method(db: Database, name: str, method: Method) -> None:
         news = f"changed from {old_version} to {version}; tracking and calibration {effect}"
         add_event(db, name, "method", news)
     if state is None:
-        db.execute("DELETE FROM lessons WHERE monitor = ?", (name,))
+        drop_lessons(db, name)
     query = "UPDATE monitors SET method = ?, basis = ?, state = ? WHERE name = ?"
     db.execute(query, (version, basis, state, name))
     db.execute("DELETE FROM faults WHERE monitor = ? AND kind = 'registers'", (name,))

@@ -31,6 +31,9 @@ _JSON = {
     ("alarm_changes", "body"): None,
     ("watches", "limits"): "NULL",
     ("watches", "trends"): "NULL",
+    ("marks", "body"): None,
+    ("forced", "body"): None,
+    ("extremes", "names"): None,
 }
 
 

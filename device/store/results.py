@@ -130,7 +130,7 @@ def chosen_tanks(db: Database, tank: str | None) -> list[str]:
     return tank_names(db, configured=True) if tank is None else [tank]
 
 
-def one_of(what: str, names: list[str]) -> str:
+def _one_of(what: str, names: list[str]) -> str:
     if len(names) != 1:
         raise InputError(
             f"choose a {what} with --{what}: {', '.join(names)}" if names else f"there is no {what} yet"
@@ -140,7 +140,7 @@ def one_of(what: str, names: list[str]) -> str:
 
 def one_tank(db: Database, tank: str | None) -> str:
     """That tank, or else the only one."""
-    return one_of("tank", chosen_tanks(db, tank))
+    return _one_of("tank", chosen_tanks(db, tank))
 
 
 def tanks_of(db: Database, monitor: str | None) -> tuple[str, list[str]]:
@@ -150,7 +150,7 @@ def tanks_of(db: Database, monitor: str | None) -> tuple[str, list[str]]:
         tanks.setdefault(name, []).append(tank)
     if monitor is not None and monitor not in tanks:
         raise InputError(f"there is no monitor {monitor!r}; the monitors are {', '.join(tanks)}")
-    monitor = monitor or one_of("monitor", list(tanks))
+    monitor = monitor or _one_of("monitor", list(tanks))
     return monitor, tanks[monitor]
 
 

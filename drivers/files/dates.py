@@ -7,8 +7,7 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import plain
-from dgamon.drivers.files.days import Fail, read_days
-from dgamon.drivers.files.days import Order as Order
+from dgamon.drivers.files.days import Fail, Order, read_days
 
 FIRST_YEAR, LAST_YEAR = 1950, 2199
 

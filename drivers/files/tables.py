@@ -27,8 +27,6 @@ from dgamon.drivers.files.records import Sample
 from dgamon.drivers.files.text import read_bytes
 from dgamon.drivers.files.when import row_times, time_columns
 
-__all__ = ["Sample", "read_history", "read_samples"]
-
 _QUALITIES: dict[str, Quality] = {
     **dict.fromkeys(("good", "ok", "valid"), "good"),
     **dict.fromkeys(("suspect", "uncertain", "questionable"), "suspect"),

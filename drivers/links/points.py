@@ -12,7 +12,6 @@ NumberType = Literal["uint16", "int16", "uint32", "int32", "float32", "float64"]
 Type = NumberType | Literal["calendar"]
 Words = Mapping[tuple[Bank, int], int]
 
-ORDERS: tuple[Order, ...] = ("high-first", "low-first")
 FORMATS = {
     "uint16": ">H",
     "int16": ">h",

@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from dgamon.core.gases import MAX_PPM
 from dgamon.core.results import Result, Value
 from dgamon.core.runs import Health
 from dgamon.drivers.links.mailbox import BadReplyError
 from dgamon.drivers.links.points import Words
 from dgamon.drivers.links.profiles import EXTRAS, Measurement, PpmProfile, Stamp, Status
 
-MIN_PPM, MAX_PPM = 1e-6, 1e6
+MIN_PPM = 1e-6
 # The ends of a type's range mean "no value" or "over range" in most monitors, and a true value in none.
 EXTREMES = {
     "uint16": (2**16 - 1,),

@@ -5,13 +5,15 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from dgamon.core.gases import FAULT_GASES, formula_of
+from dgamon.core.errors import InputError
+from dgamon.core.gases import AIR_GASES, FAULT_GASES, formula_of
 from dgamon.core.method import Table
 from dgamon.drivers.files.text import read_toml
 from dgamon.drivers.links.points import Bank, Block, NumberType, Order, Point, Type, blocks_of
 from dgamon.drivers.links.settings import Address, Profile
 
-GASES = (*FAULT_GASES, "O2", "N2")
+GASES = (*FAULT_GASES, *AIR_GASES)
+MAX_TANKS = 16
 # What else a monitor may measure, and the range that is possible.
 EXTRAS = {"water_ppm": (0, 5000), "oil_c": (-60, 200), "oven_c": (-60, 450), "carrier_kpa": (-150, 40_000)}
 
@@ -99,7 +101,7 @@ class PpmProfile(Table, frozen=True, kw_only=True):
     time: Stamp | None = None
     status: Status | None = None
     tank: TankNumber | None = None
-    tank_offsets: Annotated[tuple[Address, ...], Meta(min_length=1, max_length=16)] = (0,)
+    tank_offsets: Annotated[tuple[Address, ...], Meta(min_length=1, max_length=MAX_TANKS)] = (0,)
     constants: Annotated[tuple[Constant, ...], Meta(max_length=16)] = field(default=(), name="constant")
     measure: Command | None = None
     settle_s: Seconds = 10.0
@@ -155,9 +157,7 @@ class PpmProfile(Table, frozen=True, kw_only=True):
 
     def all_points(self) -> dict[str, Point]:
         return {
-            name if number == 1 or _is_shared(register) else f"{name} of tank {number}": self.point(
-                register, at
-            )
+            name + f" of tank {number}" * (number > 1 and not _is_shared(register)): self.point(register, at)
             for number, at in enumerate(self.tank_offsets, 1)
             for name, register in self.registers.items()
         }
@@ -172,6 +172,8 @@ def _is_shared(register: Register) -> bool:
 
 def read_profile(path: Path) -> Profile | PpmProfile:
     """Keys that only a monitor of ppm has tell its profile from a mailbox's."""
-    if {"gases", "first_register", "type"} & set(read_toml(path, dict[str, Any])):
+    if not (keys := set(read_toml(path, dict[str, Any]))):
+        raise InputError(f"{path} is empty; fill it in, or leave the profile out for the default registers")
+    if keys & {"gases", "first_register", "type"}:
         return read_toml(path, PpmProfile)
     return read_toml(path, Profile)

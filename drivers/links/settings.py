@@ -1,12 +1,16 @@
 """How to reach an instrument. Apart from the links, so that reading settings imports no driver."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 
 from dgamon.core.method import Table
+from dgamon.drivers.addresses import split_address
+from dgamon.drivers.links.points import Bank, Order
 
-LINKS = ("serial", "modbus-rtu", "modbus-tcp")
+Link = Literal["serial", "modbus-rtu", "modbus-tcp"]
+LINKS = get_args(Link)
+MODBUS_PORT = 502
 Address = Annotated[int, Meta(ge=0, le=65535)]
 
 OFFER_REGISTERS = 6  # signature, tag, size
@@ -17,8 +21,8 @@ SIGNATURE = 0x44474131  # "DGA1"; a wrong address or word order cannot read as t
 class Profile(Table, frozen=True):
     """Where an instrument keeps its mailbox among the Modbus registers. Addresses are as on the wire."""
 
-    read_from: Literal["holding", "input"] = "holding"
-    word_order: Literal["high-first", "low-first"] = "high-first"
+    read_from: Bank = "holding"
+    word_order: Order = "high-first"
     offer: Address = 0
     cursor: Address = 10
     acknowledge: Address = 12
@@ -48,7 +52,7 @@ class Profile(Table, frozen=True):
 
 
 class LinkSettings(Table, frozen=True, kw_only=True):
-    link: Literal["serial", "modbus-rtu", "modbus-tcp"]
+    link: Link
     address: Annotated[str, Meta(min_length=1)]  # a serial device, or host:port
     unit: Annotated[int, Meta(ge=1, le=255)] = 1
     baud: Annotated[int, Meta(ge=300, le=4_000_000)] = 19200
@@ -67,9 +71,4 @@ class LinkSettings(Table, frozen=True, kw_only=True):
 
 
 def host_and_port(address: str) -> tuple[str, int]:
-    host, colon, port = address.rpartition(":")
-    if not colon or address.endswith("]"):
-        host, port = address, "502"
-    if not (host and port.isdecimal() and int(port) <= 65535):
-        raise ValueError(f"{address!r} is not host:port")
-    return host.strip("[]"), int(port)
+    return split_address(address, MODBUS_PORT)

@@ -15,9 +15,10 @@ from pymodbus import DefinePDU, ExcCodes
 from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.pdu import PDUexception, pack_bitstring
 
+from dgamon.drivers.links.points import Order
 from dgamon.drivers.outputs.listener import Budget, Listener, Master
 from dgamon.drivers.outputs.points import MAP_VERSION, TEST_FLOAT, Snapshot, samples_of
-from dgamon.drivers.outputs.settings import ModbusRtuSettings, ModbusSettings, WordOrder
+from dgamon.drivers.outputs.settings import ModbusRtuSettings, ModbusSettings
 
 READ_BITS, READ_REGISTERS = (1, 2), (3, 4)
 TANK_REGISTERS = 200
@@ -27,7 +28,7 @@ MAX_FRAME_BYTES = 256
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
 
-def registers_of(snapshot: Snapshot, word_order: WordOrder) -> bytes:
+def registers_of(snapshot: Snapshot, word_order: Order) -> bytes:
     """Every register from address 0, as on the wire."""
     slots = max(snapshot, default=0)
     image = bytearray(2 * TANK_REGISTERS * (slots + 1))

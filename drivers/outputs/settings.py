@@ -7,10 +7,11 @@ from msgspec import Meta
 
 from dgamon.core.method import Table
 from dgamon.drivers.addresses import split_address
+from dgamon.drivers.links.points import Order
+from dgamon.drivers.links.settings import MODBUS_PORT
 
 Text = Annotated[str, Meta(min_length=1, max_length=4096, pattern=r"\A[^\x00]*\Z")]
 Unit = Annotated[int, Meta(ge=1, le=247)]
-WordOrder = Literal["high-first", "low-first"]
 LinkAddress = Annotated[int, Meta(ge=0, le=65519)]
 
 # With "TANK300" after it, within the 32 characters that the first edition allows a logical device.
@@ -32,16 +33,16 @@ class ListenerSettings(Table, frozen=True):
 
 
 class ModbusSettings(ListenerSettings, frozen=True):
-    PORT = 502
+    PORT = MODBUS_PORT
 
     unit: Unit = 1
-    word_order: WordOrder = "high-first"
+    word_order: Order = "high-first"
 
 
 class ModbusRtuSettings(Table, frozen=True):
     port: Text
     unit: Unit = 1
-    word_order: WordOrder = "high-first"
+    word_order: Order = "high-first"
     baud: Annotated[int, Meta(ge=300, le=4_000_000)] = 19200
     parity: Literal["N", "E", "O"] = "N"
     stop_bits: Literal[1, 2] = 1

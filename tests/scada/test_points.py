@@ -214,6 +214,7 @@ def test_a_hung_output_is_ended(site, monkeypatch):
 @pytest.mark.parametrize(
     ("outputs", "words"),
     [
+        ({"modbus": {"listen": "502"}}, "'502' is not host:port"),
         ({"modbus": {"listen": "localhost:http"}}, "'localhost:http' is not host:port"),
         ({"modbus": {"allow": ["scada1"]}}, "IPv4 or IPv6 network"),
         ({"command": {"run": ["relay on"]}}, "There is no shell"),
