@@ -172,6 +172,9 @@ QUIET = {
     "a sensor that recovers": history(90, during(50, 70, lambda ppm: ppm | {"H2": 0}), H2=80),
     "a gas that is blank for a while": history(90, during(50, 70, lambda ppm: only("H2", "CO")(0, ppm))),
     "whole ppm on the limit": history(200, rounded, C2H2=2),
+    "whole ppm that flicker": history(
+        200, lambda day, ppm: rounded(day, ppm) | {"C2H2": 1 * (day % 20 in (1, 19.5, 19.75))}
+    ),
     "a monitor that warms up": history(30, lambda day, ppm: scaled(ppm, 1 - np.exp(-3 * day - 0.1)), hours=1),
     "one wild reading and one lost": history(
         70, both(adding(60, 60.1, C2H2=50), during(60.1, 60.3, lambda ppm: scaled(ppm, 0)))
@@ -310,3 +313,18 @@ def test_a_monitor_that_falls_silent_on_a_suspicious_reading_raises_it(processes
             assert len(changes_after(db, 0)) == raised
     (alarm,) = processes.ask("alarms", "list")
     assert alarm["gas"] == "C2H2" and "in one reading after which the monitor failed" in alarm["reason"]
+
+
+def test_a_steady_ramp_is_not_told_again_with_each_monthly_sample(replayed):
+    raised = replayed(history(450, adding(180, per_day=True, C2H4=0.3), hours=720)).raised
+    assert [alarm.level for alarm in raised] == ["caution", "alarm"]
+
+
+def test_a_laboratorys_second_arc_is_told(replayed):
+    raised = replayed(history(200, both(adding(120, C2H2=3), adding(180, C2H2=3)), hours=720)).raised
+    assert [day_of(alarm.time) for alarm in raised if alarm.rule == "rise"] == [120, 180]
+
+
+def test_a_daily_swing_that_begins_is_not_told_every_day(replayed):
+    readings = history(90, lambda day, ppm: swinging(1, H2=12)(day, ppm) if day > 60 else ppm, hours=1)
+    assert len(replayed(readings).raised) == 1

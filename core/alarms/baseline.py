@@ -67,6 +67,7 @@ class Baseline(Struct, omit_defaults=True):
     swings_ppm: list[float] = []  # how far the gas went up and came back within each of the last days
     variance_ppm2: float = 0.0
     readings: int = 0  # behind the variance
+    flicker_ppm: float = 0.0  # 1 once a monitor of whole ppm has been seen to go up one and back
     returning_ppm: float = 0.0
 
     @property
@@ -96,6 +97,10 @@ class Baseline(Struct, omit_defaults=True):
         least_ppm, variance_ppm2, half_ppm = PACES[self.gas][0][0], self.variance_ppm2, self.sure_ppm / 2
         if self.sure_ppm > least_ppm and (before_last < half_ppm or last < half_ppm or ppm < half_ppm):
             return  # a dropout
+        if ppm % 1 or last % 1:
+            self.flicker_ppm = 0.0
+        elif last - ppm == 1:
+            self.flicker_ppm = 1.0
         square = (ppm - 2 * last + before_last) ** 2 / 6
         if self.readings < YOUNG_READINGS:
             small_ppm, large_ppm = sorted([abs(ppm - last), abs(last - before_last)])
@@ -110,7 +115,7 @@ class Baseline(Struct, omit_defaults=True):
 
     def add(self, day: float, ppm: float) -> None:
         if not self.today or day - self.today[-1][0] > 0.04:  # a reading a minute must not swell the state
-            self.today.append((round(day, 3), ppm))
+            self.today.append((day, ppm))
 
     def today_so_far(self) -> tuple[float, float]:
         days, ppms = zip(*self.today, strict=True)
@@ -142,7 +147,7 @@ class Baseline(Struct, omit_defaults=True):
 
     def accept(self, day: float, ppm: float, levels: dict[str, float]) -> None:
         """A person vouches for this level: whatever was higher was false, or is over."""
-        self.days, self.today = [(when, min(then, ppm)) for when, then in self.days], [(round(day, 3), ppm)]
+        self.days, self.today = [(when, min(then, ppm)) for when, then in self.days], [(day, ppm)]
         self.top_ppm, self.sure_ppm = ppm, min(self.sure_ppm, ppm)
         self.settle(day, ppm, levels)
 
@@ -176,10 +181,8 @@ class Baseline(Struct, omit_defaults=True):
         return climb_ppm_day * days + returned_ppm
 
     def _margin_ppm(self, pace: int, level_ppm: float) -> float:
-        margin_ppm = PACES[self.gas][pace].margin_ppm
-        return max(
-            margin_ppm, MARGIN_SIGMAS * self.noise_ppm, self.swing_ppm, MARGIN_SHARES[pace] * level_ppm
-        )
+        scatter_ppm = max(MARGIN_SIGMAS * self.noise_ppm, self.swing_ppm, self.flicker_ppm)
+        return max(PACES[self.gas][pace].margin_ppm, scatter_ppm, MARGIN_SHARES[pace] * level_ppm)
 
     def is_surge(self, from_ppm: float, to_ppm: float) -> bool:
         return to_ppm - from_ppm > self._margin_ppm(0, from_ppm)

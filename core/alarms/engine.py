@@ -1,7 +1,6 @@
 """One tank's readings in, changes to its alarms out. The daemon and every replay use this."""
 
 from collections.abc import Collection
-from copy import deepcopy
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,16 +8,14 @@ from msgspec import Struct, field, structs
 
 from dgamon.core.alarms import soundness, words
 from dgamon.core.alarms.baseline import ACETYLENE, PACES, Baseline
-from dgamon.core.alarms.cadence import GAP_DAYS, Cadence
+from dgamon.core.alarms.cadence import Cadence
+from dgamon.core.alarms.fall import Fall
 from dgamon.core.alarms.gas import Change, GasWatch
 from dgamon.core.alarms.limits import HYDROCARBONS, NO_LIMIT, THC, Limit, TankLimits
 from dgamon.core.alarms.records import Alarm, Rule, Trend
 from dgamon.core.alarms.trend import trend_of
 from dgamon.core.gases import Ppm
 
-DEGASSED_DAYS, DEGASSED_READINGS = 2, 3  # a fall that lasts this long restarts the baselines
-UNLOGGED_DAYS = 30  # a fall that nobody logged clears no alarm before this
-EPISODE_DAYS = 90  # falls closer together than this are one spell of trouble
 DEAD_READINGS = 2  # after so many, a suspicious reading has to stand alone
 ADDED_SIGMAS = 2.0
 
@@ -37,14 +34,10 @@ class Watch(Struct, omit_defaults=True):
     cadence: Cadence = field(default_factory=Cadence)
     repeats: soundness.Repeats = field(default_factory=soundness.Repeats)
     trouble: soundness.Trouble = field(default_factory=soundness.Trouble)
+    fall: Fall = field(default_factory=Fall)
     opened_day: float = 0.0  # of the readings that are not yet in a daily median
     suspicious: list[str] = []  # gases that would raise or escalate an alarm if the next reading agrees
     dead_readings: int = 0
-    fallen_day: float = 0.0
-    fallen_readings: int = 0
-    former: dict[str, Baseline] = {}  # from before a fall that nobody logged
-    spared: bool = False  # that fall left a gas as it was
-    clears_from_day: float = 0.0
 
     @property
     def time(self) -> datetime | None:
@@ -85,9 +78,8 @@ class Watch(Struct, omit_defaults=True):
         for gas, value in known.items():
             each, limit = self.gases[gas], limits.gases.get(gas, NO_LIMIT)
             if each.standing or limit.level_of(value) or each.baseline.rise(day, value):
-                wary = gas in doubtful or (gas != ACETYLENE and self.spared and self._is_down())
-                readings = 3 if wary else 1 if self.cadence.is_sparse else 2
-                changes += each.raise_alarms(self.cadence, each.confirmed_ppm(readings), limit)
+                confirmed_ppm = each.confirmed_ppm(self._readings_needed(gas, doubtful))
+                changes += each.raise_alarms(self.cadence, confirmed_ppm, limit)
                 changes += self._calm(each, limit)
                 self.suspicious += [gas] * each.is_suspicious(day, limit)
         return Verdict(changes, self.suspicious, self.trouble.take(day, self._fault()), notice)
@@ -116,7 +108,7 @@ class Watch(Struct, omit_defaults=True):
     def restart(self) -> None:
         """The oil was degassed or changed. The next believable reading clears what it does not support."""
         self._restart_baselines()
-        self.former, self.clears_from_day = {}, 0.0
+        self.fall = Fall()
         for each in self.gases.values():
             each.recent = []
             each.hasten("level")
@@ -138,7 +130,7 @@ class Watch(Struct, omit_defaults=True):
     def added_ppm(self) -> dict[str, float] | None:
         """The gas made since the oldest standing rise began. A change within the noise is 0."""
         rises = [each.standing["rise"] for each in self.gases.values() if "rise" in each.standing]
-        if not rises or self.fallen_readings:
+        if not rises or self.fall.readings:
             return None
         origin, added = min(rises, key=lambda standing: standing.alarm.since).origin_ppm, {}
         for gas in (gas for gas in origin if gas in self.last_ppm and gas != THC):
@@ -146,6 +138,12 @@ class Watch(Struct, omit_defaults=True):
             clear = change_ppm > ADDED_SIGMAS * self.gases[gas].baseline.noise_ppm
             added[gas] = round(change_ppm, 3) if clear else 0.0
         return added if any(added.values()) else None
+
+    def _readings_needed(self, gas: str, doubtful: Collection[str]) -> int:
+        # A monitor with a failed column flickers, but acetylene cannot wait on that.
+        if gas in doubtful or (gas != ACETYLENE and self.fall.spared and self.fall.is_down(self.last_ppm)):
+            return 3
+        return 1 if self.cadence.is_sparse else 2
 
     def _last_known_ppm(self, gas: str) -> float:
         return each.ppm if (each := self.gases.get(gas)) and each.recent else 0.0
@@ -159,8 +157,9 @@ class Watch(Struct, omit_defaults=True):
         if day - self.opened_day >= 1:
             self._close_day()
         notice = self._follow_falls(ppm)
+        fallen, frozen = bool(self.fall.readings), self.repeats.frozen
         for gas, value in ppm.items():
-            self.gases[gas].take(day, value, ppm, bool(self.fallen_readings), self.repeats.frozen)
+            self.gases[gas].take(day, value, ppm, fallen, frozen)
         return notice
 
     def _close_day(self) -> None:
@@ -171,78 +170,48 @@ class Watch(Struct, omit_defaults=True):
         self.opened_day = self.day
 
     def _restart_baselines(self) -> None:
-        self.fallen_readings, self.opened_day, self.suspicious = 0, self.day, []
+        self.opened_day, self.suspicious = self.day, []
         for each in self.gases.values():
             each.baseline.restart(self.day)
             each.vanished_day = None
 
     def _follow_falls(self, ppm: dict[str, float]) -> str | None:
-        baselines = self.baselines
-        if self.former and soundness.have_returned(ppm, baselines, self.former):
-            for gas, baseline in self.former.items():
-                self.gases[gas].baseline = baseline.resumed(self.day)
-            self.fallen_readings = 0
-            return (
-                None if self.spared else "the gases are back; the baselines from before their fall hold again"
-            )
-        if not soundness.have_fallen(ppm, baselines):
-            self.fallen_readings = 0
-            return None
-        if not self.fallen_readings:
-            if not self.former or self.day - self.fallen_day > EPISODE_DAYS:
-                self.former = deepcopy(baselines)
-            self.fallen_day, self.clears_from_day = self.day, self.day + UNLOGGED_DAYS
-        self.fallen_readings += 1
-        if self.fallen_readings < DEGASSED_READINGS or self.day - self.fallen_day < DEGASSED_DAYS:
-            return None
-        self.spared = soundness.is_any_spared(ppm, baselines)
-        self._restart_baselines()
-        return (
-            None
-            if self.spared
-            else "most gases fell and stayed low, as after degassing; the baselines start again"
-        )
-
-    def _is_down(self) -> bool:
-        """Most gases are too low to believe."""
-        if self.fallen_readings or not self.former:
-            return bool(self.fallen_readings)
-        ppm, former = self.last_ppm, self.former
-        return soundness.have_fallen(ppm, former) if self.spared else soundness.is_air(ppm, former)
+        match self.fall.take(self.day, ppm, self.baselines):
+            case "undone":
+                for gas, baseline in self.fall.former.items():
+                    self.gases[gas].baseline = baseline.resumed(self.day)
+                notice = "the gases are back; the baselines from before their fall hold again"
+            case "lasted":
+                self._restart_baselines()
+                notice = "most gases fell and stayed low, as after degassing; the baselines start again"
+            case None:
+                return None
+        return None if self.fall.spared else notice
 
     def _fault(self) -> str | None:
-        if self._is_down():
+        if self.fall.is_down(self.last_ppm):
             return "most gases fell at once; if the oil was degassed, log it with `dgamon log degassed`"
         if self.repeats.frozen:
             return "the readings are frozen: no gas changes"
         if lost := self._lost():
             return f"{', '.join(lost)} vanished at once"
-        blank = [
-            gas for gas, each in self.gases.items() if gas not in self.repeats.ppm and self._is_missed(each)
-        ]
+        day, ppm = self.day, self.last_ppm
+        blank = [gas for gas, each in self.gases.items() if gas not in ppm and each.is_missed(day)]
         return f"no value for {', '.join(blank)}" if blank else None
 
     def _lost(self) -> list[str]:
-        return [
-            gas
-            for gas, each in self.gases.items()
-            if each.vanished_day is not None and gas in self.repeats.ppm
-        ]
-
-    def _is_missed(self, each: GasWatch) -> bool:
-        days = self.day - each.recent[-1][0] if each.recent else 0.0
-        return days > GAP_DAYS and (days < UNLOGGED_DAYS or bool(each.standing))
+        return [gas for gas in self.last_ppm if self.gases[gas].vanished_day is not None]
 
     def _calm(self, each: GasWatch, limit: Limit) -> list[Change]:
         """Only believable readings ease or clear an alarm."""
-        if self.repeats.frozen or self._is_down():
+        if self.repeats.frozen or self.fall.is_down(self.last_ppm):
             return []
-        baseline, former = each.baseline, self.former.get(each.baseline.gas)
+        baseline, former = each.baseline, self.fall.former.get(each.baseline.gas)
         # Under half of what is normal, the fall may be the monitor's, and its end no new rise.
         normal_ppm = former.top_ppm if former else baseline.lines[-1].ppm if baseline.lines else 0.0
         if each.ppm >= soundness.FALLEN_SHARE * normal_ppm or normal_ppm < baseline.least_ppm:
             each.follow_down()
-        if self.day < self.clears_from_day or self._lost():
+        if self.fall.is_recent(self.day) or self._lost():
             return []
         days = 0.0 if self.cadence.is_after_gap else self.cadence.last_days
         changes = list(each.calm_level(days, limit))

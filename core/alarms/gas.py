@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from dgamon.core.alarms import soundness, words
 from dgamon.core.alarms.baseline import Baseline, Line
-from dgamon.core.alarms.cadence import Cadence
+from dgamon.core.alarms.cadence import GAP_DAYS, Cadence
 from dgamon.core.alarms.limits import Limit
 from dgamon.core.alarms.records import Alarm, Level, Rule
 
@@ -32,6 +32,7 @@ class Standing(Struct):
     told_ppm: float  # when it was raised or last escalated
     peak_ppm: float
     paused: tuple[float, float] | None = None  # the last day of its latest pause, and the ppm then
+    low_day: float | None = None  # since when it has been well under its high
     calm_days: float = 0.0  # of believable readings that gave it no support
     calm_readings: int = 0
     hastened: bool = False  # its oil or its limit was changed, so one reading may clear it
@@ -55,8 +56,9 @@ class GasWatch(Struct, omit_defaults=True):
 
     def take(self, day: float, ppm: float, levels: dict[str, float], fallen: bool, frozen: bool) -> None:
         """Every reading is judged, but only a believable one teaches the baseline."""
-        baseline, recent = self.baseline, [*self.recent[-2:], (day, ppm)]
-        self.recent = recent
+        baseline, recent = self.baseline, self.recent
+        recent.append((day, ppm))
+        del recent[:-3]
         if fallen or not soundness.has_vanished(ppm, baseline):
             self.vanished_day = None
         elif self.vanished_day is None:
@@ -72,6 +74,11 @@ class GasWatch(Struct, omit_defaults=True):
             baseline.start_early(levels)
         if len(recent) == 3 and not frozen:
             baseline.learn_noise(recent[0][1], recent[1][1], ppm)
+
+    def is_missed(self, day: float) -> bool:
+        """Its values have stopped. After a month that is how the monitor is, unless an alarm waits on it."""
+        days = day - self.recent[-1][0] if self.recent else 0.0
+        return days > GAP_DAYS and (days < VANISHED_DAYS or bool(self.standing))
 
     def confirmed_ppm(self, readings: int) -> float:
         """The most that the latest readings agree on. One miss between two, such as a dropout, halves it."""
@@ -93,7 +100,8 @@ class GasWatch(Struct, omit_defaults=True):
             reason = words.over_limit(gas, self.ppm, limit, level, since)
             yield self._announce(Alarm(gas, "level", level, since, time, reason), {})
         old = self.standing.get("rise")
-        if old and now.day - old.high[0] >= PAUSE_DAYS:
+        # A wait for the next sample is no pause: an earlier reading must have shown it.
+        if old and now.day - old.high[0] >= PAUSE_DAYS and self.recent[-2:][0][0] > old.high[0]:
             old.paused = now.day, old.high[1]
         if rising := self._rising(now.day, confirmed_ppm):
             level, line = rising
@@ -126,9 +134,15 @@ class GasWatch(Struct, omit_defaults=True):
 
     def follow_down(self) -> None:
         """A rise that has fallen back must not mask the next one while it waits to clear."""
-        standing, ppm = self.standing.get("rise"), max(ppm for _, ppm in self.recent)
-        if standing and self.baseline.is_surge(ppm, standing.high[1]):
-            standing.high = self.recent[-1][0] - PAUSE_DAYS, ppm
+        if not (standing := self.standing.get("rise")):
+            return
+        day, ppm = self.recent[-1][0], max(ppm for _, ppm in self.recent)
+        if not self.baseline.is_surge(ppm, standing.high[1]):
+            standing.low_day = None
+        elif standing.low_day is None:
+            standing.low_day = day
+        elif day - standing.low_day >= 1:  # or each night would be a fall
+            standing.high = day - PAUSE_DAYS, ppm
 
     def calm_level(self, days: float, limit: Limit) -> Iterator[Change]:
         """`days` is the time that this reading vouches for."""
