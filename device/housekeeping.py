@@ -1,4 +1,4 @@
-"""What the daemon looks after by itself: space, the clock, and the soundness of the store."""
+"""What the daemon looks after by itself: space, the clock, the store, and monitors that fall silent."""
 
 import logging
 import sqlite3
@@ -21,6 +21,7 @@ from dgamon.device.store.database import (
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.repair import DAMAGED, damage_in
 from dgamon.device.watchdog import Pulse
+from dgamon.device.watching import raise_for_silent_monitors
 
 TICK_S = 1.0
 ROUND_S = 15.0  # between rounds while no run arrives
@@ -81,4 +82,5 @@ class Housekeeper:
                 problem = clock_problem(db)
                 set_fault(db, "", "clock", problem and f"{problem}; set it with: {HOW_TO_SET}")
                 set_fault(db, "", "store", store_problem(self._folder))
+                raise_for_silent_monitors(db)
             self._trouble = ""

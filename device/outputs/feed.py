@@ -12,9 +12,9 @@ import msgspec
 from dgamon.device.outputs.values import UNKNOWN, UNREADABLE, Values, values_of, with_alarms
 from dgamon.device.status import read_status
 from dgamon.device.store.alarms import StoredAlarm, changes_after
-from dgamon.device.store.database import Database
+from dgamon.device.store.database import Database, last_id
 from dgamon.device.store.forced import FAULT_KIND, Forced, forced_now, is_new_danger
-from dgamon.device.store.outputs import data_version, last_id, slots_of
+from dgamon.device.store.outputs import data_version, slots_of
 from dgamon.drivers.outputs.points import MAX_SLOT, POINTS, Sample, Snapshot, Tank
 
 POLL_S = 0.25

@@ -1,4 +1,4 @@
-"""Opening and migrating the database."""
+"""Opening and migrating the database, and what all queries share."""
 
 import os
 import sqlite3
@@ -26,6 +26,10 @@ damage_seen = threading.Event()  # by any transaction of this process; the daemo
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def last_id(db: Database, table: str) -> int:
+    return int(db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0])
 
 
 def code_of(error: BaseException) -> int:

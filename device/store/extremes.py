@@ -10,7 +10,7 @@ import numpy as np
 from dgamon.core.alarms.limits import HYDROCARBONS, THC
 from dgamon.core.runs import Floats, Health
 from dgamon.core.times import DAY_MS
-from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.database import Database, last_id, now_ms
 
 LAG_RESULTS = 32  # are left for readers to work out, so that most readings cost no write
 TIME, INVALID = "time_ms", "invalid"
@@ -105,8 +105,7 @@ def by_day(db: Database, tank: str, since_ms: int, until_ms: int) -> Spans:
 
 def update_extremes(db: Database) -> None:
     """Call inside a transaction that added results. Readers get the same without it, only slower."""
-    query = "SELECT (SELECT coalesce(max(id), 0) FROM results), result FROM extremes_upto"
-    newest, taken = db.execute(query).fetchone()
+    newest, (taken,) = last_id(db, "results"), db.execute("SELECT result FROM extremes_upto").fetchone()
     if newest - taken > LAG_RESULTS:
         for tank, day in _changed_days(db):
             db.execute("INSERT OR REPLACE INTO extremes VALUES (?, ?, ?, ?)", (tank, *_day(db, tank, day)))

@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping
 import msgspec
 
 from dgamon.device.store.alarms import Change, changes_after
-from dgamon.device.store.database import Database, transaction
+from dgamon.device.store.database import Database, last_id, transaction
 from dgamon.device.store.events import add_event, set_fault
-from dgamon.device.store.outputs import last_id
 
 FAULT_KIND = "forced"
 

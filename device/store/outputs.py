@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dgamon.core.errors import InputError
-from dgamon.device.store.database import Database, transaction
+from dgamon.device.store.database import Database, last_id, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.results import tank_names
 
@@ -65,10 +65,6 @@ def settle_marks(db: Database) -> None:
     for name, number in marks_under(db, HELD).items():
         if not db.execute("SELECT 1 FROM alarm_changes WHERE id = ?", (number,)).fetchone():
             set_mark(db, name, None)
-
-
-def last_id(db: Database, table: str) -> int:
-    return int(db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0])
 
 
 def data_version(db: Database) -> int:

@@ -10,7 +10,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.results import Diagnosis, Quality, Result
 from dgamon.core.runs import Health
 from dgamon.core.times import to_ms, to_time
-from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.database import Database, last_id, now_ms
 
 
 class Reading(msgspec.Struct, frozen=True):
@@ -106,7 +106,7 @@ def set_latest(db: Database, tank: str, run: int) -> None:
 
 
 def stored_count(db: Database) -> int:
-    return int(db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()[0])
+    return last_id(db, "runs")
 
 
 def result_of(db: Database, run: int) -> Result:

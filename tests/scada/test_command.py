@@ -103,3 +103,13 @@ def test_it_goes_on_after_a_mended_store_has_lost_its_latest_changes(site):
         change(site, "raised", gas=gas)
     site.ask("points", "test-command")
     assert lines(site.folder / "calls")[3:] == ["raised C2H2", "raised CH4", "test "]
+
+
+def test_it_hears_of_a_monitor_that_falls_silent_on_a_suspicious_reading(site):
+    settings = {"command": {"run": script(site, 'echo "$DGAMON_CHANGE $DGAMON_GAS" >> calls')}}
+    site.start(**settings)
+    site.record({}, {"C2H2": 30})
+    site.stop()
+    assert not site.ask("alarms", "list")
+    site.start(stale_after_h=1e-5, **settings)
+    assert wait_for(lambda: lines(site.folder / "calls"))[0] == "raised C2H2"

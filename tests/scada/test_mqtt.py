@@ -8,7 +8,8 @@ from datetime import timedelta
 
 import pytest
 
-from dgamon.device.store.outputs import last_id, mark_of
+from dgamon.device.store.database import last_id
+from dgamon.device.store.outputs import mark_of
 from tests.conftest import need
 from tests.helpers import refusal, wait_for
 from tests.scada.broker import MOSQUITTO, Broker
