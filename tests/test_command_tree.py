@@ -139,9 +139,31 @@ def test_a_plain_console_of_80_columns(imported, words, expected):
     assert max(map(len, shown.splitlines())) <= 80, shown
 
 
+def test_text_from_a_file_cannot_steer_the_terminal(tmp_path):
+    (table := tmp_path / "a.csv").write_text(
+        "tank,time,quality,reasons,H2\nT\x1b[2J,2026-01-01,suspect,odd\x1b[2J,5\nT2,2026-01-01,suspect,odd\x1b[2J,5"
+    )
+    assert "\x1b[2J" not in on_console("diagnose", table)
+    ask("import", table, "--tank=T2", "--data", tmp_path)
+    shown = on_console("status", "--data", tmp_path)
+    assert "odd" in shown and "\x1b[2J" not in shown
+
+
 def test_a_better_console_gets_colour_and_fine_dots(imported):
     assert "\x1b[31m" in on_console("status", "--data", imported)
     assert "\u2800" in on_console("history", "--plot=H2", "--data", imported, LANG="C.UTF-8")
+
+
+def test_the_shell_completes_commands_options_tanks_and_gases(imported):
+    def completed(line):
+        words = {"COMP_WORDS": line, "COMP_CWORD": str(len(line.split()) - 1)}
+        done = invoke(env=words | {"_DGAMON_COMPLETE": "bash_complete", "DGAMON_DATA": str(imported)})
+        return [row.partition(",")[2] for row in done.stdout.splitlines()]
+
+    assert completed("dgamon log d") == ["degassed"]
+    assert completed("dgamon alarms --all --t") == ["--tank"]
+    assert len(completed("dgamon status --tank North")) == 2
+    assert completed("dgamon trace --gas c2") == ["C2H4", "C2H6", "C2H2"]
 
 
 def test_an_invalid_reading_shows_no_zeros(imported):

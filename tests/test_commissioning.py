@@ -210,6 +210,6 @@ def test_registers_proves_a_profile_against_the_display(tmp_path):
         status, text = registers({}, "--raw", 0, 40, "--read-from=input", h2)
         assert status == 0 and "0 449a 17562 1235" in text and "may be at 6 as float32 ABCD" in text
         dgamon("setup", "--config", tmp_path / "d.toml", "--address", address, "--profile", profile)
-        report = ask("registers", "--config", tmp_path / "d.toml")
+        report = ask("registers", "--config", tmp_path / "d.toml", "--monitor=T1", "--tank=T1", h2)
         assert report["readings"][0]["ppm"]["CO"] == TRUE["CO"]
         assert "refuses all" in refusal("registers", "--address", address, "--raw", 0, 2)

@@ -1,6 +1,8 @@
 """Calibrating, correcting and replacing parts, on a running daemon."""
 
 import json
+import signal
+import subprocess
 from collections import deque
 from contextlib import closing
 from dataclasses import replace
@@ -10,10 +12,12 @@ import pytest
 from msgspec import structs
 
 from dgamon.core.analysis import Analyzer
+from dgamon.core.errors import InputError
 from dgamon.core.interventions import Correction, Restart
 from dgamon.core.runs import Health
-from dgamon.device import reprocessing
-from dgamon.device.store.database import open_database
+from dgamon.device import reprocessing, servicing
+from dgamon.device.store.database import open_database, transaction
+from dgamon.device.store.events import set_fault
 from dgamon.drivers.frames import encode_run
 from dgamon.simulators.chromatograph import COLUMN, STANDARD_PPM, Chromatograph
 from dgamon.simulators.instrument import Instrument
@@ -115,6 +119,19 @@ def test_a_new_column_starts_from_a_new_standard(bench, processes):
     processes.ask("reprocess")
     assert [reading["ppm"] for reading in processes.ask("export")] == before
     assert "earlier column" in refusal("calibrate", "--rollback", first, "--data", processes.folder)
+
+
+def test_ctrl_c_says_what_is_left_and_a_silent_link_takes_no_certificate(bench, processes):
+    bench.measure_now = lambda tank: None
+    waiting = processes.start("calibrate", "--data", processes.folder, stderr=subprocess.PIPE)
+    wait_for(lambda: len(processes.ask("events", "--kind=measure")) == 4)
+    waiting.send_signal(signal.SIGINT)
+    assert "still asked for" in waiting.stderr.read() and waiting.wait() == 1
+    with closing(open_database(processes.folder)) as db, transaction(db):
+        set_fault(db, "T1", "link", "no answer")
+        with pytest.raises(InputError, match="mend the link"):
+            servicing.set_certificate(db, "T1", {"H2": 110}, "tester")
+        db.rollback()
 
 
 def with_gain(gain):

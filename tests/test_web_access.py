@@ -7,13 +7,14 @@ import socket
 import ssl
 import subprocess
 import tomllib
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 import tomli_w
 from starlette.requests import Request
 
 from dgamon.core.errors import InputError
+from dgamon.device.store.database import open_database
 from dgamon.device.store.events import standing_faults
 from dgamon.device.web import guard, server, service
 from dgamon.device.web.password import Hash
@@ -176,6 +177,13 @@ def test_connections_are_limited_and_silent_ones_dropped(folder, monkeypatch):
             assert connection.makefile("rb").read().startswith(b"HTTP/1.1 200")
         monkeypatch.undo()
         assert client.get("/").status == 200
+
+
+def test_a_damaged_record_is_told_too(tmp_path):
+    fill(tmp_path, "T", story(days=1))
+    with served(tmp_path) as client, closing(open_database(tmp_path)) as db:
+        db.execute("UPDATE results SET body = x'7b'")
+        assert client.get("/api/overview").status == 503
 
 
 def test_a_damaged_database_is_told_not_hidden(folder):

@@ -101,6 +101,10 @@ def diagnose(
     elif detail or len(pairs) == 1 or not source:
         heading = "Run" if not source else "Line" if len(pairs) > 1 else ""
         click.echo("\n\n".join(_story(sample, evidence, heading) for sample, evidence in pairs))
+        if not source:
+            click.echo(
+                "\n" + wrapped("This is of all the gas in the oil. `dgamon status` judges new gas too.")
+            )
     else:
         _print_rows(pairs)
 

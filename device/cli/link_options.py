@@ -1,15 +1,15 @@
 """Link settings from the command line."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
 
 from dgamon.device.cli.options import Command
+from dgamon.device.settings_place import SYSTEM_SETTINGS
 from dgamon.drivers.links.settings import LINKS, LinkSettings
 
-DEFAULT_CONFIG = Path("/etc/dgamon/dgamon.toml")
+DEFAULT_CONFIG = SYSTEM_SETTINGS
 PARITY = click.Choice(("N", "E", "O"), case_sensitive=False)
 
 

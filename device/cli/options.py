@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import click
 
 from dgamon.core.errors import InputError
-from dgamon.core.gases import MAX_PPM, formula_of
+from dgamon.core.gases import FAULT_GASES, MAX_PPM, formula_of
 from dgamon.device import lock
 from dgamon.device.settings_place import SYSTEM_DATA
 from dgamon.device.store.database import FILE_NAME, Database, open_database
@@ -56,7 +56,9 @@ class ListingGroup(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         listed = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
-        return super().parse_args(ctx, ["list", *args] if listed and not ctx.resilient_parsing else args)
+        return super().parse_args(
+            ctx, ["list", *args] if listed and (args or not ctx.resilient_parsing) else args
+        )
 
 
 class GasAmount(click.ParamType[tuple[str, float]]):
@@ -84,6 +86,10 @@ def _complete_tank(ctx: click.Context, _: click.Parameter, typed: str) -> list[s
     ):
         return [name for name in tank_names(db) if name.startswith(typed)]
     return []
+
+
+def complete_gas(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    return [gas for gas in FAULT_GASES if gas.startswith(typed.upper())]
 
 
 def moment(text: str) -> datetime:

@@ -11,6 +11,7 @@ import click
 import msgspec
 
 from dgamon.core.gases import in_gas_order as in_gas_order
+from dgamon.core.text import one_line
 from dgamon.core.times import time_text as time_text
 
 ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
@@ -24,7 +25,7 @@ def _columns() -> int:
 def wrapped(text: str, indent: int = 0) -> str:
     margin = " " * indent
     return textwrap.fill(
-        text,
+        one_line(text),  # it may come from a file
         _columns(),
         initial_indent=margin,
         subsequent_indent=margin,

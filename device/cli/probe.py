@@ -91,7 +91,8 @@ def probe(
         print_json({"ports": ports, "answers": answers})
     for answer in [] if as_json else answers:
         print_wrapped(f"Unit {answer['unit']} answers over {answer['link']}: {answer['found']}. Next:")
-        click.echo(f"  {answer['next']}")
+        first, marker, rest = str(answer["next"]).partition(" --link")  # two lines that paste as one
+        click.echo(f"  {first} \\\n   {marker}{rest}")
     if not answers:
         if not as_json:
             wires = ", swap the wires A and B," if link_options.is_serial(address) else ""

@@ -38,7 +38,7 @@ class _Shown(options.GasAmount):
 
 
 @click.command()
-@click.argument("monitor", required=False)
+@options.monitor
 @click.option("--config", type=options.FILE, default=link_options.DEFAULT_CONFIG, help="The settings file.")
 @link_options.line
 @click.option("--profile", type=options.FILE, help="Decode with this profile.")
@@ -53,9 +53,7 @@ class _Shown(options.GasAmount):
     "--type", "kind", type=click.Choice(get_args(NumberType)), default="float32", help="With --raw."
 )
 @click.option("--expect", type=_Shown(GASES), multiple=True, help="A gas as the monitor's display shows it.")
-@click.option(
-    "--tank", type=click.IntRange(1), default=1, help="The number of the tank that --expect is about."
-)
+@click.option("--tank", default="1", help="The name or number of the tank that --expect is about.")
 @options.as_json
 def registers(
     monitor: str | None,
@@ -65,29 +63,30 @@ def registers(
     read_from: Bank,
     kind: NumberType,
     expect: tuple[tuple[str, float], ...],
-    tank: int,
+    tank: str,
     as_json: bool,
     **line: Any,
 ) -> None:
     """Show a monitor's Modbus registers, raw and decoded. It only reads.
 
-    The link is that of MONITOR in the settings, or the one at --address. A wrong profile can give
+    The link is that of the monitor in the settings, or the one at --address. A wrong profile can give
     believable numbers, so prove it against the monitor's display with --expect. Exits 3 if the profile
     does not fit.
 
     \b
     Examples:
-      dgamon registers T1 --expect H2=14.2 --expect CO=221
+      dgamon registers --monitor T1 --expect H2=14.2 --expect CO=221
       dgamon registers --address /dev/ttyUSB0 --raw 0 40 --read-from input
     """
-    settings, layout = _target(monitor, config, line)
+    settings, layout, tanks = _target(monitor, config, line)
     chosen = read_profile(profile) if profile else layout
     if raw:
         report = _raw(settings, Point(read_from, raw[0], kind), min(raw[1], 65536 - raw[0]), dict(expect))
     elif isinstance(chosen, PpmProfile):
-        if tank > len(chosen.tank_offsets):
+        number = tanks.index(tank) + 1 if tank in tanks else int(tank) if tank.isdecimal() else 0
+        if not 1 <= number <= len(chosen.tank_offsets):
             raise InputError(f"the profile has no registers for tank {tank}; leave out --tank")
-        report = _decoded(settings, chosen, dict(expect), tank)
+        report = _decoded(settings, chosen, dict(expect), number)
     else:
         raise InputError("there is no profile with [gases] to decode with; give --profile, or --raw 0 40")
     if as_json:
@@ -98,24 +97,26 @@ def registers(
         sys.exit(ATTENTION)
 
 
-def _target(name: str | None, config: Path, line: dict[str, Any]) -> tuple[LinkSettings, object]:
+def _target(name: str | None, config: Path, line: dict[str, Any]) -> tuple[LinkSettings, object, list[str]]:
     from msgspec import structs
 
     from dgamon.device.settings import read_settings
 
     given, profile = {key: value for key, value in line.items() if value is not None}, None
+    tanks: list[str] = []
     if name or "address" not in given:
         if not config.exists():
             raise InputError(f"{config} does not exist; name the settings with --config, or give --address")
         monitors = {each.settings.name: each for each in read_settings(config).monitors}
         if name not in monitors and (name or len(monitors) > 1):
-            raise InputError(f"name one of the monitors: {', '.join(monitors)}")
+            raise InputError(f"choose a monitor with --monitor: {', '.join(monitors)}")
         settings, _, profile, _ = monitors[name or next(iter(monitors))]
+        tanks = list(settings.tank_names)
         given = {field.name: getattr(settings, field.name) for field in structs.fields(LinkSettings)} | given
     given.setdefault("link", "modbus-rtu" if link_options.is_serial(given["address"]) else "modbus-tcp")
     if given["link"] == "serial":
         raise InputError("the link `serial` has no registers; `dgamon probe` tries it")
-    return link_options.link_settings(**given), profile
+    return link_options.link_settings(**given), profile, tanks
 
 
 def _raw(settings: LinkSettings, first: Point, count: int, expected: dict[str, float]) -> dict[str, Any]:

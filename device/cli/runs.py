@@ -125,7 +125,9 @@ def _row(number: int, peak: StoredPeak, runs: list[StoredRun]) -> list[str]:
 
 @click.command()
 @click.argument("run", type=options.COUNT, required=False)
-@click.option("--gas", help="Magnify the trace around this gas.")
+@click.option(
+    "--gas", metavar="GAS", shell_complete=options.complete_gas, help="Magnify the trace around this gas."
+)
 @click.option(
     "--against",
     type=options.COUNT,
@@ -182,7 +184,7 @@ def trace(
 @click.command()
 @click.argument("run", type=options.COUNT)
 @click.argument("peak", type=options.COUNT)
-@click.argument("gas")
+@click.argument("gas", shell_complete=options.complete_gas)
 @options.data
 @options.as_json
 def correct(run: int, peak: int, gas: str, data: Path, as_json: bool) -> None:

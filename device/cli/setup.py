@@ -1,6 +1,7 @@
 """Commissioning: a settings file from a few answers."""
 
 import os
+import shlex
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -99,10 +100,14 @@ def setup(config: Path, add: bool, replace: bool, as_json: bool, **given: Any) -
             raise InputError(f"{path} exists; use it with --method or --profile, or give --replace")
     copies = [str(copy) for path, text in plan.files.items() if (copy := write_keeping_old(path, text))]
 
-    where = "" if packaged else f" --config {config}"
+    where = "" if packaged else f" --config {shlex.quote(str(config))}"
     steps = [f"Fill in {plan.unfinished}; the daemon does not start before."] if plan.unfinished else []
     steps += [f"Prove the profile: dgamon registers{where} --expect H2=PPM"] if gives_ppm else []
-    steps += ["sudo systemctl restart dgamon" if packaged else f"dgamon run{where}", f"dgamon doctor{where}"]
+    steps += ["sudo systemctl restart dgamon" if packaged else f"dgamon run{where}"]
+    if not add and data != str(options.DEFAULT_DATA):
+        steps += [f"Give the other commands --data {shlex.quote(data)}, or set DGAMON_DATA to it."]
+    steps += [] if gives_ppm else ["Run the standard gas: dgamon calibrate"]
+    steps += ["Choose the limits: dgamon limits set --help", f"dgamon doctor{where}"]
     if as_json:
         written = list(map(str, plan.files))
         print_json({"written": written, "copies": copies, "ready": not plan.unfinished, "next": steps})

@@ -16,6 +16,7 @@ from dgamon.core.errors import InputError
 from dgamon.device.cli import options
 from dgamon.device.cli.link_options import link_settings
 from dgamon.device.cli.output import print_json
+from dgamon.device.files import write_whole
 from dgamon.drivers.links.settings import LINKS, LinkSettings, Profile
 
 if TYPE_CHECKING:
@@ -216,5 +217,4 @@ def _write_own(path: Path, text: str) -> None:
     if path.exists() and not path.read_bytes().startswith(MARK.encode()):
         raise InputError(f"{path} is not the simulator's, so it is left alone; choose another folder")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with click.open_file(path, "w", encoding="utf-8", atomic=True) as file:
-        file.write(MARK + text)
+    write_whole(path, (MARK + text).encode())

@@ -30,7 +30,13 @@ NOTHING = "No results in this period."
     type=options.COUNT,
     help=f"The latest so many.  [default: {HISTORY_ROWS}, or all of a period or plot]",
 )
-@click.option("--plot", "gas", metavar="GAS", help="Draw this gas's trend in place of the table.")
+@click.option(
+    "--plot",
+    "gas",
+    metavar="GAS",
+    shell_complete=options.complete_gas,
+    help="Draw this gas's trend in place of the table.",
+)
 @options.as_json
 def history(
     data: Path,
