@@ -9,8 +9,9 @@ import msgspec
 from click.core import ParameterSource
 
 from dgamon.core.errors import InputError
+from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, progress_bar, time_text
+from dgamon.device.cli.output import print_json, progress_bar
 from dgamon.device.settings_place import settings_of
 
 config_option = click.option(

@@ -7,9 +7,8 @@ import click
 
 from dgamon.device.cli import options
 from dgamon.device.cli.archives import config_option, places
-from dgamon.device.cli.output import print_json
+from dgamon.device.cli.output import ATTENTION, print_json
 
-CHECK_FAILED = 3
 WIDTH, INDENT = 79, 18
 COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
 
@@ -44,4 +43,4 @@ def doctor(data: Path, config: Path | None, as_json: bool) -> None:
                 click.echo(f"{'next:':>{INDENT - 1}} {_wrapped(check.next_step)}")
         click.echo(f"\n{failed} of {len(checks)} checks failed." if failed else "\nNo check failed.")
     if failed:
-        raise SystemExit(CHECK_FAILED)
+        raise SystemExit(ATTENTION)

@@ -10,9 +10,7 @@ from itertools import accumulate
 import click
 import msgspec
 
-from dgamon.core.gases import in_gas_order as in_gas_order
 from dgamon.core.text import one_line
-from dgamon.core.times import time_text as time_text
 
 ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
 MIN_WRAPPED_COLUMNS = 20

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import click
 
 from dgamon.core.errors import InputError
-from dgamon.core.times import to_time
+from dgamon.core.times import time_text, to_time
 from dgamon.device.cli import link_options, options
 from dgamon.device.cli.output import (
     ATTENTION,
@@ -17,7 +17,6 @@ from dgamon.device.cli.output import (
     print_table,
     print_wrapped,
     progress_bar,
-    time_text,
 )
 from dgamon.drivers.links.mailbox import BadReplyError
 from dgamon.drivers.links.points import Bank, NumberType, Point, Words
