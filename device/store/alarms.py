@@ -8,7 +8,7 @@ from msgspec import structs
 
 from dgamon.core.alarms.limits import DEFAULT, TankLimits
 from dgamon.core.alarms.records import Alarm, Trend
-from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.database import Database, last_id, now_ms
 from dgamon.device.store.events import add_event
 
 IMPORTED = "(files)"  # the monitor of readings that came from a file, and of laboratory results
@@ -50,13 +50,13 @@ def all_alarms(db: Database, tank: str | None = None) -> list[StoredAlarm]:
     return [_alarm(body) for (body,) in rows]
 
 
-def changes_after(db: Database, last_id: int, limit: int = 100) -> list[Change]:
-    rows = db.execute("SELECT body FROM alarm_changes WHERE id > ? ORDER BY id LIMIT ?", (last_id, limit))
+def changes_after(db: Database, after_id: int, limit: int = 100) -> list[Change]:
+    rows = db.execute("SELECT body FROM alarm_changes WHERE id > ? ORDER BY id LIMIT ?", (after_id, limit))
     return [msgspec.json.decode(body, type=Change) for (body,) in rows]
 
 
 def new_alarm(db: Database, tank: str, alarm: Alarm) -> StoredAlarm:
-    return StoredAlarm(**structs.asdict(alarm), id=_next_id(db, "alarms"), tank=tank, raised=alarm.time)
+    return StoredAlarm(**structs.asdict(alarm), id=last_id(db, "alarms") + 1, tank=tank, raised=alarm.time)
 
 
 def save_change(
@@ -68,16 +68,12 @@ def save_change(
     *,
     imported: bool = False,
 ) -> None:
-    change = Change(_next_id(db, "alarm_changes"), kind, time, alarm, user, imported)
+    change = Change(last_id(db, "alarm_changes") + 1, kind, time, alarm, user, imported)
     row = alarm.id, alarm.tank, alarm.cleared is None, msgspec.json.encode(alarm)
     db.execute("INSERT OR REPLACE INTO alarms VALUES (?, ?, ?, ?)", row)
     db.execute("INSERT INTO alarm_changes VALUES (?, ?)", (change.id, msgspec.json.encode(change)))
     detail = f": {alarm.reason}" if kind in ("raised", "escalated") else f" by {user}" if user else ""
     add_event(db, None, "alarm", f"{alarm.tank} {alarm.gas} {alarm.level} (no. {alarm.id}) {kind}{detail}")
-
-
-def _next_id(db: Database, table: str) -> int:
-    return int(db.execute(f"SELECT coalesce(max(id), 0) + 1 FROM {table}").fetchone()[0])
 
 
 def limits_of(db: Database, tank: str) -> TankLimits:
