@@ -15,7 +15,8 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.core.times import to_ms, to_time
 from dgamon.device.judging import check_not_ahead, quality_of, result_of
-from dgamon.device.recording import IMPORTED, Recorder
+from dgamon.device.recording import Recorder
+from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.imports import Site, add_tanks, read_site, stored_between

@@ -80,7 +80,7 @@ def test_reprocessing_gives_the_same_values_and_keeps_the_old_ones(processes):
     processes.wait_until_analysed(49)
     keys = "time", "quality", "ppm", "versions"
     before = [[run[key] for key in keys] for run in processes.ask("export")]
-    assert processes.ask("reprocess") == {"reprocessed": 49}
+    assert processes.ask("reprocess") == {"reprocessed": 49, "without_trace": 0}
     assert [[run[key] for key in keys] for run in processes.ask("export")] == before
     assert len(processes.ask("export", "--superseded")) == 2 * len(before) == 90
     assert processes.ask("export")[-1]["diagnosis"]["fault"] == "D2"
