@@ -12,7 +12,7 @@ from dgamon.core.calibration import oil_factor
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import State, Survey, areas_of, standard_areas, start_state, survey_run
 from dgamon.core.interventions import FIRST_CALIBRATION, Certificate, Correction, Intervention, Restart
-from dgamon.core.method import Limits, Method
+from dgamon.core.method import Limits, Method, Recipe
 from dgamon.core.naming import sieve
 from dgamon.core.peaks import Peak
 from dgamon.core.quantify import quantify
@@ -47,6 +47,7 @@ class Analyzer:
         self.method, self.recipe, self.state = method, method.recipe, state
         self.lessons = deque(lessons, maxlen=MEMORY_RUNS)
         self._models: list[Model] = []
+        self._certified_ppm: dict[str, float] = {}  # for the first standard run, while there is no state
         if state is None and method.standard:
             self._start(method.standard)
 
@@ -62,7 +63,11 @@ class Analyzer:
                         "no standard run has calibrated the"
                         f" {'new column or detector' if state else 'instrument'} yet"
                     )
-                state = self._restart(run, state) if state else self._start(run)
+                state = (
+                    self._restart(run, state)
+                    if state
+                    else self._start_certified(run, self.recipe, self._certified_ppm)
+                )
             return self._analyze(run, state, [each for each in interventions if isinstance(each, Correction)])
         except InputError as error:
             return self.failure(str(error))
@@ -73,6 +78,8 @@ class Analyzer:
                 self.state = structs.replace(
                     self.state, certificate_ppm=self.state.certificate_ppm | each.ppm
                 )
+            elif isinstance(each, Certificate):
+                self._certified_ppm |= each.ppm
             elif self.state and isinstance(each, Restart):
                 earlier = self.state.restart or Restart({})  # a second try adds to the first
                 restart = Restart(earlier.retention_s | each.retention_s, earlier.unfetched or each.unfetched)
@@ -95,15 +102,28 @@ class Analyzer:
             name: structs.replace(
                 peak,
                 retention_s=old.restart.retention_s.get(name, peak.retention_s),
-                ppm=old.certificate_ppm.get(name, peak.ppm),
                 exponent=peak.exponent
                 or (old.calibration[name].exponent if peak.ppm and peak.response == "power" else None),
             )
             for name, peak in self.recipe.peaks.items()
         }
-        fresh = self._start(standard, Method(structs.replace(self.recipe, peaks=peaks)))
+        fresh = self._start_certified(
+            standard, structs.replace(self.recipe, peaks=peaks), old.certificate_ppm, alone=True
+        )
         self.lessons.clear()
-        self.state = structs.replace(fresh, certificate_ppm=old.certificate_ppm)
+        return fresh
+
+    def _start_certified(
+        self, standard: Run, recipe: Recipe, ppm: dict[str, float], alone: bool = False
+    ) -> State:
+        peaks = {
+            name: structs.replace(peak, ppm=ppm.get(name, peak.ppm)) for name, peak in recipe.peaks.items()
+        }
+        recipe = structs.replace(recipe, peaks=peaks)
+        fresh = self._start(
+            standard, Method(recipe) if alone else structs.replace(self.method, recipe=recipe)
+        )
+        self.state = structs.replace(fresh, certificate_ppm=ppm)
         return self.state
 
     def _start(self, standard: Run, method: Method | None = None) -> State:

@@ -55,7 +55,7 @@ class LivePipeline:
                 return
             save_outcome(db, recorder, run_id, outcome, self._version)
             models.write_state(db, monitor, state)
-            interventions.mark_taken(db, pending)
+            interventions.mark_taken(db, pending if state else [])  # only the state remembers them
             analyses.add_lessons(db, monitor, outcome.lessons, len(self._analyzer.lessons))
             for model in outcome.models:
                 models.add_model(db, monitor, to_ms(run.time) if run and run.time else now_ms(), model)

@@ -11,7 +11,7 @@ from dgamon.core.runs import Health
 from dgamon.core.times import to_ms, to_time
 from dgamon.device.fault_model import model_in_use
 from dgamon.device.store import results
-from dgamon.device.store.alarms import IMPORTED as IMPORTED
+from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.extremes import update_extremes
 from dgamon.device.store.intake import digest_of

@@ -1,5 +1,6 @@
 """Deriving results again from the raw traces."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from dgamon.device.store.monitors import load_method
 from dgamon.device.store.results import Selection
 
 BATCH_RUNS = 50  # per transaction; the daemon must get its turn to write
+CLOSE_RUNS, FAR_RUNS = 500, 1000  # before a period: every one of the last, and so many of the others
 SAME_RESPONSE = 0.005  # a replay without the deleted traces differs by less
 _TRACED = "FROM runs JOIN traces ON run = id WHERE monitor = ?"
 
@@ -37,7 +39,8 @@ class Reprocessed(NamedTuple):
 class _Replay:
     """The monitor's present method over its stored runs, with all that technicians have told it.
 
-    Tracking and calibration depend on all earlier runs, so those are replayed too, and not saved.
+    Tracking and calibration depend on all earlier runs, so those are replayed too, and not saved. Of
+    old samples an even choice is enough, and keeps a ten-year store as quick as a one-year one.
     """
 
     def __init__(self, db: Database, monitor: str) -> None:
@@ -58,12 +61,23 @@ class _Replay:
     def derive(self, wanted: set[int], progress: Progress) -> None:
         """Carries on to the last of these runs, and saves their results."""
         db, first_run, self._last_run = self._db, self._last_run, max(wanted, default=self._last_run)
-        query = f"SELECT id, time_ms, crashes {_TRACED} AND id > ? AND id <= ? ORDER BY id"
-        replayed = [
-            (run, time_ms)
-            for run, time_ms, crashes in db.execute(query, (self._monitor, first_run, self._last_run))
+        query = f"SELECT id, time_ms, crashes, kind {_TRACED} AND id > ? AND id <= ? ORDER BY id"
+        rows = [
+            (run, time_ms, kind)
+            for run, time_ms, crashes, kind in db.execute(query, (self._monitor, first_run, self._last_run))
             if run in wanted
             or (time_ms >= self._start_ms and crashes < MAX_CRASHES and run not in self._void)
+        ]
+        far = next((index for index, row in enumerate(rows) if row[0] in wanted), 0) - CLOSE_RUNS
+        stride, told = max(1, math.ceil(far / FAR_RUNS)), {stored.run for stored in self._told}
+        replayed = [
+            (run, time_ms)
+            for index, (run, time_ms, kind) in enumerate(rows)
+            if index >= far
+            or index % stride == 0
+            or kind != "sample"
+            or run in told
+            or time_ms in self._starts_ms
         ]
         for first in range(0, len(replayed), BATCH_RUNS):
             done = []

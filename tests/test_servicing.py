@@ -18,6 +18,7 @@ from dgamon.core.runs import Health
 from dgamon.device import reprocessing, servicing
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.events import set_fault
+from dgamon.device.store.results import Selection
 from dgamon.drivers.frames import encode_run
 from dgamon.simulators.chromatograph import COLUMN, STANDARD_PPM, Chromatograph
 from dgamon.simulators.instrument import Instrument
@@ -101,6 +102,36 @@ def test_calibrating_with_a_certificate_a_bad_run_and_a_rollback(bench, processe
     assert "itself rolled back" in refusal("calibrate", "--rollback", undone, "--data", processes.folder)
     assert "not among the method's" in refusal("calibrate", "--certificate=O2=5", "--data", processes.folder)
     assert "no calibration" in refusal("calibrate", "--rollback=nothing", "--data", processes.folder)
+
+
+def test_a_certificate_outlasts_an_edit_of_the_method(bench, processes):
+    bench.standard = STANDARD_PPM | {"H2": 115, "CO": 550}
+    processes.ask("calibrate", "--certificate=H2=115", "--certificate=CO=550")
+    bench.daemon.terminate()
+    bench.daemon.wait()
+    method = processes.folder / "method.toml"
+    method.write_text(
+        method.read_text().replace("ppm = 500.0", "ppm = 450.0").replace("ppm = 500 ", "ppm = 450 ")
+    )
+    bench.standard |= {"CO": 450}
+    processes.daemon()
+    assert bench.measure()["quality"] == "invalid"
+    assert processes.ask("calibrate")["certificate_ppm"] == bench.standard
+    assert bench.measure()["ppm"] == pytest.approx(HEALTHY_PPM, rel=0.04)
+
+
+def test_a_thinned_replay_gives_the_same_ppm(bench, processes, monkeypatch):
+    bench.measure(count=40)
+    bench.standard = STANDARD_PPM | {"H2": 110}
+    processes.ask("calibrate")
+    last = bench.measure(count=40)
+    monkeypatch.setattr(reprocessing, "CLOSE_RUNS", 5)
+    monkeypatch.setattr(reprocessing, "FAR_RUNS", 10)
+    totals, period = [], Selection(since=datetime.fromisoformat(last["time"]))
+    with closing(open_database(processes.folder)) as db:
+        assert reprocessing.reprocess(db, "T1", period, lambda _, total: totals.append(total)).results == 1
+    assert totals[0] < 20
+    assert processes.ask("export")[-1]["ppm"] == pytest.approx(last["ppm"], rel=0.005)
 
 
 def test_a_new_column_starts_from_a_new_standard(bench, processes):

@@ -16,13 +16,15 @@ class Stored(NamedTuple):
     intervention: Intervention
 
 
-def add_intervention(db: Database, monitor: str, intervention: Intervention, run: int | None = None) -> None:
-    """Without a `run`, it holds from the next run that arrives."""
+def add_intervention(
+    db: Database, monitor: str, intervention: Intervention, run: int | None = None, *, pending: bool = False
+) -> None:
+    """Without a `run`, it holds from the next run that arrives, and is `pending` for the worker."""
     db.execute(
         "INSERT INTO interventions SELECT NULL, name, basis, coalesce(?1,"
         " (SELECT coalesce(max(id), 0) + 1 FROM runs)),"
-        " ?1 IS NULL, ?2 FROM monitors WHERE name = ?3",
-        (run, msgspec.json.encode(intervention), monitor),
+        " ?4, ?2 FROM monitors WHERE name = ?3",
+        (run, msgspec.json.encode(intervention), monitor, pending or run is None),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from dgamon.core.interventions import Certificate
 from dgamon.core.method import Level, Method, Recipe
 from dgamon.core.results import version_of
 from dgamon.core.times import HOUR_MS
@@ -11,7 +12,8 @@ from dgamon.device.settings import Monitor
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.intake import add_tank
-from dgamon.device.store.models import drop_lessons
+from dgamon.device.store.interventions import add_intervention, interventions_on
+from dgamon.device.store.models import drop_lessons, stored_recipe
 from dgamon.drivers.frames import decode_run, encode_run
 
 
@@ -84,9 +86,23 @@ def _set_method(db: Database, name: str, method: Method) -> None:
         add_event(db, name, "method", news)
     if state is None:
         drop_lessons(db, name)
+    carried = _lasting_certificates(db, name, method.recipe) if old_basis != basis else []
     query = "UPDATE monitors SET method = ?, basis = ?, state = ? WHERE name = ?"
     db.execute(query, (version, basis, state, name))
+    for run, certificate in carried:
+        add_intervention(db, name, certificate, run, pending=True)
     db.execute("DELETE FROM faults WHERE monitor = ? AND kind = 'registers'", (name,))
+
+
+def _lasting_certificates(db: Database, name: str, new: Recipe) -> list[tuple[int, Certificate]]:
+    """Editing a method does not change the bottle, except for the gases that it gives a new ppm."""
+    old = stored_recipe(db, name)
+    same = {gas for gas, _ in new.standard_ppm.items() & old.standard_ppm.items()} if old else set()
+    return [
+        (run, Certificate({gas: ppm for gas, ppm in each.ppm.items() if gas in same}))
+        for _, run, each in interventions_on(db, name)
+        if isinstance(each, Certificate)
+    ]
 
 
 def _drop_method(db: Database, name: str) -> None:
