@@ -3,13 +3,17 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
+# Our matrices are tiny, and threads only fight over the cores. Tests start thousands of commands.
+export OPENBLAS_NUM_THREADS := 1
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test soak lint bench setup lock model deb
 
 demo: $(READY)
 	$(BIN)/dgamon demo
 
 test: $(READY)
-	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(PYTEST_ARGS)
 
 soak: $(READY)
 	$(BIN)/pytest -m soak -s $(PYTEST_ARGS)
