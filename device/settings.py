@@ -8,8 +8,8 @@ from msgspec import Meta, field, structs
 
 from dgamon.core.errors import InputError
 from dgamon.core.method import Method, Table
+from dgamon.device.daemon.storage import StorageSettings
 from dgamon.device.outputs.settings import OutputSettings
-from dgamon.device.storage import StorageSettings
 from dgamon.device.web.settings import WebSettings
 from dgamon.drivers.files.method import read_method
 from dgamon.drivers.files.text import read_toml

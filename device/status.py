@@ -9,7 +9,7 @@ from msgspec import Struct
 from dgamon.core.alarms.limits import TankLimits
 from dgamon.core.alarms.records import LEVELS, Trend
 from dgamon.device import lock
-from dgamon.device.carrier import Bottle, bottle_forecast
+from dgamon.device.analysis.carrier import Bottle, bottle_forecast
 from dgamon.device.store.alarms import StoredAlarm, limits_of, standing_alarms, trends_of
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import Event, standing_faults

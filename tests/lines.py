@@ -16,7 +16,7 @@ import tomli_w
 
 from dgamon.core.runs import Channel, Health, Run
 from dgamon.core.times import to_ms
-from dgamon.device.acquisition import Acquisition
+from dgamon.device.acquisition.reader import Acquisition
 from dgamon.device.cli.simulate import LINE_FAULTS
 from dgamon.device.settings import read_settings
 from dgamon.device.store.analyses import load_run

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from dgamon.core.results import Result, Value
 from dgamon.core.runs import Health
-from dgamon.device.recording import Recorder
+from dgamon.device.readings.recording import Recorder
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.imports import add_tanks
 from dgamon.device.web.service import serve_web

@@ -8,10 +8,10 @@ import pytest
 
 from dgamon.core.alarms.limits import DEFAULT, Limit, TankLimits
 from dgamon.core.times import HOUR_MS
-from dgamon.device.replay import replay_file
+from dgamon.device.readings.replay import replay_file
+from dgamon.device.readings.watching import raise_for_silent_monitors
 from dgamon.device.store.alarms import changes_after
 from dgamon.device.store.database import open_database, transaction
-from dgamon.device.watching import raise_for_silent_monitors
 from tests.test_alarm_engine import HEALTHY, START, adding, changes, degassed, history, run, scaled
 
 

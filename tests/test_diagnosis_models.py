@@ -15,7 +15,7 @@ from dgamon.core.diagnosis.model import default_model
 from dgamon.core.diagnosis.train import METHODS, Recipe, train
 from dgamon.core.errors import InputError
 from dgamon.device.cli.training import METHOD_NAMES
-from dgamon.device.fault_model import model_in_use
+from dgamon.device.readings.fault_model import model_in_use
 from dgamon.device.store.database import open_database
 from dgamon.drivers.files.cases import read_cases
 from tests.helpers import ROOT, ask, dgamon, refusal

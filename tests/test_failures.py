@@ -16,7 +16,7 @@ import pytest
 
 from dgamon.core.errors import InputError
 from dgamon.core.times import DAY_MS, to_ms
-from dgamon.device.storage import KEEP_LATEST, StorageSettings, keep_budget, space_of
+from dgamon.device.daemon.storage import KEEP_LATEST, StorageSettings, keep_budget, space_of
 from dgamon.device.store.alarms import changes_after
 from dgamon.device.store.database import PAGE_BYTES, open_database
 from dgamon.device.store.events import standing_faults
@@ -207,7 +207,7 @@ def test_a_run_that_always_stops_the_worker_is_given_up_and_kept(stack, tmp_path
     hang = f"time.sleep(0.3); open({str(mark)!r}, 'w'); time.sleep(1e6)"
     code = f"""
 import os, sys, time
-if "dgamon.device.worker" in sys.orig_argv:
+if "dgamon.device.analysis.worker" in sys.orig_argv:
     from dgamon.core.analysis import Analyzer
     def poisoned(self, run, told=(), analyze=Analyzer.analyze):
         if run.sequence == 4:
@@ -215,7 +215,7 @@ if "dgamon.device.worker" in sys.orig_argv:
         return analyze(self, run, told)
     Analyzer.analyze = poisoned
 else:  # an hour passes for the supervisor whenever the worker hangs
-    import types, dgamon.device.supervisor as supervisor
+    import types, dgamon.device.daemon.supervisor as supervisor
     def monotonic(skipped=[0]):
         if os.path.exists({str(mark)!r}):
             os.unlink({str(mark)!r})
@@ -238,8 +238,8 @@ def test_a_worker_that_cannot_start_is_a_fault_and_blames_no_run(stack, tmp_path
     broken.touch()
     code = f"""
 import os, sys
-if "dgamon.device.worker" not in sys.orig_argv:
-    import dgamon.device.supervisor as supervisor
+if "dgamon.device.analysis.worker" not in sys.orig_argv:
+    import dgamon.device.daemon.supervisor as supervisor
     supervisor.MAX_BACKOFF_S = 0.1
 elif os.path.exists({str(broken)!r}):
     os._exit(1)
@@ -260,7 +260,8 @@ def test_the_watchdog_is_fed_only_while_every_thread_gets_on(stack, tmp_path):
     code = f"""
 import os, sys, time
 if "run" in sys.orig_argv:
-    from dgamon.device import daemon, watchdog
+    from dgamon.device.daemon import main as daemon
+    from dgamon.device.daemon import watchdog
     daemon.TICK_S = 0.05
     def wait(self, timeout=None, wait=watchdog.Pulse.wait):  # the link's thread sticks, for an hour
         while os.path.exists({str(stuck)!r}) and "link" in watchdog.threading.current_thread().name:

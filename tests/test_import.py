@@ -9,8 +9,8 @@ import pytest
 
 from dgamon.core.results import Result, Value
 from dgamon.core.runs import Health
-from dgamon.device import importing
-from dgamon.device.recording import Recorder
+from dgamon.device.exchange import importing
+from dgamon.device.readings.recording import Recorder
 from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.imports import add_tanks

@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 from dgamon.core.times import DAY_MS, HOUR_MS
-from dgamon.device import acquisition
-from dgamon.device.run_times import advance
+from dgamon.device.acquisition import reader as acquisition
+from dgamon.device.acquisition.run_times import advance
 from dgamon.drivers.links.settings import LINKS
 from dgamon.simulators.chromatograph import Chromatograph
 from dgamon.simulators.instrument import Instrument

@@ -14,7 +14,7 @@ import pytest
 import tomli_w
 
 from dgamon.core.errors import InputError
-from dgamon.device import polling
+from dgamon.device.acquisition import polling
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import Selection, readings
 from dgamon.drivers.links.mailbox import LinkError

@@ -15,7 +15,7 @@ from dgamon.core.analysis import Analyzer
 from dgamon.core.errors import InputError
 from dgamon.core.interventions import Correction, Restart
 from dgamon.core.runs import Health
-from dgamon.device import reprocessing, servicing
+from dgamon.device.analysis import reprocessing, servicing
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.events import set_fault
 from dgamon.device.store.results import Selection

@@ -19,7 +19,7 @@ from pymodbus.client import ModbusTcpClient
 from dgamon.core.alarms.limits import PRESETS
 from dgamon.core.peaks import Peak
 from dgamon.core.runs import Channel, Run
-from dgamon.device.recording import Recorder
+from dgamon.device.readings.recording import Recorder
 from dgamon.device.store import extremes
 from dgamon.device.store.browsing import StoredPeak
 from dgamon.drivers.frames import decode_run, encode_run

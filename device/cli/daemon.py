@@ -26,7 +26,7 @@ def run(config: Path, data: Path | None) -> None:
 
     Example: dgamon run --config dgamon.toml
     """
-    from dgamon.device.daemon import run_daemon
+    from dgamon.device.daemon.main import run_daemon
     from dgamon.device.logs import log_to_stderr
     from dgamon.device.settings import read_settings
 
@@ -74,7 +74,7 @@ def reprocess(
 
     Example: dgamon reprocess --since 2026-03-01
     """
-    from dgamon.device import reprocessing
+    from dgamon.device.analysis import reprocessing
 
     period, count, untraced = Selection(tank, since, until), 0, 0
     with closing(open_database(data)) as db:

@@ -13,7 +13,7 @@ from dgamon.device.cli import options
 from dgamon.device.cli.output import print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
-    from dgamon.device.importing import Plan
+    from dgamon.device.exchange.importing import Plan
     from dgamon.drivers.files.days import Order
 
 CONFLICTS_SHOWN = 20
@@ -55,8 +55,8 @@ def import_(
              dgamon import phases.xlsx --tank Red=T1-A --tank Blue=T1-C
     """
     from dgamon.device import lock
+    from dgamon.device.exchange.importing import carry_out, plan_import
     from dgamon.device.files import make_folder
-    from dgamon.device.importing import carry_out, plan_import
     from dgamon.device.store.database import FILE_NAME, open_database
     from dgamon.drivers.files.tables import read_history
 

@@ -17,7 +17,7 @@ from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.core.errors import InputError
 from dgamon.core.gases import in_gas_order
 from dgamon.core.times import time_text
-from dgamon.device.carrier import Bottle
+from dgamon.device.analysis.carrier import Bottle
 from dgamon.device.cli import options
 from dgamon.device.cli.alarm_text import COLOURS, print_stored
 from dgamon.device.cli.output import ATTENTION, ppm_text, print_json, print_table, print_wrapped

@@ -12,7 +12,7 @@ from dgamon.core.gases import FAULT_GASES, formula_of, in_gas_order
 from dgamon.core.times import time_text
 from dgamon.device.cli import options
 from dgamon.device.cli.output import ppm_text, print_json, print_table
-from dgamon.device.export import write_csv, write_json
+from dgamon.device.exchange.export import write_csv, write_json
 from dgamon.device.store.database import open_database
 from dgamon.device.store.events import latest_events
 from dgamon.device.store.results import Reading, Selection, measured_gases, readings

@@ -11,13 +11,13 @@ from dgamon.core.errors import InputError
 from dgamon.core.times import time_text
 from dgamon.device import lock
 from dgamon.device.archives.settings_files import collect
-from dgamon.device.clock import HOW_TO_SET, clock_problem
+from dgamon.device.daemon.clock import HOW_TO_SET, clock_problem
+from dgamon.device.daemon.housekeeping import store_problem
+from dgamon.device.daemon.storage import MB, StorageSettings, space_of, space_problem
 from dgamon.device.doctor.permissions import permission_problems
 from dgamon.device.doctor.site import LOG, RESTART, Finding, Site, UnknownError, split
-from dgamon.device.housekeeping import store_problem
 from dgamon.device.outputs.service import check_outputs
 from dgamon.device.settings import read_settings
-from dgamon.device.storage import MB, StorageSettings, space_of, space_problem
 from dgamon.device.store.database import FILE_NAME, explain, open_database
 from dgamon.device.store.repair import damage_in
 from dgamon.drivers.addresses import split_address

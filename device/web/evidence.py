@@ -8,7 +8,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm, in_gas_order
 from dgamon.core.times import time_text, to_ms
 from dgamon.device.cli.output import ppm_text
-from dgamon.device.lab import Comparison, compare_results
+from dgamon.device.exchange.lab import Comparison, compare_results
 from dgamon.device.status import MonitorStatus, TankStatus, read_status
 from dgamon.device.store.alarms import StoredAlarm
 from dgamon.device.store.database import Database

@@ -6,7 +6,7 @@ import msgspec
 
 from dgamon.core.method import Recipe
 from dgamon.core.times import to_ms
-from dgamon.device.carrier import bottle_forecast
+from dgamon.device.analysis.carrier import bottle_forecast
 from dgamon.device.store.browsing import peaks_of, runs_across
 from dgamon.device.store.database import Database
 from dgamon.device.store.models import list_models, stored_recipe

@@ -10,7 +10,7 @@ from dgamon.core.diagnosis.faults import GASES, NAMES
 from dgamon.core.diagnosis.ieee import rates_ppm_year
 from dgamon.core.diagnosis.opinions import ALLOWS
 from dgamon.core.gases import AIR_GASES, in_gas_order
-from dgamon.device.lab import Comparison
+from dgamon.device.exchange.lab import Comparison
 from dgamon.device.status import TankStatus
 from dgamon.device.store.results import Reading
 

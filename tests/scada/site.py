@@ -15,7 +15,7 @@ import tomli_w
 from dgamon.core.results import Result, Value
 from dgamon.core.runs import Health
 from dgamon.device import lock
-from dgamon.device.recording import Recorder
+from dgamon.device.readings.recording import Recorder
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.events import standing_faults
 from dgamon.drivers.links.profiles import PpmProfile

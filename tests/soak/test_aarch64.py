@@ -16,7 +16,7 @@ from tests.sites import Rig, frames_of
 WORK = """
 import json, platform, sys
 from pathlib import Path
-from dgamon.device.pipeline import LivePipeline
+from dgamon.device.analysis.pipeline import LivePipeline
 from dgamon.device.settings import read_settings
 from dgamon.device.store import alarms, intake, monitors, queue, results
 from dgamon.device.store.database import open_database

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dgamon.device import acquisition
+from dgamon.device.acquisition import reader as acquisition
 from dgamon.device.cli.simulate import LINE_FAULTS
 from dgamon.simulators import ptys
 from tests.lines import LINES, fuzz_frames, fuzz_packets, survive

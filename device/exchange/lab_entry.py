@@ -6,8 +6,8 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, Ppm
 from dgamon.core.results import Result, Value
 from dgamon.core.times import time_text, to_ms
-from dgamon.device.judging import check_not_ahead, result_of
-from dgamon.device.recording import Recorder
+from dgamon.device.exchange.judging import check_not_ahead, result_of
+from dgamon.device.readings.recording import Recorder
 from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event

@@ -9,13 +9,13 @@ from dgamon.core.diagnosis.answer import diagnose
 from dgamon.core.results import Result
 from dgamon.core.runs import Health
 from dgamon.core.times import to_ms, to_time
-from dgamon.device.fault_model import model_in_use
+from dgamon.device.readings.fault_model import model_in_use
+from dgamon.device.readings.watching import TankWatch
 from dgamon.device.store import results
 from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.extremes import update_extremes
 from dgamon.device.store.intake import digest_of
-from dgamon.device.watching import TankWatch
 
 
 class Recorder:

@@ -14,13 +14,13 @@ from msgspec import Struct
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.core.times import to_ms, to_time
-from dgamon.device.judging import check_not_ahead, quality_of, result_of
-from dgamon.device.recording import Recorder
+from dgamon.device.exchange.judging import check_not_ahead, quality_of, result_of
+from dgamon.device.exchange.tank_names import choose_tanks
+from dgamon.device.readings.recording import Recorder
 from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.imports import Site, add_tanks, read_site, stored_between
-from dgamon.device.tank_names import choose_tanks
 from dgamon.drivers.files.records import Sample
 
 # SQLite has no queue: a waiting writer looks every 0.1 s, so the lock is left free for longer than that.

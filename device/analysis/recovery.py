@@ -9,7 +9,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.instrument import State
 from dgamon.core.results import Model
 from dgamon.core.times import to_time
-from dgamon.device.reprocessing import reprocess
+from dgamon.device.analysis.reprocessing import reprocess
 from dgamon.device.store import analyses, models
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event

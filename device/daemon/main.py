@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dgamon.device import lock
-from dgamon.device.acquisition import Acquisition
-from dgamon.device.housekeeping import Housekeeper
+from dgamon.device.acquisition.reader import Acquisition
+from dgamon.device.daemon.housekeeping import Housekeeper
+from dgamon.device.daemon.supervisor import Supervisor
+from dgamon.device.daemon.watchdog import Pulse, notify
 from dgamon.device.outputs.service import serve_outputs
 from dgamon.device.settings import Settings
 from dgamon.device.settings_place import remember_settings
@@ -23,8 +25,6 @@ from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.monitors import register
 from dgamon.device.store.repair import mend, take_up_restored, waiting_restores
-from dgamon.device.supervisor import Supervisor
-from dgamon.device.watchdog import Pulse, notify
 from dgamon.device.web.service import serve_web
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)

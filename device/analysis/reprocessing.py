@@ -15,8 +15,8 @@ from dgamon.core.interventions import FIRST_CALIBRATION, Certificate, Correction
 from dgamon.core.results import Model
 from dgamon.core.runs import Run
 from dgamon.core.times import to_ms
-from dgamon.device.pipeline import MAX_CRASHES, save_outcome
-from dgamon.device.recording import Recorder
+from dgamon.device.analysis.pipeline import MAX_CRASHES, save_outcome
+from dgamon.device.readings.recording import Recorder
 from dgamon.device.store import analyses, models
 from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.interventions import interventions_on

@@ -16,7 +16,7 @@ from dgamon.core.diagnosis.model import FaultModel
 from dgamon.core.gases import Ppm
 from dgamon.core.results import Diagnosis, Result
 from dgamon.core.times import HOUR_MS
-from dgamon.device.fault_model import model_in_use
+from dgamon.device.readings.fault_model import model_in_use
 from dgamon.device.store import alarms, requests
 from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.events import add_event, set_fault

@@ -12,10 +12,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dgamon.device.daemon.watchdog import Pulse
 from dgamon.device.store.database import damage_seen, open_database, transaction
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.queue import blame, waiting_count
-from dgamon.device.watchdog import Pulse
 
 FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 60.0
 HANG_S = 600.0  # without a word; it speaks at each run, and before each kernel that it compiles
@@ -89,7 +89,7 @@ class Supervisor:
         return defaults | {name: value for name, value in os.environ.items() if name != "NOTIFY_SOCKET"}
 
     def _run_worker(self) -> _End:
-        command = [sys.executable, "-P", "-m", "dgamon.device.worker", str(self._folder)]
+        command = [sys.executable, "-P", "-m", "dgamon.device.analysis.worker", str(self._folder)]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, env=self._environment()) as worker:
             assert worker.stdin and worker.stdout

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
-from dgamon.device.asking import Asker
+from dgamon.device.acquisition.asking import Asker
 from dgamon.device.settings import Monitor
 from dgamon.device.store import intake
 from dgamon.device.store.database import Database, open_database
@@ -40,7 +40,7 @@ class Acquisition:
                 os.path.realpath(self._settings.address), threading.Lock()
             )
         if isinstance(self._profile, PpmProfile):
-            from dgamon.device.polling import Poller  # brings the alarm engine and the diagnosis
+            from dgamon.device.acquisition.polling import Poller  # brings the alarm engine and the diagnosis
 
             self._poller = Poller(self._settings, self._profile)
 

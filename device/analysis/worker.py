@@ -18,14 +18,14 @@ from numba.core import event
 
 from dgamon.core.errors import InputError
 from dgamon.core.peaks import cache
+from dgamon.device.analysis.pipeline import LivePipeline
+from dgamon.device.analysis.recovery import mend_analysis
+from dgamon.device.daemon.supervisor import RENEW, STORE_DAMAGED, STORE_FAILED
 from dgamon.device.logs import log_to_stderr
-from dgamon.device.pipeline import LivePipeline
-from dgamon.device.recovery import mend_analysis
 from dgamon.device.store.database import DAMAGE, Database, code_of, explain, open_database
 from dgamon.device.store.events import set_fault
 from dgamon.device.store.models import chromatographs
 from dgamon.device.store.queue import next_waiting
-from dgamon.device.supervisor import RENEW, STORE_DAMAGED, STORE_FAILED
 
 IDLE_S = 10.0
 COMPILING_MB = 205

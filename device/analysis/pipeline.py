@@ -6,7 +6,7 @@ from msgspec import structs
 from dgamon.core.analysis import Analyzer, Outcome
 from dgamon.core.instrument import State
 from dgamon.core.times import to_ms
-from dgamon.device.recording import Recorder
+from dgamon.device.readings.recording import Recorder
 from dgamon.device.store import analyses, interventions, models
 from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.events import add_event, set_fault

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from dgamon.device.clock import HOW_TO_SET, JumpWatch, clock_problem
-from dgamon.device.storage import StorageSettings, keep_budget
+from dgamon.device.daemon.clock import HOW_TO_SET, JumpWatch, clock_problem
+from dgamon.device.daemon.storage import StorageSettings, keep_budget
+from dgamon.device.daemon.watchdog import Pulse
+from dgamon.device.readings.watching import raise_for_silent_monitors
 from dgamon.device.store.database import (
     DAMAGE,
     Database,
@@ -20,8 +22,6 @@ from dgamon.device.store.database import (
 )
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.repair import DAMAGED, damage_in
-from dgamon.device.watchdog import Pulse
-from dgamon.device.watching import raise_for_silent_monitors
 
 TICK_S = 1.0
 ROUND_S = 15.0  # between rounds while no run arrives

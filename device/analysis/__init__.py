@@ -1,0 +1,1 @@
+"""From stored traces to ppm: the worker, reprocessing, and a technician's changes."""

@@ -1,0 +1,1 @@
+"""The daemon: its threads, the worker's supervisor, the watchdog and housekeeping."""

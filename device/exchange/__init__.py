@@ -1,0 +1,1 @@
+"""Readings from and to files, and laboratory results."""

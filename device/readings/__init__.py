@@ -1,0 +1,1 @@
+"""From ppm onwards: alarms, diagnosis and replays."""
