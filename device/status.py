@@ -75,9 +75,10 @@ def read_tank(db: Database, monitor: str, name: str, stale_after_s: float) -> Ta
     # An instrument whose clock is ahead must not look fresh for ever.
     age_s = round((datetime.now(UTC) - min(latest.time, latest.received)).total_seconds()) if latest else None
     stale = age_s is None or abs(age_s) > stale_after_s
-    state: State = "unknown" if stale or faults or not latest or latest.quality == "invalid" else "normal"
+    trends = trends_of(db, name)  # none until the alarm engine has seen the tank, as after an upgrade
+    state: State = (
+        "normal" if trends and latest and latest.quality != "invalid" and not (stale or faults) else "unknown"
+    )
     if alarms:
         state = max((alarm.level for alarm in alarms), key=LEVELS.index)
-    return TankStatus(
-        name, stale, age_s, latest, state, alarms, faults, trends_of(db, name), limits_of(db, name)
-    )
+    return TankStatus(name, stale, age_s, latest, state, alarms, faults, trends, limits_of(db, name))

@@ -1,12 +1,14 @@
 """A store of each released format, made by the demo, opens whole. Add one with each new format."""
 
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.helpers import ask
+from tests.helpers import ask, format_1_store, wait_for
 
 
 @pytest.mark.parametrize(
@@ -28,3 +30,20 @@ def test_it_is_read_and_carried_on(tmp_path, archive):
     traced = ask("status", "--data", tmp_path)["stored"] - len(ask("lab", "list", "--data", tmp_path))
     assert ask("reprocess", "--data", tmp_path)["reprocessed"] == traced
     assert not [e for e in ask("events", "--last=999", "--data", tmp_path) if "damaged" in e["text"]]
+
+
+def test_an_upgraded_store_is_unknown_until_its_history_is_judged(tmp_path, processes):
+    format_1_store(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "dgamon.db")) as db, db:
+        arcing = "json_set(CAST(body AS TEXT), '$.values.C2H2.ppm', 40)"
+        db.execute(f"UPDATE results SET body = CAST({arcing} AS BLOB)")
+        db.execute("UPDATE monitors SET stale_after_ms = 1e15")
+
+    def tank():
+        return processes.ask("status")["monitors"][0]["tanks"][0]
+
+    assert (tank()["stale"], tank()["state"]) == (False, "unknown")
+    (tmp_path / "method.toml").write_text("[peaks]\nH2 = { retention_s = 42, ppm = 100 }")
+    processes.configure({"link": "serial", "address": str(tmp_path / "unplugged")})
+    processes.daemon()
+    wait_for(lambda: tank()["state"] == "alarm")

@@ -10,7 +10,7 @@ from pathlib import Path
 from dgamon.device.daemon.clock import HOW_TO_SET, JumpWatch, clock_problem
 from dgamon.device.daemon.storage import StorageSettings, keep_budget
 from dgamon.device.daemon.watchdog import Pulse
-from dgamon.device.readings.watching import raise_for_silent_monitors
+from dgamon.device.readings.watching import judge_stored_history, raise_for_silent_monitors
 from dgamon.device.store.database import (
     DAMAGE,
     Database,
@@ -82,5 +82,6 @@ class Housekeeper:
                 problem = clock_problem(db)
                 set_fault(db, "", "clock", problem and f"{problem}; set it with: {HOW_TO_SET}")
                 set_fault(db, "", "store", store_problem(self._folder))
+                judge_stored_history(db)
                 raise_for_silent_monitors(db)
             self._trouble = ""

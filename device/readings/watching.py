@@ -125,6 +125,12 @@ class TankWatch:
             alarms.save_change(self._db, kind, time, new, imported=imported)
 
 
+def judge_stored_history(db: Database) -> None:
+    """A store from before alarms must not wait for a reading to raise them. Call inside a transaction."""
+    for tank in alarms.unjudged_tanks(db):
+        TankWatch(db, tank, model_in_use(db)[1]).save()
+
+
 def raise_for_silent_monitors(db: Database) -> None:
     """One that fell silent after a suspicious reading will never confirm it. Call inside a transaction."""
     for tank in alarms.silent_and_unconfirmed(db):

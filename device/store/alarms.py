@@ -97,6 +97,14 @@ def silent_and_unconfirmed(db: Database) -> list[str]:
     return [tank for (tank,) in silent if any(trend.unconfirmed for trend in trends_of(db, tank).values())]
 
 
+def unjudged_tanks(db: Database) -> list[str]:
+    query = (
+        "SELECT name FROM tanks LEFT JOIN watches ON tank = name WHERE"
+        " configured AND latest AND state IS NULL"
+    )
+    return [name for (name,) in db.execute(query)]
+
+
 def read_watch(db: Database, tank: str) -> bytes | None:
     row = db.execute("SELECT state FROM watches WHERE tank = ?", (tank,)).fetchone()
     return row[0] if row else None
