@@ -150,10 +150,9 @@ def replay(files: tuple[str, ...], dates: Any, timezone: str | None, as_json: bo
         print_json(replays)
         return
     for each in replays:
-        print_wrapped(
-            f"{each.file}: {each.readings} readings, {len(each.raised)} alarms,"
-            f" {len(each.notes)} notes on the instrument (see --json)"
-        )
+        click.echo(each.file)
+        counts = f"readings: {each.readings}; alarms: {len(each.raised)}"
+        click.echo(f"  {counts}; instrument notes (see --json): {len(each.notes)}")
         for alarm in each.raised:
             print_alarm(alarm, f"on {alarm.tank}" if alarm.tank else "", 2)
         for note in each.unconfirmed:
