@@ -12,7 +12,7 @@ from dgamon.core.calibration import oil_factor
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import State, Survey, areas_of, standard_areas, start_state, survey_run
 from dgamon.core.interventions import FIRST_CALIBRATION, Certificate, Correction, Intervention, Restart
-from dgamon.core.method import Limits, Method, Recipe
+from dgamon.core.method import Limits, Method
 from dgamon.core.naming import sieve
 from dgamon.core.peaks import Peak
 from dgamon.core.quantify import quantify
@@ -49,7 +49,7 @@ class Analyzer:
         self._models: list[Model] = []
         self._certified_ppm: dict[str, float] = {}  # for the first standard run, while there is no state
         if state is None and method.standard:
-            self._start(method.standard)
+            self._start(method.standard, method, {})
 
     def analyze(self, run: Run, interventions: Sequence[Intervention] = ()) -> Outcome:
         """`interventions` are those about this run, and those that hold from it on."""
@@ -64,9 +64,7 @@ class Analyzer:
                         f" {'new column or detector' if state else 'instrument'} yet"
                     )
                 state = (
-                    self._restart(run, state)
-                    if state
-                    else self._start_certified(run, self.recipe, self._certified_ppm)
+                    self._restart(run, state) if state else self._start(run, self.method, self._certified_ppm)
                 )
             return self._analyze(run, state, [each for each in interventions if isinstance(each, Correction)])
         except InputError as error:
@@ -107,27 +105,18 @@ class Analyzer:
             )
             for name, peak in self.recipe.peaks.items()
         }
-        fresh = self._start_certified(
-            standard, structs.replace(self.recipe, peaks=peaks), old.certificate_ppm, alone=True
-        )
+        fresh = self._start(standard, Method(structs.replace(self.recipe, peaks=peaks)), old.certificate_ppm)
         self.lessons.clear()
         return fresh
 
-    def _start_certified(
-        self, standard: Run, recipe: Recipe, ppm: dict[str, float], alone: bool = False
-    ) -> State:
+    def _start(self, standard: Run, method: Method, certificate_ppm: dict[str, float]) -> State:
+        """`certificate_ppm` is what this standard holds, where that differs from the method."""
         peaks = {
-            name: structs.replace(peak, ppm=ppm.get(name, peak.ppm)) for name, peak in recipe.peaks.items()
+            name: structs.replace(peak, ppm=certificate_ppm.get(name, peak.ppm))
+            for name, peak in method.recipe.peaks.items()
         }
-        recipe = structs.replace(recipe, peaks=peaks)
-        fresh = self._start(
-            standard, Method(recipe) if alone else structs.replace(self.method, recipe=recipe)
-        )
-        self.state = structs.replace(fresh, certificate_ppm=ppm)
-        return self.state
-
-    def _start(self, standard: Run, method: Method | None = None) -> State:
-        self.state = start_state(method or self.method, standard)
+        certified = structs.replace(method, recipe=structs.replace(method.recipe, peaks=peaks))
+        self.state = structs.replace(start_state(certified, standard), certificate_ppm=certificate_ppm)
         self._models += [
             Model("tree", True, "trained on the first standard", self.state.tree),
             Model("calibration", True, FIRST_CALIBRATION, self.state.calibration),

@@ -8,6 +8,7 @@ from msgspec import Struct
 Level = Literal["caution", "alarm"]
 Rule = Literal["level", "rise"]
 LEVELS: tuple[Level, ...] = ("caution", "alarm")  # worst last
+WORSENING = ("raised", "escalated")  # the kinds of change that are bad news
 
 
 class Alarm(Struct, frozen=True):

@@ -84,8 +84,8 @@ def restart_analysis(
     if not daemon_running or _is_cut_off(db, monitor):
         silent_ms = (to_ms(time) if time else now_ms()) - received_ms  # the instrument's clock may differ
         unfetched = to_time(last_ms), to_time(last_ms + silent_ms)
-    interventions.add_intervention(db, monitor, Restart(retention_s, unfetched), first_run)
-    db.execute("UPDATE interventions SET pending = 1 WHERE id = last_insert_rowid()")  # also if back-dated
+    # The worker must take up a back-dated one too.
+    interventions.add_intervention(db, monitor, Restart(retention_s, unfetched), first_run, pending=True)
     ask_for_standard(db, monitor)
     return first_run
 

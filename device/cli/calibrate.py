@@ -22,7 +22,7 @@ from dgamon.device.store.browsing import run_by_id
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.models import list_models, read_state
-from dgamon.device.store.results import result_of, stored_count, tanks_of
+from dgamon.device.store.results import stored_count, tanks_of
 
 POLL_S = 0.25
 
@@ -74,9 +74,9 @@ def calibrate(
             )
             return
         run = None if version else _wait_for_standard(db, name, last_run, wait_min)
-        reasons = result_of(db, run).reasons if run else ()
-        model = Model("calibration", not reasons, "; ".join(reasons) or "the response is unchanged", None)
         made = run_by_id(db, run) if run else None
+        reasons = made.result.reasons if made and made.result else ()
+        model = Model("calibration", not reasons, "; ".join(reasons) or "the response is unchanged", None)
         for stored in list_models(db, "calibration", name)[tried:]:  # a backlog may have brought others
             if made is None or stored.time == made.time:
                 model = stored.model

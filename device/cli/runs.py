@@ -203,7 +203,7 @@ def correct(run: int, peak: int, gas: str, data: Path, as_json: bool) -> None:
         with transaction(db):
             before, monitor, peaks = _find(db, run), _monitor_of(db, run), browsing.peaks_of(db, run)
             _channels(db, run)
-            servicing.recipe_of(db, monitor)
+            recipe = servicing.recipe_of(db, monitor)
             if peak > len(peaks):
                 raise InputError(f"run {run} has {len(peaks)} peaks; `dgamon trace {run}` lists them")
             if before.result and before.result.versions.get("method") != load_method(db, monitor)[0]:
@@ -212,9 +212,7 @@ def correct(run: int, peak: int, gas: str, data: Path, as_json: bool) -> None:
                     f"`dgamon reprocess --since {before.time:%Y-%m-%dT%H:%M}`"
                 )
             chosen = peaks[peak - 1]
-            servicing.check_names(
-                {name: None} if name else {}, servicing.recipe_of(db, monitor).retention_s(chosen.channel)
-            )
+            servicing.check_names({name: None} if name else {}, recipe.retention_s(chosen.channel))
             add_intervention(db, monitor, Correction(chosen.channel, chosen.apex_s, name), run)
             change = (
                 f"the peak at {chosen.apex_s:.1f} s of run {run} from"

@@ -27,7 +27,6 @@ from dgamon.device.store.events import Event
 from dgamon.device.store.results import check_tank
 
 REFRESH_S = 2.0
-LOW_BOTTLE_DAYS = 30
 UNKNOWN = 4  # exit status
 
 
@@ -116,11 +115,10 @@ def _print_site(site: Status) -> None:
 def _print_bottle(monitor: str, bottle: Bottle) -> None:
     days = bottle.days_left
     left = "no forecast yet" if days is None else "EMPTY" if days == 0 else f"about {days:.0f} days left"
-    low = days is not None and days < LOW_BOTTLE_DAYS
-    advice = "; change the bottle, then `dgamon log bottle-changed`" if low else ""
+    advice = "; change the bottle, then `dgamon log bottle-changed`" if bottle.low else ""
     print_wrapped(
         f"{monitor}: carrier gas at {bottle.pressure_kpa:.0f} kPa, {left}{advice}",
-        colour="yellow" if low else None,
+        colour="yellow" if bottle.low else None,
     )
 
 

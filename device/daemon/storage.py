@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from dgamon.core.alarms.records import WORSENING
 from dgamon.core.method import Table
 from dgamon.core.times import DAY_MS, to_ms, to_time
 from dgamon.device.store.alarms import changes_after
@@ -87,7 +88,7 @@ def _ordinary_traces(db: Database, margin_ms: int) -> Iterator[tuple[int, int, i
     """Run, time and size, oldest first."""
     alarms_ms: dict[str, list[int]] = {}
     for change in changes_after(db, 0, limit=-1):
-        if change.kind in ("raised", "escalated"):
+        if change.kind in WORSENING:
             alarms_ms.setdefault(change.alarm.tank, []).extend(
                 map(to_ms, (change.alarm.since, change.alarm.time))
             )

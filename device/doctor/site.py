@@ -1,6 +1,7 @@
 """What the checks look at, and what they say."""
 
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
 from dgamon.device.settings import Settings
@@ -45,7 +46,7 @@ class Site:
             raise UnknownError("needs the database")
         return self.found_db
 
-    @property
+    @cached_property
     def status(self) -> Status:
         return read_status(self.db, self.folder)
 

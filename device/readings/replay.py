@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from dgamon.core.alarms.limits import TankLimits
-from dgamon.core.alarms.records import Alarm, Trend
+from dgamon.core.alarms.records import WORSENING, Alarm, Trend
 from dgamon.core.alarms.replay import Past, Replay, replay
 from dgamon.core.diagnosis.model import default_model
 from dgamon.drivers.files.days import Order
@@ -38,7 +38,7 @@ def raised_in(replays: Mapping[str, Replay]) -> list[Raised]:
         Raised(**structs.asdict(alarm), tank=tank)
         for tank, done in replays.items()
         for _, (kind, alarm) in done.changes
-        if kind in ("raised", "escalated")
+        if kind in WORSENING
     ]
     return sorted(raised, key=lambda alarm: alarm.time)
 

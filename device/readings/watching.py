@@ -9,6 +9,7 @@ from msgspec import structs
 
 from dgamon.core.alarms.engine import Watch
 from dgamon.core.alarms.gas import Change
+from dgamon.core.alarms.records import WORSENING
 from dgamon.core.alarms.replay import Past, replay
 from dgamon.core.alarms.words import with_diagnosis
 from dgamon.core.diagnosis.answer import diagnose
@@ -85,7 +86,7 @@ class TankWatch:
             )
             requests.add_request(db, tank, automatic=True)
             self._hurry(SUSPICION_HURRY_MS)
-        if any(kind in ("raised", "escalated") for kind, _ in verdict.changes):
+        if any(kind in WORSENING for kind, _ in verdict.changes):
             self._hurry(ALARM_HURRY_MS)
         return diagnosis
 
@@ -100,9 +101,10 @@ class TankWatch:
         return diagnose([ppm], self._model, added=[self.watch.added_ppm()])[0]
 
     def _store_explained(self, time: datetime, changes: list[Change], imported: bool = False) -> None:
-        for kind, alarm in changes:
-            explained = with_diagnosis(alarm, self._diagnose(self.watch.last_ppm))
-            self._store(time, Change(kind, explained), imported)
+        if changes:
+            diagnosis = self._diagnose(self.watch.last_ppm)
+            for kind, alarm in changes:
+                self._store(time, Change(kind, with_diagnosis(alarm, diagnosis)), imported)
 
     def _hurry(self, duration_ms: int) -> None:
         row = self._db.execute("SELECT until_ms FROM hurries WHERE tank = ?", (self._tank,)).fetchone()

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import structs
 
 from dgamon.core.alarms.limits import DEFAULT, TankLimits
-from dgamon.core.alarms.records import Alarm, Trend
+from dgamon.core.alarms.records import WORSENING, Alarm, Trend
 from dgamon.device.store.database import Database, last_id, now_ms
 from dgamon.device.store.events import add_event
 
@@ -72,7 +72,7 @@ def save_change(
     row = alarm.id, alarm.tank, alarm.cleared is None, msgspec.json.encode(alarm)
     db.execute("INSERT OR REPLACE INTO alarms VALUES (?, ?, ?, ?)", row)
     db.execute("INSERT INTO alarm_changes VALUES (?, ?)", (change.id, msgspec.json.encode(change)))
-    detail = f": {alarm.reason}" if kind in ("raised", "escalated") else f" by {user}" if user else ""
+    detail = f": {alarm.reason}" if kind in WORSENING else f" by {user}" if user else ""
     add_event(db, None, "alarm", f"{alarm.tank} {alarm.gas} {alarm.level} (no. {alarm.id}) {kind}{detail}")
 
 

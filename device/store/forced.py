@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 import msgspec
 
+from dgamon.core.alarms.records import WORSENING
 from dgamon.device.store.alarms import Change, changes_after
 from dgamon.device.store.database import Database, last_id, transaction
 from dgamon.device.store.events import add_event, set_fault
@@ -50,7 +51,7 @@ def why_over(db: Database, forced: Forced) -> str | None:
 
 
 def is_new_danger(change: Change) -> bool:
-    return change.kind in ("raised", "escalated") and not change.imported
+    return change.kind in WORSENING and not change.imported
 
 
 def release(db: Database, why: Callable[[Forced], str | None]) -> list[Forced]:

@@ -78,15 +78,15 @@ def _set_method(db: Database, name: str, method: Method) -> None:
     version, basis = save_method(db, method)
     query = "SELECT method, basis, state FROM monitors WHERE name = ?"
     old_version, old_basis, state = db.execute(query, (name,)).fetchone()
+    carried = []
     if old_basis != basis:
-        state = None
+        state, carried = None, _lasting_certificates(db, name, method.recipe)
     if old_version and old_version != version:
         effect = "carry on" if old_basis == basis else "start again from its standard"
         news = f"changed from {old_version} to {version}; tracking and calibration {effect}"
         add_event(db, name, "method", news)
     if state is None:
         drop_lessons(db, name)
-    carried = _lasting_certificates(db, name, method.recipe) if old_basis != basis else []
     query = "UPDATE monitors SET method = ?, basis = ?, state = ? WHERE name = ?"
     db.execute(query, (version, basis, state, name))
     for run, certificate in carried:

@@ -37,13 +37,10 @@ def remove_request(db: Database, request: Request) -> None:
     db.execute(query, (request.tank, request.kind, request.automatic))
 
 
-def set_hurry(db: Database, tank: str, until_ms: int | None) -> None:
-    """Keep the tank on the fast cycle until that time on our clock; None ends it. Only a change writes."""
-    if until_ms is None:
-        db.execute("DELETE FROM hurries WHERE tank = ?", (tank,))
-    else:
-        query = "INSERT INTO hurries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until_ms = ?2"
-        db.execute(f"{query} WHERE until_ms != ?2", (tank, until_ms))
+def set_hurry(db: Database, tank: str, until_ms: int) -> None:
+    """Keep the tank on the fast cycle until that time on our clock. Only a change writes."""
+    query = "INSERT INTO hurries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until_ms = ?2"
+    db.execute(f"{query} WHERE until_ms != ?2", (tank, until_ms))
 
 
 def hurried_tanks(db: Database, monitor: str) -> list[tuple[str, int]]:

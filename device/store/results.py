@@ -109,11 +109,6 @@ def stored_count(db: Database) -> int:
     return last_id(db, "runs")
 
 
-def result_of(db: Database, run: int) -> Result:
-    query = f"SELECT body FROM runs JOIN results ON {_CURRENT} WHERE runs.id = ?"
-    return _result(db.execute(query, (run,)).fetchone()[0])
-
-
 def tank_names(db: Database, *, configured: bool = False) -> list[str]:
     query = "SELECT name FROM tanks WHERE configured >= ? ORDER BY monitor, number"
     return [name for (name,) in db.execute(query, (configured,))]
