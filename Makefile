@@ -10,7 +10,7 @@ LOWEST := $(VENV)/lowest
 export OPENBLAS_NUM_THREADS := 1
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo kernels test test-lowest soak lint bench setup lock model incident-model deb
+.PHONY: demo kernels test test-lowest soak lint bench setup lock model incident-model translations deb
 
 demo: $(PROGRAM)
 	$(BIN)/dgamon demo
@@ -48,6 +48,9 @@ model: $(READY)
 
 incident-model: $(READY)
 	$(BIN)/python -m tests.stories
+
+translations: $(READY)
+	$(BIN)/python -m tests.translations
 
 setup: $(READY)
 

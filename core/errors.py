@@ -1,10 +1,15 @@
 """The one error that users are meant to read."""
 
-from dgamon.core.messages import Message, Plain
+from string.templatelib import Template
+
+from dgamon.core.messages import Message, Plain, tr
 
 
 class InputError(Exception):
     """A file, setting or argument cannot be used. Give it a Message if it may end in the store."""
+
+    def __init__(self, said: Template | Message | str) -> None:
+        super().__init__(tr(said) if isinstance(said, Template) else said)
 
 
 def message_of(error: BaseException) -> Message:

@@ -106,4 +106,4 @@ class Method(Struct, frozen=True):
 
 def check_names(given: Iterable[str], known: Collection[str]) -> None:
     if unknown := [name for name in given if name not in known]:
-        raise InputError(f"{unknown[0]} is not among the method's {', '.join(known)}")
+        raise InputError(t"{unknown[0]} is not among the method's {', '.join(known)}")

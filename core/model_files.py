@@ -32,9 +32,9 @@ def format_of(body: bytes, name: object, head: type[ModelHead], newest: int, kin
     try:
         number = msgspec.json.decode(body, type=head).format
     except ValueError, RecursionError:
-        raise InputError(f"{name} is not {kind}, or is cut short; `{command}` makes one") from None
+        raise InputError(t"{name} is not {kind}, or is cut short; `{command}` makes one") from None
     if number > newest:
-        raise InputError(f"{name} was made by a newer dgamon (format {number}); upgrade this one")
+        raise InputError(t"{name} was made by a newer dgamon (format {number}); upgrade this one")
     return number
 
 
@@ -43,4 +43,4 @@ def refusing_damage(name: object) -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, ArithmeticError) as error:
-        raise InputError(f"{name} is damaged ({error}); copy it again, or train it anew") from None
+        raise InputError(t"{name} is damaged ({error}); copy it again, or train it anew") from None

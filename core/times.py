@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+from dgamon.core.locale import current_locale
+
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
 
@@ -18,7 +20,25 @@ def to_time(time_ms: int) -> datetime:
 
 
 def time_text(moment: datetime | None) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M") if moment else "-"
+    """In the reader's zone, which a heading nearby has to name."""
+    return moment.astimezone(current_locale().zone).strftime("%Y-%m-%d %H:%M") if moment else "-"
+
+
+def date_text(moment: datetime) -> str:
+    return time_text(moment)[:10]
+
+
+def zoned_text(moment: datetime) -> str:
+    """With the offset, as in `UTC+8`. An abbreviation such as CST has several meanings."""
+    offset = moment.astimezone(current_locale().zone).strftime("%z")
+    hours, minutes = offset[1:3].lstrip("0") or "0", offset[3:5]
+    shown = "" if offset[1:5] == "0000" else offset[0] + hours + f":{minutes}" * (minutes != "00")
+    return f"{time_text(moment)} UTC{shown}"
+
+
+def zone_name() -> str:
+    """For a heading over many times, whose offset may change with the seasons."""
+    return str(current_locale().zone)
 
 
 def parse_time(text: str) -> datetime:

@@ -122,7 +122,7 @@ def figures_svg(path: Sequence[Ppm], kind: TankKind) -> list[str]:
 def sheet_svg(path: Sequence[Ppm], kind: TankKind = USUAL) -> str:
     """The figures side by side on white, as a file of its own."""
     if not (drawn := figures_svg(path, kind)):
-        raise InputError(f"no Duval figure is meant for this tank ({kind}); leave out --svg")
+        raise InputError(t"no Duval figure is meant for this tank ({kind}); leave out --svg")
     figures = [
         figure.replace("<svg ", f'<svg x="{index * WIDTH}" width="{WIDTH}" height="{HEIGHT}" ', 1)
         for index, figure in enumerate(drawn)

@@ -113,7 +113,7 @@ def _check_size(channels: int, total_samples: int) -> None:
 
 def _name_bytes(name: str, size: int) -> bytes:
     if len(name) > size or not re.fullmatch(r"[ -~]*", name):
-        raise FrameError(f"{name!r} is not a name of at most {size} ASCII characters")
+        raise FrameError(t"{name!r} is not a name of at most {size} ASCII characters")
     return name.encode()
 
 

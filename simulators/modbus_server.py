@@ -48,7 +48,7 @@ def serve_modbus(
                 ignore_missing_devices=True,  # on a shared line, a unit must keep silent for the others
             )
         if not await server.listen():
-            raise InputError(f"cannot listen on {settings.address}; is it there, and free?")
+            raise InputError(t"cannot listen on {settings.address}; is it there, and free?")
         transport: Any = server.transport
         ready(address_of(transport.sockets[0]) if settings.on_network else settings.address)
         while not done():

@@ -18,7 +18,7 @@ class Relay:
         try:
             self._listener = listen_on(*host_and_port(address))
         except OSError as error:
-            raise InputError(f"cannot listen on {address}; is it there, and free?") from error
+            raise InputError(t"cannot listen on {address}; is it there, and free?") from error
         self.address = address_of(self._listener)
         self._instrument, self._line, self._echo = host_and_port(instrument), line, echo
         self._closing = threading.Event()

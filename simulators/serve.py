@@ -46,7 +46,7 @@ def serve(
             inner = structs.replace(inner, address=cable.instrument_port)
             serve(instrument, inner, profile, lambda _: ready(cable.host_port), done)
         elif bad:
-            raise InputError("line faults need a new pseudo-terminal or Modbus TCP; leave out the address")
+            raise InputError(t"line faults need a new pseudo-terminal or Modbus TCP; leave out the address")
         elif isinstance(instrument, PpmMonitor):
             serve_modbus([ppm_device(instrument, settings.unit)], settings, ready, done)
         elif settings.link == "serial":

@@ -54,7 +54,7 @@ def held_out_trials(
     count, trials = int(fold_of.max()) + 1, dict[int, BurstTrial]()
     parts = [np.flatnonzero(fold_of != fold).tolist() for fold in range(count)]
     if any(len({labels[row] for row in known}) < 2 for known in parts):
-        raise InputError("without one of the groups, fewer than two labels are left; add bursts of others")
+        raise InputError(t"without one of the groups, fewer than two labels are left; add bursts of others")
     for fold, known in enumerate(parts):
 
         def overall(done: int, total: int, fold: int = fold) -> None:

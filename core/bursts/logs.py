@@ -69,7 +69,7 @@ def labelled_bursts(bursts: list[LoggedBurst], note: Callable[[str], None]) -> L
     for why, incidents in unfit.items():
         note(f"Bursts passed over for having {why}: {len(incidents):,}. First: incident {incidents[0]}.")
     if not known.bursts:
-        raise InputError("no burst has both text and one label; the log needs a filled `label` column")
+        raise InputError(t"no burst has both text and one label; the log needs a filled `label` column")
     return known
 
 
@@ -93,7 +93,7 @@ def _burst(incident: str, entries: list[LogEntry]) -> LoggedBurst:
     group, *others = sorted({entry.group for entry in entries} - {""}) or [""]
     if others:
         raise InputError(
-            f"incident {incident} is in two groups, {group!r} and {others[0]!r};"
-            " give each incident one group, and a number that no other has"
+            t"incident {incident} is in two groups, {group!r} and {others[0]!r};"
+            t" give each incident one group, and a number that no other has"
         )
     return LoggedBurst(incident, group, entries[0].time, entries[-1].time, lines, labels)

@@ -88,7 +88,7 @@ def encode(model: BurstModel) -> bytes:
 def decode(body: bytes, name: object) -> BurstModel:
     """Refuses whatever could not answer, so that it never reaches the daemon."""
     if len(body) > MAX_MODEL_BYTES:
-        raise InputError(f"{name} is not an incident model: those are at most {MAX_MODEL_BYTES:,} bytes")
+        raise InputError(t"{name} is not an incident model: those are at most {MAX_MODEL_BYTES:,} bytes")
     format_of(body, name, _BurstModelHead, FORMAT, "an incident model", "dgamon incidents train")
     with refusing_damage(name):
         model = msgspec.json.decode(body, type=BurstModel)

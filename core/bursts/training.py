@@ -44,7 +44,8 @@ def train(
         from dgamon.core.bursts import fitting
     except ImportError:
         raise InputError(
-            "training needs the `train` extra (pip install '.[train]' in the source); use a PC, not the board"
+            t"training needs the `train` extra (pip install"
+            t" '.[train]' in the source); use a PC, not the board"
         ) from None
     names, classes = np.unique(labels, return_inverse=True)
     lines = [kept_lines(burst) for burst in bursts]
@@ -88,16 +89,16 @@ def train(
 def check_trainable(bursts: Sequence[Burst], labels: Sequence[str]) -> None:
     names = set(labels)
     if len(bursts) > MAX_BURSTS:
-        raise InputError(f"{len(bursts):,} bursts are over the limit of {MAX_BURSTS:,}; train on a part")
+        raise InputError(t"{len(bursts):,} bursts are over the limit of {MAX_BURSTS:,}; train on a part")
     if not all(bursts):
-        raise InputError("a burst has no messages; leave it out")
+        raise InputError(t"a burst has no messages; leave it out")
     if len(names) < 2:
         found = f"every burst has the label {min(names)!r}" if names else "there are no labelled bursts"
-        raise InputError(f"{found}; training needs at least two different labels")
+        raise InputError(t"{found}; training needs at least two different labels")
     if len(names) > MAX_LABELS:
-        raise InputError(f"{len(names):,} different labels are over the limit of {MAX_LABELS}; merge some")
+        raise InputError(t"{len(names):,} different labels are over the limit of {MAX_LABELS}; merge some")
     if len(longest := max(names, key=len)) > MAX_LABEL_LENGTH:
-        raise InputError(f"the label {longest[:30]!r}... is over the limit of {MAX_LABEL_LENGTH} characters")
+        raise InputError(t"the label {longest[:30]!r}... is over the limit of {MAX_LABEL_LENGTH} characters")
 
 
 def _vocabulary(bursts: Sequence[Burst], vector_bytes: float) -> list[str]:
@@ -106,7 +107,7 @@ def _vocabulary(bursts: Sequence[Burst], vector_bytes: float) -> list[str]:
     seen = Counter(term for burst in bursts for term in {t for line in burst for t in terms(line.text)})
     common = sorted((term for term in seen if seen[term] > 1), key=lambda term: (-seen[term], term))
     if not common:
-        raise InputError("no word comes in more than one burst, so there is nothing to learn; add bursts")
+        raise InputError(t"no word comes in more than one burst, so there is nothing to learn; add bursts")
     sizes = np.cumsum([len(term.encode()) + 3 + vector_bytes for term in common])
     return common[: np.searchsorted(sizes, VOCABULARY_BYTES)]
 

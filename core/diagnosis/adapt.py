@@ -35,8 +35,8 @@ def adapt(base: FaultModel, findings: Cases) -> Adaptation:
     units = np.unique(cases.groups, return_inverse=True)[1]
     if len(units) < MIN_FINDINGS or units.max() + 1 < MIN_TRANSFORMERS:
         raise InputError(
-            f"there are {len(units)} findings from {units.max() + 1} transformers, and a fair check needs"
-            f" {MIN_FINDINGS} from {MIN_TRANSFORMERS}"
+            t"there are {len(units)} findings from {units.max() + 1} transformers, and a fair check needs"
+            t" {MIN_FINDINGS} from {MIN_TRANSFORMERS}"
         )
     old = answers_of(base, cases)
     new = held_out_answers(lambda known: _joined(base, known), cases, "group")
@@ -51,10 +51,10 @@ def adapt(base: FaultModel, findings: Cases) -> Adaptation:
     helps = after.accuracy > before.accuracy and gained - lost >= max(LEAST_GAIN, (gained + lost) ** 0.5)
     if not helps or after.played_down > before.played_down:
         raise InputError(
-            "tuning did not clearly help, so no model was written. On findings held out in turn it was right"
-            f" in {after.accuracy:.0%} against {before.accuracy:.0%} before, better for {gained} transformers"
-            f" and worse for {lost}, and played down {after.played_down} severe faults against"
-            f" {before.played_down}. Keep the shipped model, or try again with more findings"
+            t"tuning did not clearly help, so no model was written. On findings held out in turn it was right"
+            t" in {after.accuracy:.0%} against {before.accuracy:.0%} before, better for {gained} transformers"
+            t" and worse for {lost}, and played down {after.played_down} severe faults against"
+            t" {before.played_down}. Keep the shipped model, or try again with more findings"
         )
     training = Training(f"{base.version} adapted", {}, cases.counts, "group", round(after.accuracy, 4))
     return Adaptation(sealed(replace(_joined(base, cases), training=training)), before, after, gained, lost)
@@ -64,8 +64,8 @@ def _with_labels(cases: Cases, labels: list[str]) -> Cases:
     names = [SYNONYMS.get(label, label) for label in cases.labels]
     if unknown := [name for name in names if name not in labels]:
         raise InputError(
-            f"the model knows only {', '.join(labels)}, and not {', '.join(unknown)}; change or remove those"
-            " findings, or use `dgamon model train`"
+            t"the model knows only {', '.join(labels)}, and not {', '.join(unknown)}; change or remove those"
+            t" findings, or use `dgamon model train`"
         )
     columns = np.array([[name == label for label in labels] for name in names])
     return cases._replace(labels=labels, classes=cases.classes @ columns)

@@ -63,9 +63,9 @@ def make_cases(
     used = {name for label in counts for name in either.get(label, (label,))}
     names = [name for name in dict.fromkeys([*known, *NAMES, *sorted(counts)]) if name in used]
     if len(labels) > MAX_CASES:
-        raise InputError(f"{len(labels):,} cases are over the limit of {MAX_CASES:,}")
+        raise InputError(t"{len(labels):,} cases are over the limit of {MAX_CASES:,}")
     if len(names) > MAX_LABELS:
-        raise InputError(f"{len(names)} different labels are over the limit of {MAX_LABELS}; merge some")
+        raise InputError(t"{len(names)} different labels are over the limit of {MAX_LABELS}; merge some")
     rows = {label: [name in either.get(label, (label,)) for name in names] for label in counts}
     classes = np.array([rows[label] for label in labels], dtype=np.float64)
     return Cases(names, ppm, classes, np.array(sources), _join(groups, ppm))
@@ -90,12 +90,12 @@ def _join(groups: Sequence[str], ppm: Floats) -> Rows:
 
 def check_trainable(cases: Cases) -> None:
     if len(cases.labels) < 2:
-        raise InputError("training needs cases of at least two different faults")
+        raise InputError(t"training needs cases of at least two different faults")
     for label, certain in zip(cases.labels, cases.shares.T == 1, strict=True):
         if (count := len(np.unique(cases.ppm[certain], axis=0))) < MIN_CASES:
             raise InputError(
-                f"{label!r} has {count} distinct case{'s' * (count != 1)}, and training"
-                f" needs {MIN_CASES}; mend the label if it is misspelt, or add or remove cases"
+                t"{label!r} has {count} distinct case{'s' * (count != 1)}, and training"
+                t" needs {MIN_CASES}; mend the label if it is misspelt, or add or remove cases"
             )
 
 
@@ -114,7 +114,7 @@ def folds(cases: Cases, split: Split) -> list[tuple[Rows, Rows]]:
         return_counts=True,
     )
     if len(sizes) < 2:
-        raise InputError(f"all cases are of one {split}, so none can be held out; fill or drop that column")
+        raise InputError(t"all cases are of one {split}, so none can be held out; fill or drop that column")
     count = min(len(sizes), MAX_SOURCE_FOLDS if split == "source" else GROUP_FOLDS)
     # Dealt out in turn, label by label and the largest first, which keeps the folds alike.
     labels = cases.classes[first].argmax(axis=1) * (split == "group")
@@ -123,7 +123,7 @@ def folds(cases: Cases, split: Split) -> list[tuple[Rows, Rows]]:
     tests = [np.flatnonzero(fold == index) for index in range(count)]
     pairs = [(np.flatnonzero(~np.isin(cases.groups, cases.groups[test])), test) for test in tests]
     if any(len(train) < 2 for train, _ in pairs):
-        raise InputError(f"too few cases are left to train on when one {split} is held out; add more")
+        raise InputError(t"too few cases are left to train on when one {split} is held out; add more")
     return pairs
 
 

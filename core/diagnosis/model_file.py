@@ -29,7 +29,7 @@ class _Format1(msgspec.Struct, forbid_unknown_fields=True):
 def encode(model: FaultModel) -> bytes:
     body = msgspec.json.encode(model) + b"\n"
     if len(body) > MAX_MODEL_BYTES:
-        raise InputError(f"the model takes {len(body):,} bytes, over {MAX_MODEL_BYTES:,}; fuse fewer methods")
+        raise InputError(t"the model takes {len(body):,} bytes, over {MAX_MODEL_BYTES:,}; fuse fewer methods")
     return body
 
 

@@ -19,7 +19,7 @@ def maximise(
         from bayes_opt.acquisition import ExpectedImprovement
     except ImportError:
         raise InputError(
-            "the search needs the `train` extra (pip install '.[train]' in the source); or give --trials 0"
+            t"the search needs the `train` extra (pip install '.[train]' in the source); or give --trials 0"
         ) from None
 
     def settings(point: Mapping[str, float]) -> dict[str, float]:

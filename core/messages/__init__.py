@@ -2,17 +2,22 @@
 
 Each module here is the catalogue of one subject. Codes and the names of their values are stored, so
 changing either needs a migration; a sentence may be reworded freely.
+
+A sentence that is shown and never stored is a template string, and `tr` makes its words. Every template
+string in the source is therefore a message that needs a translation.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import Enum
 from string import Formatter
+from string.templatelib import Template, convert
 from typing import Any
 
 from dgamon.core.diagnosis.faults import NAMES
+from dgamon.core.locale import translated
 from dgamon.core.text import ppm_text
-from dgamon.core.times import time_text, to_ms, to_time
+from dgamon.core.times import date_text, to_ms, to_time, zoned_text
 
 type Field = str | float | Message | tuple[Field, ...] | None
 type Given = str | float | Message | datetime | Iterable[Given] | None
@@ -21,8 +26,8 @@ type Given = str | float | Message | datetime | Iterable[Given] | None
 class Code(Enum):
     """A member's value is its English sentence, with a `{field}` for each value.
 
-    Besides Python's formats there are `{x:time}`, `{x:date}`, `{x:ppm}` and `{x:fault}`. Several values are
-    joined by commas, or by the format, as in `{reasons:; }`.
+    Besides Python's formats there are `{x:time}`, which names its zone, `{x:date}`, `{x:ppm}`, `{x:fault}`,
+    and `{x:@level}` for a `term`. Several values are joined by commas, or by the format: `{reasons:; }`.
     """
 
     def __call__(self, **values: Given) -> Message:
@@ -47,7 +52,7 @@ class Message:
         return f"{self.code}({self.values})"
 
     def __str__(self) -> str:
-        return _WORDS.vformat(self.code.value, (), self.values)
+        return _WORDS.vformat(translated(self.code.value), (), self.values)
 
 
 class Plain(Code):
@@ -61,22 +66,49 @@ def _field(value: Given) -> Field:
     return to_ms(value) if isinstance(value, datetime) else tuple(map(_field, value))
 
 
+def term(code: str, kind: str) -> str:
+    """The word for a code such as `caution`, whose kind is `level`. In English it is the code."""
+    return translated(code, kind)
+
+
+def message_id(strings: Sequence[str]) -> str:
+    """A template's text as translators see it, with `{0}`, `{1}` and so on for its values."""
+    first, *rest = (each.replace("{", "{{").replace("}", "}}") for each in strings)
+    return first + "".join(f"{{{number}}}{each}" for number, each in enumerate(rest))
+
+
+def tr(template: Template) -> str:
+    """In the reader's language and time zone. A template takes the same formats as a `Code`."""
+    values = [
+        _shown(convert(each.value, each.conversion), each.format_spec) for each in template.interpolations
+    ]
+    return translated(message_id(template.strings)).format(*values)
+
+
+def _shown(value: Any, spec: str) -> str:
+    match value, spec:
+        case None, _:
+            return "?"
+        case Template(), _:
+            return tr(value)
+        case tuple() | list(), _:
+            separator, spec = (", ", spec) if spec[:1] in ("", "@") else (spec, "")
+            return translated(separator, "separator").join(_shown(each, spec) for each in value)
+        case _, "time" | "date":
+            moment = value if isinstance(value, datetime) else to_time(value)
+            return zoned_text(moment) if spec == "time" else date_text(moment)
+        case _, "fault":
+            return term(str(NAMES.get(value, value)), "fault")
+        case _, "ppm":
+            return ppm_text(value)
+        case _ if spec.startswith("@"):
+            return term(str(value), spec[1:])
+    return format(value, spec)
+
+
 class _Words(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
-        match value, format_spec:
-            case None, _:
-                return "?"
-            case tuple(), _:
-                return (format_spec or ", ").join(map(str, value))
-            case _, "time":
-                return time_text(to_time(value))
-            case _, "date":
-                return f"{to_time(value):%Y-%m-%d}"
-            case _, "fault":
-                return str(NAMES.get(value, value))
-            case _, "ppm":
-                return ppm_text(value)
-        return format(value, format_spec)
+        return _shown(value, format_spec)
 
 
 _WORDS = _Words()

@@ -4,9 +4,7 @@ from dgamon.core.messages import Code
 
 
 class Alarms(Code):
-    OVER_LIMIT = (
-        "{gas} reached {ppm:g} ppm, over its {level} limit of {limit_ppm:g} ppm since {since:time} UTC"
-    )
+    OVER_LIMIT = "{gas} reached {ppm:g} ppm, over its {level} limit of {limit_ppm:g} ppm since {since:time}"
     RISEN = "{gas} reached {ppm:g} ppm, up from its baseline of {baseline_ppm:g} ppm since {since:date}"
     LAST_READING = "{alarm}, in one reading after which the monitor failed"
     ONE_READING = "{alarm}, in one reading that is not confirmed yet"

@@ -24,8 +24,8 @@ class Reasons(Code):
     CLEARED_BY_HAND = "the last sample has {gases} over the limit; its alarm was cleared by hand"
     NO_SAMPLE = "there is no sample of the present oil"
     NO_READING = "there is no reading yet"
-    SILENT = "there is no recent reading; the last is of {since:time} UTC"
-    NOT_ANALYSED = "runs have waited for analysis since {since:time} UTC"
+    SILENT = "there is no recent reading; the last is of {since:time}"
+    NOT_ANALYSED = "runs have waited for analysis since {since:time}"
     INSTRUMENT_FAULT = "instrument fault: {fault}"
     NOT_ASSESSED = "the stored readings are not assessed yet"
 

@@ -11,4 +11,4 @@ class Folders(Code):
     WHICH_TANK = "its name must hold exactly one of {tanks}"
     OTHER_TANK = "it has readings of {tank}; if they belong here, list that name under `tanks`"
     CUT_SHORT = "the trace ends at {end_s:.0f} s, before the method's last peak at {peak_s:.0f} s"
-    OTHER_VALUES = "line {line} has other values than are stored for {time:time} UTC"
+    OTHER_VALUES = "line {line} has other values than are stored for {time:time}"

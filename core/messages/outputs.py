@@ -23,7 +23,7 @@ class Outputs(Code):
 
     COMMAND_FAILED = "{trouble}, for {tank} {gas} {level} {change}"
     UNKNOWN_FAILED = "{trouble}, for {tank} {change}"
-    WAITING = "{failure}; notifications that wait: {count}, the oldest from {time:time} UTC"
+    WAITING = "{failure}; notifications that wait: {count}, the oldest from {time:time}"
     DROPPED = "{count} old notifications were dropped: at most {most:,} wait for the alarm command"
     KNOWN_AGAIN = "the state of the tank is known again"
     COMMAND_TESTED = "{user} tested the alarm command: {outcome}"

@@ -11,9 +11,9 @@ class Readings(Code):
     WITHDRAWN = "withdrawn by {user}"
     IMPORTING = "{user} is importing {count:,} readings from {files}"
 
-    LAB_ADDED = "{user} added the laboratory result of {tank} for {time:time} UTC"
-    LAB_REPLACED = "{user} replaced the laboratory result of {tank} for {time:time} UTC"
-    LAB_WITHDRAWN = "{user} withdrew the laboratory result of {tank} for {time:time} UTC"
+    LAB_ADDED = "{user} added the laboratory result of {tank} for {time:time}"
+    LAB_REPLACED = "{user} replaced the laboratory result of {tank} for {time:time}"
+    LAB_WITHDRAWN = "{user} withdrew the laboratory result of {tank} for {time:time}"
     NOTHING_NEAR = "The monitor has no valid reading within {days} days of it, on the same oil."
     LEAKING_SYRINGE = "Hydrogen escapes first from a syringe that leaks or waits: sample again."
     SAMPLE_AGAIN = "Check the tank and the time, and sample again. If it still differs, calibrate."
@@ -24,8 +24,8 @@ class Readings(Code):
     OTHER_FAULT = "The laboratory's gases point to {lab}, the monitor's to {monitor}."
 
     LOGGED = "{user} logged {work}"
-    WORK = "{kind} on {tanks} at {time:time} UTC"
-    NOTED_WORK = "{kind} on {tanks} at {time:time} UTC: {note}"
+    WORK = "{kind} on {tanks} at {time:time}"
+    NOTED_WORK = "{kind} on {tanks} at {time:time}: {note}"
     BASELINES_RESTART = "Its baselines start again, and allow for gas returning from the paper."
     CHECK_INSTRUMENT = "Check the instrument with `dgamon calibrate`."
     NEW_COLUMN = (

@@ -26,8 +26,7 @@ class Tanks(Code):
     HARMLESS = "{reason}; this fluid makes {gas} with no fault"
 
     OVER_SATURATION = (
-        "water reached {percent:g} % of saturation, over its {level} limit of {limit:g} %"
-        " since {since:time} UTC"
+        "water reached {percent:g} % of saturation, over its {level} limit of {limit:g} % since {since:time}"
     )
     SATURATION = "{percent:.0f} % of saturation"
     PPM = "{ppm:ppm} ppm"

@@ -34,9 +34,9 @@ _FLAGS = {
 def find_peaks(channel: Channel, min_snr: float) -> Detection:
     signal = np.asarray(channel.signal, np.float64)
     if signal.ndim != 1:
-        raise InputError(f"a trace has one dimension, not {signal.ndim}")
+        raise InputError(t"a trace has one dimension, not {signal.ndim}")
     if not 0 < channel.rate_hz < math.inf:
-        raise InputError(f"the sample rate must be above 0 Hz, not {channel.rate_hz}")
+        raise InputError(t"the sample rate must be above 0 Hz, not {channel.rate_hz}")
     if not signal.flags.carray:  # for another array type, numba would compile everything again
         signal = signal.copy()
     if len(signal) < MIN_SAMPLES:

@@ -13,7 +13,7 @@ from dgamon.device.store.database import Database, transaction
 def _standing(db: Database, numbers: Sequence[int]) -> list[StoredAlarm]:
     standing = {alarm.id: alarm for alarm in all_alarms(db) if not alarm.cleared}
     if unknown := [number for number in numbers if number not in standing]:
-        raise InputError(f"no alarm no. {unknown[0]} is standing; `dgamon alarms list` shows them")
+        raise InputError(t"no alarm no. {unknown[0]} is standing; `dgamon alarms list` shows them")
     return [standing[number] for number in sorted(set(numbers))]
 
 

@@ -193,16 +193,16 @@ def incident_state(db: Database, notification: Notification) -> dict[str, str]:
 def ask_for_test(db: Database, folder: Path, user: str) -> None:
     """Waits for the daemon, and raises unless the command worked."""
     if "command" not in (ENABLED.read(db) or ()):
-        raise InputError("there is no alarm command; add [outputs.command] to the settings")
+        raise InputError(t"there is no alarm command; add [outputs.command] to the settings")
     TEST_OUTCOME.write(db, None)
     TEST_USER.write(db, user)
     deadline_s = time.monotonic() + MAX_TEST_S
     while (outcome := TEST_OUTCOME.read(db)) is None:
         if not lock.is_held(folder) or time.monotonic() > deadline_s:
-            raise InputError("the daemon has not finished the command; see `dgamon status`")
+            raise InputError(t"the daemon has not finished the command; see `dgamon status`")
         time.sleep(0.1)
     if outcome.code is not Outputs.WORKED:
-        raise InputError(f"the alarm command failed: {outcome}")
+        raise InputError(t"the alarm command failed: {outcome}")
 
 
 def answer_test(db: Database, run: Callable[[str], Message | None]) -> None:

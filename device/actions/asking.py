@@ -23,7 +23,7 @@ def request_runs(db: Database, tank: str | None, user: str) -> list[str]:
     """Of each tank, or of one."""
     with transaction(db):
         if not (tanks := [name for name in tank_names(db, configured=True) if tank in (None, name)]):
-            raise InputError(f"{tank} is no longer in the settings")
+            raise InputError(t"{tank} is no longer in the settings")
         for name in tanks:
             requests.add_request(db, name)
         add_event(db, None, "measure", Links.USER_ASKED(user=user, tanks=tanks))

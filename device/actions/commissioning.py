@@ -85,7 +85,7 @@ def plan_files(
                 read_settings(Path(file.name))
             except InputError as error:
                 cause = str(error).replace(f"{file.name}: ", "").replace(f"{scratch}/", "")
-                raise InputError(f"{cause}. Nothing was written.") from error
+                raise InputError(t"{cause}. Nothing was written.") from error
     return Plan(files | {config: _with_monitor(before, monitor)}, unfinished)
 
 

@@ -32,7 +32,7 @@ def roll_back_model(
     with transaction(db):
         previous = version_in_use(db, table)
         if not withdraw_model(db, table):
-            raise InputError("the shipped model is in use, and there is none before it to go back to")
+            raise InputError(t"the shipped model is in use, and there is none before it to go back to")
         version = version_in_use(db, table)
         add_event(
             db, None, "model", _NEWS[table].MODEL_ROLLED_BACK(user=user, version=version, previous=previous)

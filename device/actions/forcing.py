@@ -17,7 +17,7 @@ FAULT_KIND = "forced"
 
 def check_published(tank: str | None, names: Collection[str]) -> None:
     if tank is not None and tank not in names:
-        raise InputError(f"no tank {tank!r} is published; the tanks are {', '.join(filter(None, names))}")
+        raise InputError(t"no tank {tank!r} is published; the tanks are {', '.join(filter(None, names))}")
 
 
 def force(
@@ -25,7 +25,7 @@ def force(
 ) -> str:
     """Returns the tank's name, which need not be given if there is only one."""
     if not set(ENABLED.read(db) or ()) - {"command"}:
-        raise InputError("no output shows points; add one to the settings, such as [outputs.modbus]")
+        raise InputError(t"no output shows points; add one to the settings, such as [outputs.modbus]")
     check_published(tank := one_tank(db, tank), tank_names(db, configured=True))
     with transaction(db):
         now_s, last_change = time.monotonic(), last_id(db, "alarm_changes")

@@ -11,8 +11,8 @@ from dgamon.device.store.database import Database
 def install_incident_model(db: Database, model: BurstModel, body: bytes, user: str) -> tuple[str, str]:
     if strangers := [label for label in model.labels if label not in CAUSES]:
         raise InputError(
-            f"the model has the label {strangers[0]!r}, which is no cause of an incident; "
-            "train on the log from `dgamon incidents export`"
+            t"the model has the label {strangers[0]!r}, which is no cause of an incident; "
+            t"train on the log from `dgamon incidents export`"
         )
     versions = install_model(db, model.version, body, user, "incident_models")
     explain_again(db)

@@ -33,7 +33,7 @@ def acknowledge(db: Database, numbers: Sequence[int], user: str) -> list[Inciden
 def record_cause(db: Database, number: int, cause: str, note: str, user: str) -> IncidentSummary:
     """It clears no alarm."""
     if len(note) > MAX_NOTE:
-        raise InputError(f"the note has {len(note):,} characters; the limit is {MAX_NOTE:,}")
+        raise InputError(t"the note has {len(note):,} characters; the limit is {MAX_NOTE:,}")
     with transaction(db):
         incident = numbered(db, number)
         incident.explanation = Explanation(CAUSES[cause].origin, cause, 1.0, recorded_by=user)

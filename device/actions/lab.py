@@ -33,7 +33,7 @@ def add_result(db: Database, tank: str, sample: TableRow, user: str, *, replace:
         elif stored[2] == result.ppm:
             return False
         else:
-            raise InputError(f"{what} is stored with other values; add --replace to correct it")
+            raise InputError(t"{what} is stored with other values; add --replace to correct it")
         news = Readings.LAB_REPLACED if stored else Readings.LAB_ADDED
         add_event(db, None, "lab", news(user=user, tank=tank, time=sample.time))
     reassess_outdated(db)
@@ -43,7 +43,7 @@ def add_result(db: Database, tank: str, sample: TableRow, user: str, *, replace:
 def withdraw_result(db: Database, tank: str, time: datetime, user: str) -> None:
     with transaction(db), Recorder(db) as recorder:
         if not (stored := _stored(db, tank, time)):
-            raise InputError(f"cannot find {_named(tank, time)}; `dgamon lab list` shows their times")
+            raise InputError(t"cannot find {_named(tank, time)}; `dgamon lab list` shows their times")
         unknown = dict.fromkeys(FAULT_GASES, Value(None))
         recorder.add_result(
             stored[1], Result("invalid", (Readings.WITHDRAWN(user=user),), unknown), again=True

@@ -33,6 +33,6 @@ def start_empty(folder: Path, user: str) -> None:
             replace_lost(folder)
     with open_database(folder) as db, transaction(db):
         if all(fault.kind != LOST for fault in standing_faults(db, "")):
-            raise InputError(f"{folder} has not lost its database; nothing was changed")
+            raise InputError(t"{folder} has not lost its database; nothing was changed")
         set_fault(db, "", LOST, None)
         add_event(db, None, "restore", Keeping.STARTED_EMPTY(user=user))

@@ -61,7 +61,7 @@ def _save_slots(db: Database, pinned: Mapping[str, int]) -> None:
     """Writes only if there is something new."""
     known, pinned = tank_names(db), {name_in_store(db, tank): slot for tank, slot in pinned.items()}
     if strangers := [tank for tank in pinned if tank not in known]:
-        raise InputError(f"outputs.slots names {strangers[0]!r}, but the tanks are {', '.join(known)}")
+        raise InputError(t"outputs.slots names {strangers[0]!r}, but the tanks are {', '.join(known)}")
     if outputs.slots_of(db, pinned) != outputs.stored_slots(db):
         with transaction(db):
             old, new = outputs.stored_slots(db), outputs.slots_of(db, pinned)

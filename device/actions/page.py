@@ -18,7 +18,7 @@ NO_PASSWORD = "web-password"
 def set_password(db: Database, password: str | None, user: str) -> None:
     """None removes it."""
     if password is not None and not MIN_LENGTH <= len(password) <= MAX_LENGTH:
-        raise InputError(f"the password must have {MIN_LENGTH} to {MAX_LENGTH} characters")
+        raise InputError(t"the password must have {MIN_LENGTH} to {MAX_LENGTH} characters")
     salt = os.urandom(16)
     new = Hash(salt, Hash(salt).derive(password)) if password else None
     with transaction(db):

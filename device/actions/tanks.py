@@ -30,11 +30,11 @@ class Renamed(Struct, frozen=True):
 
 def rename(db: Database, old: str, new: str, user: str) -> Renamed:
     if not is_tank_name(new):
-        raise InputError(f"{new[:80]!r} cannot name a tank; use 1 to {MAX_NAME} printable characters")
+        raise InputError(t"{new[:80]!r} cannot name a tank; use 1 to {MAX_NAME} printable characters")
     with transaction(db):
         check_tank(db, old)
         if old == new:
-            raise InputError(f"the tank is called {new!r} already")
+            raise InputError(t"the tank is called {new!r} already")
         if joined := new in (tanks := stored_tanks(db)):
             _join(db, old, new, tanks)
         else:
@@ -48,11 +48,11 @@ def rename(db: Database, old: str, new: str, user: str) -> Renamed:
 def _join(db: Database, old: str, new: str, tanks: dict[str, StoredTank]) -> None:
     if tanks[old].is_read and tanks[new].is_read:
         raise InputError(
-            f"{old!r} and {new!r} are both in the settings; to exchange their names, go through a third name"
+            t"{old!r} and {new!r} are both in the settings; to exchange their names, go through a third name"
         )
     if renaming.alternations(db, old, new) > MINGLED_PLACES:
         raise InputError(
-            f"{old!r} and {new!r} both have readings throughout one period, so they are not one transformer"
+            t"{old!r} and {new!r} both have readings throughout one period, so they are not one transformer"
         )
     if tanks[old].configured and not tanks[new].configured:
         renaming.join_tanks(db, new, old, slot_of=old)

@@ -41,4 +41,4 @@ def adapt_model(
 
 def _check_output(output: Path, tables: Sequence[Path]) -> None:
     if output.resolve() in [table.resolve() for table in tables]:
-        raise InputError(f"{output} holds the cases; give --output another name")
+        raise InputError(t"{output} holds the cases; give --output another name")

@@ -65,9 +65,9 @@ def train(log: Path, bursts: list[LoggedBurst], output: Path, as_json: bool) -> 
 
     options.check_output(output)
     if output.resolve() == log.resolve():
-        raise InputError(f"{output} holds the log; give --output another name")
+        raise InputError(t"{output} holds the log; give --output another name")
     if not os.access(output.parent, os.W_OK):  # found out now, and not after minutes of training
-        raise InputError(f"cannot write {output}: its folder is missing or read-only")
+        raise InputError(t"cannot write {output}: its folder is missing or read-only")
     known = labelled_bursts(bursts, _note)
     with progress_bar("Training") as progress:
         model = train(*known, progress)

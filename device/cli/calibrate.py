@@ -125,6 +125,6 @@ def _wait_for_standard(db: Database, monitor: str, after_run: int, wait_min: flo
             progress(round(waited_s), round(wait_s))
             time.sleep(POLL_S)
     raise InputError(
-        f"no standard run came in {wait_min:g} min; `dgamon status` shows any fault of the link, "
-        "and `dgamon calibrations` the run if it comes later"
+        t"no standard run came in {wait_min:g} min; `dgamon status` shows any fault of the link, "
+        t"and `dgamon calibrations` the run if it comes later"
     )

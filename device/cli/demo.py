@@ -102,14 +102,14 @@ def _next_day(db: Database, start: datetime) -> float:
 def _start_of(folder: Path, days: int) -> datetime:
     plan = folder / PLAN_NAME
     if lock.is_held(folder):
-        raise InputError(f"a daemon is already using {folder}")
+        raise InputError(t"a daemon is already using {folder}")
     if plan.exists():
         try:
             return msgspec.json.decode(plan.read_bytes(), type=_Plan).start
         except msgspec.DecodeError as error:
-            raise InputError(f"{plan} is damaged; choose another folder") from error
+            raise InputError(t"{plan} is damaged; choose another folder") from error
     if (folder / FILE_NAME).exists():
-        raise InputError(f"{folder} holds data that the demo did not make; choose another folder")
+        raise InputError(t"{folder} holds data that the demo did not make; choose another folder")
     # So that the story ends about now.
     start = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - min(days, 7300) * DAY
     folder.mkdir(parents=True, exist_ok=True)

@@ -68,7 +68,7 @@ def _daemon(folder: Path, *, serving: bool) -> Iterator[Child]:
 def _check(folder: Path, children: list[Child], deadline_s: float = float("inf")) -> None:
     if any(child.poll() is not None for child in children) or time.monotonic() > deadline_s:
         last_words = (folder / LOG_NAME).read_text().strip().rpartition("\n")[2]
-        raise InputError(f"the demo stopped early; the daemon's last words: {last_words}")
+        raise InputError(t"the demo stopped early; the daemon's last words: {last_words}")
 
 
 def play(folder: Path, db: Database, arguments: list[str], due: list[datetime]) -> int:

@@ -101,7 +101,7 @@ def diagnose(
     if tank is not None:
         tanks = ", ".join(dict.fromkeys(sample.tank for sample in samples))
         if not (samples := [sample for sample in samples if sample.tank == tank]):
-            raise InputError(f"there is no tank {tank!r}; the table names {tanks or 'none'}")
+            raise InputError(t"there is no tank {tank!r}; the table names {tanks or 'none'}")
     gc.disable()  # a long table makes millions of small objects, and no cycles
     used = chosen_model(model_file, data)
     found = weigh(samples, used, assume_fault=assume_fault, oxygen=oxygen, age_years=age_years)
@@ -131,7 +131,7 @@ def _latest(data: Path, tank: str | None) -> list[TableRow]:
         found = [r for name in tanks_in_use(db, tank) if (r := latest_reading(db, name))]
         kinds = {r.tank: stated_kind(db, r.tank) for r in found}
     if not found:
-        raise InputError("there is no result yet; give a file, or a value for each gas")
+        raise InputError(t"there is no result yet; give a file, or a value for each gas")
     return [
         TableRow(
             r.run,
@@ -152,7 +152,7 @@ def _draw(samples: list[TableRow], kind: TankKind, path: Path) -> None:
     from dgamon.drivers.duval_svg import sheet_svg
 
     if len(tanks := dict.fromkeys(sample.tank for sample in samples)) > 1:
-        raise InputError(f"a drawing is of one tank; choose it with --tank: {', '.join(list(tanks)[:12])}")
+        raise InputError(t"a drawing is of one tank; choose it with --tank: {', '.join(list(tanks)[:12])}")
     ordered = sorted(samples, key=lambda sample: sample.time.timestamp() if sample.time else 0)
     path.write_text(sheet_svg([sample.ppm for sample in ordered if sample.quality != "invalid"], kind))
 

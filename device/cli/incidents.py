@@ -110,7 +110,7 @@ def export(output: Path, data: Path, as_json: bool) -> None:
     options.check_output(output)
     with open_database(data) as db:
         if not (count := views.write_labelled_log(db, log := io.StringIO())):
-            raise InputError("no cause has been recorded yet; use `dgamon incidents record`")
+            raise InputError(t"no cause has been recorded yet; use `dgamon incidents record`")
     replace_file(output, log.getvalue().encode())
     print_answer(
         as_json, {"output": str(output), "incidents": count}, f"Labelled incidents in {output}: {count}."

@@ -30,9 +30,9 @@ def _find_tree(db: Database, version: str | None, monitor: str | None) -> Stored
     trees = list_models(db, "tree", monitor)
     found = {m.monitor: m for m in trees if (m.version == version if version else m.in_use)}
     if not found:
-        raise InputError("there is no such tree; `dgamon tree list` shows them")
+        raise InputError(t"there is no such tree; `dgamon tree list` shows them")
     if len(found) > 1:
-        raise InputError(f"choose a monitor with --monitor: {', '.join(found)}")
+        raise InputError(t"choose a monitor with --monitor: {', '.join(found)}")
     return found.popitem()[1]
 
 

@@ -109,12 +109,12 @@ def open_assessed(data: Path) -> Database:
 def need_daemon(data: Path) -> None:
     if not lock.is_held(data):
         start = "sudo systemctl start dgamon" if data == DEFAULT_DATA else "dgamon run"
-        raise InputError(f"no daemon is running on {data}; start it with `{start}`")
+        raise InputError(t"no daemon is running on {data}; start it with `{start}`")
 
 
 def check_output(output: Path) -> None:
     if output.name.startswith(FILE_NAME):
-        raise InputError(f"{output} would overwrite a database; choose another name")
+        raise InputError(t"{output} would overwrite a database; choose another name")
 
 
 def user() -> str:

@@ -83,10 +83,10 @@ def icd(data: Path, tanks: int | None, name: str | None, output: Path, as_json: 
     Example: dgamon points icd --tanks 3 --name TEMPLATE
     """
     if name is not None and not re.match(IED_NAME, name):
-        raise InputError(f"{name!r} is no IED name; use up to 25 letters, digits and _, a letter first")
+        raise InputError(t"{name!r} is no IED name; use up to 25 letters, digits and _, a letter first")
     options.check_output(output)
     if as_json and str(output) == "-":
-        raise InputError("--json and --output - would both print; name a file")
+        raise InputError(t"--json and --output - would both print; name a file")
     names, _, ied, _ = _site(data, tanks)
     with click.open_file(output, "wb") as file:
         file.write(model.icd(name or ied, names))
@@ -152,7 +152,7 @@ def _running(data: Path) -> Iterator[Database]:
     with open_database(data) as db:
         options.need_daemon(data)
         if lock.listening(data) is None:
-            raise InputError("the daemon is still starting; try again in a moment")
+            raise InputError(t"the daemon is still starting; try again in a moment")
         yield db
 
 
@@ -162,11 +162,11 @@ def _site(data: Path, tanks: int | None) -> tuple[dict[int, str], SitePoints, st
         return {slot: f"Tank {slot}" for slot in range(1, tanks + 1)}, {}, DEFAULT_IED, []
     if not exists(data / FILE_NAME):
         raise InputError(
-            f"{data} holds no {FILE_NAME}; name the data folder with --data, or plan with --tanks N"
+            t"{data} holds no {FILE_NAME}; name the data folder with --data, or plan with --tanks N"
         )
     with open_database(data) as db:
         snapshot = Feed(db, data).poll()[-1]
         if not snapshot:
-            raise InputError("no monitor's tanks are in this store yet; plan with --tanks N")
+            raise InputError(t"no monitor's tanks are in this store yet; plan with --tanks N")
         names = {slot: tank.name for slot, tank in snapshot.items()}
         return names, snapshot, IED.read(db) or DEFAULT_IED, ENABLED.read(db) or []

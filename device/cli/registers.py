@@ -82,10 +82,10 @@ def registers(
     elif isinstance(chosen, PpmProfile):
         number = tanks.index(tank) + 1 if tank in tanks else int(tank) if tank.isdecimal() else 0
         if not 1 <= number <= len(chosen.tank_offsets):
-            raise InputError(f"the profile has no registers for tank {tank}; leave out --tank")
+            raise InputError(t"the profile has no registers for tank {tank}; leave out --tank")
         report = decoded_registers(settings, chosen, dict(expect), number)
     else:
-        raise InputError("there is no profile with [gases] to decode with; give --profile, or --raw 0 40")
+        raise InputError(t"there is no profile with [gases] to decode with; give --profile, or --raw 0 40")
     if as_json:
         print_json(report)
     else:
@@ -101,16 +101,16 @@ def _target(name: str | None, config: Path, line: dict[str, Any]) -> tuple[LinkS
     tanks: list[str] = []
     if name or "address" not in given:
         if not exists(config):
-            raise InputError(f"{config} does not exist; name the settings with --config, or give --address")
+            raise InputError(t"{config} does not exist; name the settings with --config, or give --address")
         monitors = {each.settings.name: each for each in read_settings(config).monitors}
         if name not in monitors and (name or len(monitors) > 1):
-            raise InputError(f"choose a monitor with --monitor: {', '.join(monitors)}")
+            raise InputError(t"choose a monitor with --monitor: {', '.join(monitors)}")
         settings, _, profile, _ = monitors[name or next(iter(monitors))]
         tanks = list(settings.tank_names)
         given = {field.name: getattr(settings, field.name) for field in structs.fields(LinkSettings)} | given
     given.setdefault("link", "modbus-rtu" if link_options.is_serial(given["address"]) else "modbus-tcp")
     if given["link"] in ("serial", "folder"):
-        raise InputError(f"the link `{given['link']}` has no registers; `dgamon doctor` tries it")
+        raise InputError(t"the link `{given['link']}` has no registers; `dgamon doctor` tries it")
     return link_options.link_settings(**given), profile, tanks
 
 

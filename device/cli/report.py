@@ -33,9 +33,9 @@ def report(
 
     to_stdout = str(output) == "-"
     if to_stdout and as_json:
-        raise InputError("--json needs standard output to itself; name a file with --output")
+        raise InputError(t"--json needs standard output to itself; name a file with --output")
     if not to_stdout and output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"the report is HTML, so {output} should end in .html; a browser prints it to PDF")
+        raise InputError(t"the report is HTML, so {output} should end in .html; a browser prints it to PDF")
     with options.open_assessed(data) as db, reading(db):
         tanks = gather(db, data, tank, days, as_of)
     page = report_html(tanks).encode()

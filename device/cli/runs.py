@@ -115,7 +115,7 @@ def correct(run: int, peak: int, gas: str, yes: bool, data: Path, as_json: bool)
     with open_database(data) as db:
         if not yes and (doubt := doubt_of_correction(db, run, peak, name)):
             if as_json or not sys.stdin.isatty():
-                raise InputError(f"{doubt}; check its number in `dgamon trace {run}`, or insist with --yes")
+                raise InputError(t"{doubt}; check its number in `dgamon trace {run}`, or insist with --yes")
             click.confirm(wrapped(f"Careful: {doubt}. Name it {name} all the same?"), abort=True)
         with if_stopped(advice), progress_bar("Reprocessing") as progress:
             change, count, untraced, old, new = correct_peak(db, run, peak, name, options.user(), progress)

@@ -86,12 +86,12 @@ def setup(config: Path, add: bool, replace: bool, as_json: bool, **given: Any) -
         raise click.UsageError("there is no terminal to ask questions on; give --address and the rest")
     if exists(config) and not (add or replace):
         if not guided:
-            raise InputError(f"{config} exists; give --add for a further monitor, or --replace")
+            raise InputError(t"{config} exists; give --add for a further monitor, or --replace")
         choice = _ask(
             f"{config} exists. Add a monitor, replace it, or stop", "stop", ("add", "replace", "stop")
         )
         if choice == "stop":
-            raise InputError("nothing was written")
+            raise InputError(t"nothing was written")
         add, replace = choice == "add", choice == "replace"
     add = add and exists(config)
     if add and given["data"]:
@@ -112,7 +112,7 @@ def setup(config: Path, add: bool, replace: bool, as_json: bool, **given: Any) -
         if in_the_way and not (
             guided and click.confirm(f"{path} exists. Replace it, and keep a copy?", err=True)
         ):
-            raise InputError(f"{path} exists; use it with --method or --profile, or give --replace")
+            raise InputError(t"{path} exists; use it with --method or --profile, or give --replace")
     copies = [str(copy) for path, text in plan.files.items() if (copy := write_keeping_old(path, text))]
 
     where = "" if packaged else f" --config {shlex.quote(str(config))}"
@@ -139,7 +139,7 @@ def _check_writable(config: Path) -> None:
     """Before the questions, so that no answer is given in vain."""
     folder = next(parent for parent in config.absolute().parents if parent.exists())
     if not os.access(folder, os.W_OK):
-        raise InputError(f"cannot write in {folder}; use sudo, or name another file with --config")
+        raise InputError(t"cannot write in {folder}; use sudo, or name another file with --config")
 
 
 def _check_readable(config: Path, path: Path) -> None:

@@ -216,6 +216,6 @@ def _toml(tables: dict[str, Any]) -> str:
 
 def _write_own(path: Path, text: str) -> None:
     if path.exists() and not path.read_bytes().startswith(MARK.encode()):
-        raise InputError(f"{path} is not the simulator's, so it is left alone; choose another folder")
+        raise InputError(t"{path} is not the simulator's, so it is left alone; choose another folder")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, (MARK + text).encode())

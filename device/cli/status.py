@@ -77,7 +77,7 @@ def _read(data: Path, tank: str | None) -> SiteStatus:
         return site
     monitors = [replace(m, tanks=[each]) for m in site.monitors for each in m.tanks if each.name == tank]
     if not monitors:
-        raise InputError(f"{tank} is no longer in the settings; `dgamon history` has its results")
+        raise InputError(t"{tank} is no longer in the settings; `dgamon history` has its results")
     return replace(site, monitors=monitors, incidents=of_tank(site.incidents, tank))
 
 

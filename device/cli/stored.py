@@ -52,7 +52,7 @@ def history(data: Path, selection: Selection, last: int | None, gas: str | None,
                 write_json(found, stdout)
             return
         if gas and (gas := formula_of(gas) or gas) not in gases:
-            raise InputError(f"{gas} is not measured; the gases are {', '.join(gases) or 'not known yet'}")
+            raise InputError(t"{gas} is not measured; the gases are {', '.join(gases) or 'not known yet'}")
         if gas:
             print_trends(((r.tank, r.time, r.usable_ppm.get(gas)) for r in found), gas)
         else:
@@ -106,7 +106,7 @@ def export(
     """
     options.check_output(output)
     if output.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{output} would be no workbook; end it in .csv, which spreadsheets open")
+        raise InputError(t"{output} would be no workbook; end it in .csv, which spreadsheets open")
     with open_database(data) as db:
         found = readings(db, selection, superseded=superseded, lab=lab)
         json_file = as_json or output.suffix.lower() == ".json"

@@ -36,11 +36,11 @@ def _analyze_files(
 
     method = read_method(method_path)
     if method.standard is None:
-        raise InputError(f'{method_path}: name a run of the standard gas, as standard = "FILE"')
+        raise InputError(t'{method_path}: name a run of the standard gas, as standard = "FILE"')
     try:
         analyzer = Analyzer(method)
     except InputError as error:
-        raise InputError(f"{method_path}: {error}") from error
+        raise InputError(t"{method_path}: {error}") from error
     runs, outcomes = group_runs([Path(file) for file in files], method.recipe.channels), {}
     unit = unit or method.recipe.last_peak_s
     with progress_bar("Analysing") as progress:

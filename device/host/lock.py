@@ -22,7 +22,7 @@ class HeldError(InputError):
 @contextmanager
 def hold(folder: Path) -> Iterator[None]:
     if not os.access(folder, os.W_OK):
-        raise InputError(f"you may not change {folder}; run the command as its owner, or with sudo")
+        raise InputError(t"you may not change {folder}; run the command as its owner, or with sudo")
     path = folder / FILE_NAME
     with open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW, 0o644)) as file:
         hand_over(path)
@@ -33,7 +33,7 @@ def hold(folder: Path) -> Iterator[None]:
             time.sleep(0.025)
         else:
             pid = path.read_text().partition("\n")[0]
-            raise HeldError(f"another daemon is already using {folder} (process {pid}); stop it first")
+            raise HeldError(t"another daemon is already using {folder} (process {pid}); stop it first")
         file.truncate(0)
         with suppress(OSError):  # a full disk is reported by the store, in better words
             file.write(b"%d\n" % os.getpid())

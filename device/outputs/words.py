@@ -23,10 +23,10 @@ def point_named(name: str) -> ScadaPoint:
 def assignment(text: str) -> tuple[str, float | None]:
     name, equals, word = text.partition("=")
     if not equals:
-        raise InputError(f"{text!r} has no value; write it like C2H2=12.5")
+        raise InputError(t"{text!r} has no value; write it like C2H2=12.5")
     point, word = point_named(name), word.strip().lower()
     if point.name == "test":
-        raise InputError("the test flag cannot be forced; it is on while another point is")
+        raise InputError(t"the test flag cannot be forced; it is on while another point is")
     if choices := ("off", "on") if point.flag else point.codes:
         numbers = {key.lower(): n for n, choice in enumerate(choices) for key in (choice, str(n))}
         if word in numbers:
@@ -41,4 +41,4 @@ def assignment(text: str) -> tuple[str, float | None]:
         ", ".join(choice for choice in choices if choice != "unknown")
         or "a number like 12.5, up to a million,"
     )
-    raise InputError(f"{point.name} cannot be {word!r}; give {expected} or unknown")
+    raise InputError(t"{point.name} cannot be {word!r}; give {expected} or unknown")

@@ -92,7 +92,7 @@ def read_settings(path: Path) -> Settings:
     file = read_toml(path, _SettingsFile)
     ports = [m.address if m.on_network else os.path.realpath(m.address) for m in file.monitors]
     if (rtu := file.outputs.modbus_rtu) and os.path.realpath(rtu.port) in ports:
-        raise InputError(f"{path}: {rtu.port} is a monitor's port; [outputs.modbus_rtu] needs one of its own")
+        raise InputError(t"{path}: {rtu.port} is a monitor's port; [outputs.modbus_rtu] needs one of its own")
     monitors = [
         _monitor(path, settings, settings.link not in ("modbus-tcp", "folder") and ports.count(port) > 1)
         for settings, port in zip(file.monitors, ports, strict=True)
@@ -106,7 +106,7 @@ def read_settings(path: Path) -> Settings:
         ],
     }.items():
         if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"{path}: two {what} {twice[0]!r}")
+            raise InputError(t"{path}: two {what} {twice[0]!r}")
     data = path.parent / file.data if file.data else None
     return Settings(data, monitors, file.web, file.outputs, file.storage, path.parent)
 
@@ -116,7 +116,7 @@ def _folder_monitor(path: Path, settings: MonitorSettings) -> Monitor:
     from dgamon.drivers.files.dates import zone_of
 
     if (pattern := Path(settings.pattern)).is_absolute() or ".." in pattern.parts or not pattern.parts:
-        raise InputError(f"{path}: {settings.name}: `pattern` must name files in the folder, like *.csv")
+        raise InputError(t"{path}: {settings.name}: `pattern` must name files in the folder, like *.csv")
     zone_of(settings.timezone or "UTC")
     settings = structs.replace(settings, address=os.path.abspath(path.parent / settings.address))  # noqa: PTH100
     return Monitor(
@@ -127,26 +127,26 @@ def _folder_monitor(path: Path, settings: MonitorSettings) -> Monitor:
 def _monitor(path: Path, settings: MonitorSettings, shares_port: bool) -> Monitor:
     subject = f"{path}: {settings.name}"
     if settings.profile and settings.link in ("serial", "folder"):
-        raise InputError(f"{subject} has a Modbus profile, but its link is {settings.link}")
+        raise InputError(t"{subject} has a Modbus profile, but its link is {settings.link}")
     if settings.link == "folder":
         return _folder_monitor(path, settings)
     profile = read_profile(path.parent / settings.profile) if settings.profile else Profile()
     if isinstance(profile, Profile):
         if not settings.method:
             raise InputError(
-                f"{subject}: missing key `method`; or, if it gives only ppm, a `profile` with [gases]"
+                t"{subject}: missing key `method`; or, if it gives only ppm, a `profile` with [gases]"
             )
         return Monitor(settings, read_method(path.parent / settings.method), profile, shares_port)
     if settings.method:
-        raise InputError(f"{subject} gives only ppm, so it takes no `method`")
+        raise InputError(t"{subject} gives only ppm, so it takes no `method`")
     if settings.instrument is not None:
         raise InputError(
-            f"{subject} gives only ppm; in place of `instrument`, give its profile a [[constant]]"
+            t"{subject} gives only ppm; in place of `instrument`, give its profile a [[constant]]"
         )
     if not profile.tank:
         if len(settings.tanks) > (count := len(profile.tank_offsets)):
             raise InputError(
-                f"{subject} lists {len(settings.tanks)} tanks, but its profile has registers for {count}"
+                t"{subject} lists {len(settings.tanks)} tanks, but its profile has registers for {count}"
             )
         settings = structs.replace(settings, tanks=tuple(map(settings.tank_name, range(1, count + 1))))
     return Monitor(settings, None, profile, shares_port)

@@ -57,8 +57,8 @@ def check_outputs(settings: OutputSettings, base: Path) -> None:
     for name in settings.enabled:
         if name in EXTRAS and not _is_installed(EXTRAS[name]):
             raise InputError(
-                f"[outputs.{name}] needs a part of dgamon that is not installed; install dgamon again with"
-                f" the extra, as in `pip install '.[{name}]'` in its source folder"
+                t"[outputs.{name}] needs a part of dgamon that is not installed; install dgamon again with"
+                t" the extra, as in `pip install '.[{name}]'` in its source folder"
             )
     if settings.mqtt:
         from dgamon.drivers.outputs.credentials import password_of, tls_context  # ssl is slow to load
@@ -69,8 +69,8 @@ def check_outputs(settings: OutputSettings, base: Path) -> None:
         program = settings.command.run[0]
         if not shutil.which(base.absolute() / program if "/" in program else program):
             raise InputError(
-                f"[outputs.command] cannot run {program!r}: it is missing or not executable."
-                ' There is no shell, so list each argument apart: run = ["program", "argument"]'
+                t"[outputs.command] cannot run {program!r}: it is missing or not executable."
+                t' There is no shell, so list each argument apart: run = ["program", "argument"]'
             )
 
 

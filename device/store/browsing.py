@@ -49,7 +49,7 @@ def run_by_id(db: Database, run: int) -> StoredRun | None:
 
 def find_run(db: Database, run: int) -> StoredRun:
     if (found := run_by_id(db, run)) is None:
-        raise InputError(f"there is no run {run}; `dgamon history` lists them")
+        raise InputError(t"there is no run {run}; `dgamon history` lists them")
     return found
 
 
@@ -90,7 +90,7 @@ def frame_of(db: Database, run: int) -> bytes | None:
 
 def need_frame(db: Database, run: int) -> bytes:
     if (frame := frame_of(db, run)) is None:
-        raise InputError(f"run {run} has no trace: it came as ppm alone, or the trace was deleted for space")
+        raise InputError(t"run {run} has no trace: it came as ppm alone, or the trace was deleted for space")
     return frame
 
 

@@ -122,7 +122,7 @@ def open_database(folder: Path, *, create: bool = False) -> Database:
         raise InputError(with_step(Keeping.STORE_GONE(path=str(path)), Keeping.RESTORE_OR_CONFIRM()))
     if not path.is_file():
         if not create:
-            raise InputError(f"{folder} holds no {FILE_NAME}; name the daemon's data folder with --data")
+            raise InputError(t"{folder} holds no {FILE_NAME}; name the daemon's data folder with --data")
         _create(path)
     if not (os.access(path, os.W_OK) and os.access(folder, os.W_OK)):
         return _open_for_reading(path)
@@ -151,7 +151,7 @@ def _format_of(db: Database, path: Path) -> int:
     query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     application, schema, tables = db.execute(query).fetchone()
     if application != APPLICATION_ID and tables:
-        raise InputError(f"{path} is another program's database")
+        raise InputError(t"{path} is another program's database")
     if schema > SCHEMA:
         raise InputError(with_step(Device.NEWER_FORMAT(path=str(path), number=schema), Device.UPGRADE()))
     return int(schema)
@@ -180,7 +180,7 @@ class _Unshared(Database):
     def close(self, force: bool = False) -> None:
         super().close(force)
         if self._path.stat().st_mtime_ns != self._changed_ns:
-            raise InputError(f"{self._path} changed while it was being read; run the command again")
+            raise InputError(t"{self._path} changed while it was being read; run the command again")
 
 
 def _open_for_reading(path: Path, *, shared: bool = True) -> Database:

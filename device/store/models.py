@@ -87,7 +87,7 @@ def instrument_state(db: Database, monitor: str) -> InstrumentState | None:
 def need_state(db: Database, monitor: str) -> InstrumentState:
     need_recipe(db, monitor)
     if (state := instrument_state(db, monitor)) is None:
-        raise InputError(f"{monitor} has no calibration yet; its first comes from the method file")
+        raise InputError(t"{monitor} has no calibration yet; its first comes from the method file")
     return state
 
 
@@ -138,5 +138,5 @@ def has_own_standard(db: Database, monitor: str) -> bool:
 
 def need_recipe(db: Database, monitor: str) -> Recipe:
     if (recipe := stored_recipe(db, monitor)) is None:
-        raise InputError(f"{monitor} gives only ppm; it is serviced with its maker's tools")
+        raise InputError(t"{monitor} gives only ppm; it is serviced with its maker's tools")
     return recipe

@@ -135,8 +135,8 @@ def repair(folder: Path) -> None:
             part.unlink(missing_ok=True)
             # An empty store would forget standing alarms, and learn a gassing tank as normal.
             raise InputError(
-                f"{path} is damaged and cannot be repaired ({error}); use `dgamon restore`, "
-                "or move it away to start with an empty store"
+                t"{path} is damaged and cannot be repaired ({error}); use `dgamon restore`, "
+                t"or move it away to start with an empty store"
             ) from error
     swap_in(folder, part, new_aside(folder, DAMAGED))
 

@@ -211,7 +211,7 @@ def tank_names(db: Database, *, configured: bool = False) -> list[str]:
 
 def check_tank(db: Database, tank: str | None) -> None:
     if tank is not None and tank not in (names := tank_names(db)):
-        raise InputError(f"there is no tank {tank!r}; the tanks are {', '.join(names)}")
+        raise InputError(t"there is no tank {tank!r}; the tanks are {', '.join(names)}")
 
 
 def chosen_tanks(db: Database, tank: str | None) -> list[str]:
@@ -239,7 +239,7 @@ def tanks_of(db: Database, monitor: str | None) -> tuple[str, list[str]]:
     for name, tank in db.execute("SELECT monitor, name FROM tanks WHERE configured ORDER BY monitor, number"):
         tanks.setdefault(name, []).append(tank)
     if monitor is not None and monitor not in tanks:
-        raise InputError(f"there is no monitor {monitor!r}; the monitors are {', '.join(tanks)}")
+        raise InputError(t"there is no monitor {monitor!r}; the monitors are {', '.join(tanks)}")
     monitor = monitor or _one_of("monitor", list(tanks))
     return monitor, tanks[monitor]
 

@@ -45,7 +45,7 @@ def stored_tanks(db: Database) -> dict[str, StoredTank]:
 
 def tanks_in_use(db: Database, tank: str | None) -> list[str]:
     if not (tanks := chosen_tanks(db, tank)):
-        raise InputError("there is no tank yet; start the daemon once, or use `dgamon import`")
+        raise InputError(t"there is no tank yet; start the daemon once, or use `dgamon import`")
     return tanks
 
 

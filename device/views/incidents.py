@@ -18,7 +18,7 @@ from dgamon.drivers.files.cells import as_text
 def numbered(db: Database, number: int) -> Incident:
     if incident := store.incident_by_id(db, number):
         return incident
-    raise InputError(f"there is no incident {number}; `dgamon incidents list --all` shows them")
+    raise InputError(t"there is no incident {number}; `dgamon incidents list --all` shows them")
 
 
 def alarms_of(db: Database, incident: Incident) -> list[StoredAlarm]:

@@ -45,7 +45,7 @@ def read_query(db: Database, parameters: Mapping[str, str]) -> Query:
 
 def tank_of(query: Query) -> str:
     if query.tank is None:
-        raise InputError("name a tank, as in ?tank=T1; /api/overview lists them")
+        raise InputError(t"name a tank, as in ?tank=T1; /api/overview lists them")
     return query.tank
 
 
@@ -68,5 +68,5 @@ def period_ms(db: Database, query: Query) -> tuple[int, int]:
     if query.since:
         since_ms = parse_ms(query.since)
     if since_ms >= until_ms:
-        raise InputError("`since` must be before `until`")
+        raise InputError(t"`since` must be before `until`")
     return since_ms, until_ms

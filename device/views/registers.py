@@ -36,7 +36,7 @@ def raw_registers(
     with closing(Bus(settings, BLOCK_REGISTERS)) as bus:
         words = read_range(bus, first.bank, first.address, count, progress)
     if not words:
-        raise InputError(f"the monitor refuses all these {first.bank} registers; try others, or --read-from")
+        raise InputError(t"the monitor refuses all these {first.bank} registers; try others, or --read-from")
     rows = [
         {"register": at, "words": [word], "layouts": in_each_layout(first._replace(address=at), words)}
         for (_, at), word in sorted(words.items())

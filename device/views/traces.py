@@ -31,11 +31,11 @@ def compared_runs(db: Database, run: int | None, against: int | None, tank: str 
     """By default the tank's latest, and the last good one before it and before any standing alarm."""
     if run is None:
         if (latest := latest_reading(db, name := one_tank(db, tank))) is None:
-            raise InputError(f"{name} has no result yet")
+            raise InputError(t"{name} has no result yet")
         run = latest.run
     first = browsing.find_run(db, run)
     if tank not in (None, first.tank):
-        raise InputError(f"run {run} is of {first.tank}; `dgamon history --tank` lists another tank's")
+        raise InputError(t"run {run} is of {first.tank}; `dgamon history --tank` lists another tank's")
     trouble = min([first.time, *(alarm.since for alarm in standing_alarms(db, first.tank))])
     against = against or browsing.last_good_before(db, first.tank, to_ms(trouble))
     return [first, browsing.find_run(db, against)] if against else [first]

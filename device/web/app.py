@@ -56,7 +56,7 @@ def make_app(folder: Path, *, loopback: bool) -> Starlette:
         if path in files:
             return _file(request, files[path])
         if path not in api and path != "/report":
-            raise NotFoundError(f"there is nothing at {path}; the API has {', '.join(api)}")
+            raise NotFoundError(t"there is nothing at {path}; the API has {', '.join(api)}")
         query = read_query(db, request.query_params)
         if path in api:
             return _json(api[path](db, query))

@@ -27,9 +27,9 @@ def read_andi(path: Path, data: bytes) -> tuple[Floats, Floats, str]:
             times = max(delay, 0.0) + interval * np.arange(len(signal))
         unit = bytes(getattr(file, "retention_unit", b"")).decode("latin-1").strip("\0 ")
     except KeyError:
-        raise InputError(f"{path}: a netCDF file, but with no chromatogram (ordinate_values)") from None
+        raise InputError(t"{path}: a netCDF file, but with no chromatogram (ordinate_values)") from None
     except (ValueError, TypeError, IndexError, OverflowError, MemoryError) as error:
-        raise InputError(f"{path}: a damaged ANDI file") from error
+        raise InputError(t"{path}: a damaged ANDI file") from error
     if signal.ndim != 1 or times.shape != signal.shape or not np.isfinite(times).all():
-        raise InputError(f"{path}: a damaged ANDI file")
+        raise InputError(t"{path}: a damaged ANDI file")
     return times, signal, unit

@@ -77,7 +77,7 @@ def read_cases(
     )
     blank = np.isnan(ppm)
     if blank.all(axis=0).any():
-        raise InputError(f"{name}: no case has a value for {GASES[blank.all(axis=0).argmax()]}")
+        raise InputError(t"{name}: no case has a value for {GASES[blank.all(axis=0).argmax()]}")
     if blank.any():  # as published tables mean it
         note(f"{name}: {blank.any(axis=1).sum():,} cases have a blank gas, which is taken as absent")
     sources = [sample.other.get("source", "") for sample, _ in faulty]
@@ -90,8 +90,8 @@ def _label_text(path: Path, sample: TableRow, header: str) -> str:
     text = " ".join(normalize("NFKC", sample.other.get(header, "")).split())
     if len(text) > MAX_LABEL_LENGTH or not re.match(LABEL_PATTERN, text):
         raise InputError(
-            f"{path}, line {sample.line}: the `{header}` column needs a label of 1 to {MAX_LABEL_LENGTH}"
-            f" printable characters, not beginning with = + - or @, or {NO_FAULT} for no fault"
+            t"{path}, line {sample.line}: the `{header}` column needs a label of 1 to {MAX_LABEL_LENGTH}"
+            t" printable characters, not beginning with = + - or @, or {NO_FAULT} for no fault"
         )
     return text
 
@@ -106,7 +106,7 @@ def _label_header(path: Path, samples: list[TableRow], wanted: str | None) -> st
         if _is_label(header, wanted):
             return header
     if not samples:
-        raise InputError(f"{path}: found no cases under the header")
+        raise InputError(t"{path}: found no cases under the header")
     raise InputError(
         f"{path}: found no `{wanted or 'label'}` column; name the one with the faults by --label-column"
         + f" (there are: {', '.join(headers)})" * bool(headers)

@@ -30,7 +30,7 @@ def zone_of(name: str) -> tzinfo:
         from zoneinfo import ZoneInfo
 
         return ZoneInfo(name)
-    raise InputError(f"{name!r} is not a time zone; give a name like Europe/London, or an offset like +08:00")
+    raise InputError(t"{name!r} is not a time zone; give a name like Europe/London, or an offset like +08:00")
 
 
 def read_times(

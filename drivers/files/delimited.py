@@ -29,12 +29,12 @@ def _rows(where: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str
     try:
         for cells in reader:
             if reader.line_num > line and _swallows_rows(cells, delimiter):
-                raise InputError(f'{where}, line {line}: a quotation mark (") is not closed')
+                raise InputError(t'{where}, line {line}: a quotation mark (") is not closed')
             if any(cells):
                 yield line, list(map(sys.intern, cells))
             line = reader.line_num + 1
     except csv.Error:
-        raise InputError(f'{where}, line {line}: a cell is too long; is a quotation mark (") open?') from None
+        raise InputError(t'{where}, line {line}: a cell is too long; is a quotation mark (") open?') from None
 
 
 def _swallows_rows(cells: list[str], delimiter: str) -> bool:

@@ -138,7 +138,7 @@ def read_json(path: Path, data: bytes, note: Notify) -> list[TableRow]:
             for number, each in enumerate(records, 1)
         ]
     except (ValueError, msgspec.DecodeError, RecursionError, OverflowError) as error:
-        raise InputError(f"{path}: not what `dgamon export --json` writes: {error}") from error
+        raise InputError(t"{path}: not what `dgamon export --json` writes: {error}") from error
     return _current(str(path), samples, [each.superseded for each in records], note)
 
 

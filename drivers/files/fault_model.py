@@ -12,7 +12,7 @@ def read_model(path: Path) -> tuple[FaultModel, bytes]:
     with path.open("rb") as file:
         body = file.read(MAX_MODEL_BYTES + 1)
     if len(body) > MAX_MODEL_BYTES:
-        raise InputError(f"{path} is not a diagnosis model: those are at most {MAX_MODEL_BYTES // 1024} KiB")
+        raise InputError(t"{path} is not a diagnosis model: those are at most {MAX_MODEL_BYTES // 1024} KiB")
     return decode(body, path), body
 
 

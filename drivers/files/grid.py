@@ -57,7 +57,7 @@ class Grid(NamedTuple):
         return f"{self.where}, {self.axis} {self.lines[row]}"
 
     def error(self, row: int, message: str) -> InputError:
-        return InputError(f"{self.place(row)}: {message}")
+        return InputError(t"{self.place(row)}: {message}")
 
 
 def _header_row(sheet: Sheet, score: Callable[[list[str]], int]) -> tuple[int, int, list[str]]:
@@ -93,7 +93,7 @@ def find_grid(
 
 
 def _too_large(sheet: Sheet) -> InputError:
-    return InputError(f"{sheet.where}: over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+    return InputError(t"{sheet.where}: over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
 
 
 def _if_regular(grid: Grid, text: str, first_line: int) -> Grid | None:
@@ -129,8 +129,8 @@ def _row_by_row(
             if "".join(cells[width:]).strip():
                 if sheet.delimiter and len(cells) != header_cells:
                     raise InputError(
-                        f"{grid.where}, line {line}: more cells than the header has;"
-                        " is a separator inside a value?"
+                        t"{grid.where}, line {line}: more cells than the header has;"
+                        t" is a separator inside a value?"
                     )
                 width = len(trimmed(cells))
             cells = cells[:width]

@@ -55,7 +55,7 @@ def tables_by_sheet(
         return find(marked) or find(spaced)
 
     if not data:
-        raise InputError(f"{path}: the file is empty")
+        raise InputError(t"{path}: the file is empty")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from dgamon.drivers.files.workbooks import read_sheets
 
@@ -68,7 +68,7 @@ def tables_by_sheet(
         grid = in_text(str(path), text)
         found = {"": grid and grid._replace(guessed_encoding=guess * guess.startswith(("cp", "gb")))}
     if not any(found.values()):
-        raise InputError(f"{path}: found no header with {wanted}, such as {example}")
+        raise InputError(t"{path}: found no header with {wanted}, such as {example}")
     for name in (name for name, grid in found.items() if not grid and any(sheets[name].rows())):
         note(f"{path}: passed over the sheet {name!r}, which has no {wanted}")
     return {name: grid for name, grid in found.items() if grid}
@@ -146,7 +146,7 @@ def _a_row_per_value(ways: list[Sheet], mapping: ColumnMap, note: Notify) -> Gri
             )
     names = list(dict.fromkeys(name for _, values in samples.values() for name in values))
     if len(names) > MAX_COLUMNS or len(names) * len(samples) > MAX_CELLS:
-        raise InputError(f"{grid.where}: too many different names in the column {grid.header[gas]!r}")
+        raise InputError(t"{grid.where}: too many different names in the column {grid.header[gas]!r}")
     if not header_score([*names, "time"]):
         return None
     return grid._replace(
@@ -178,7 +178,7 @@ def _a_column_per_sample(sheet: Sheet, mapping: ColumnMap, note: Notify) -> Grid
     if side is None:
         return None
     if len(rows) > HEADER_WITHIN_ROWS or len(columns) >= MAX_COLUMNS:
-        raise InputError(f"{sheet.where}: too large for a table with its gases down the side; turn it round")
+        raise InputError(t"{sheet.where}: too large for a table with its gases down the side; turn it round")
     header = mapping.applied_to(columns[side])
     gases = [i for i, cell in enumerate(header) if (h := heading_of(cell)) and h.quantity in FAULT_GASES]
     units, samples, beside = list[str](), dict[int, Sequence[str]](), False

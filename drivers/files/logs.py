@@ -47,10 +47,10 @@ def read_log(
         note,
     ).values()
     if len({"incident" in _columns(grid.header) for grid in grids}) > 1:
-        raise InputError(f"{path}: only some sheets have an `incident` column; add it to all, or to none")
+        raise InputError(t"{path}: only some sheets have an `incident` column; add it to all, or to none")
     entries = [entry for grid in grids for entry in _entries(grid, dates, timezone, note)]
     if not entries:
-        raise InputError(f"{path}: found no messages under the header")
+        raise InputError(t"{path}: found no messages under the header")
     return entries
 
 
@@ -62,9 +62,9 @@ def _unpacked(path: Path, data: bytes) -> bytes:
         with gzip.open(io.BytesIO(data)) as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be unpacked ({error}); copy it again") from None
+        raise InputError(t"{path}: cannot be unpacked ({error}); copy it again") from None
     if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 2**20} MiB when unpacked")
+        raise InputError(t"{path}: larger than the limit of {MAX_FILE_BYTES // 2**20} MiB when unpacked")
     return data
 
 
@@ -113,7 +113,7 @@ def _times(
     if not grid.lines:
         return []
     if not (columns := time_columns(grid)):
-        raise InputError(f"{grid.where}: found no column of dates; head it `time`")
+        raise InputError(t"{grid.where}: found no column of dates; head it `time`")
     zone = zone_of(timezone) if timezone else None
     return row_times(grid, columns, range(len(groups)), groups, dates, zone, note)
 

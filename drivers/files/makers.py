@@ -84,11 +84,11 @@ def counted_channels(path: Path, text: str) -> list[tuple[str, Floats, Floats]]:
         if rates_hz and counts:
             factors = factors or [1.0] * len(counts)
             if len({len(rates_hz), len(counts), len(factors)}) > 1 or min(rates_hz) <= 0 or min(counts) < 0:
-                raise InputError(f"{path}: the header does not give each channel a rate and a length")
+                raise InputError(t"{path}: the header does not give each channel a rate and a length")
             samples = np.array(re.findall(rf"^[ \t]*({_NUMBER})(?:[,;\t ].*)?$", text, re.M), float)
             if len(samples) != sum(counts):
                 raise InputError(
-                    f"{path}: the header says {sum(counts):,.0f} samples, but it has {len(samples):,}"
+                    t"{path}: the header says {sum(counts):,.0f} samples, but it has {len(samples):,}"
                 )
             signals = np.split(samples, np.cumsum(counts[:-1]).astype(int))
             return [

@@ -37,8 +37,8 @@ class ColumnMap:
             found = heading_of(header)
             if not old or not (meaning.lower() in _HEADERS or (found and not found.foreign_unit)):
                 raise InputError(
-                    f"--column {pair[:80]!r} is not like HEADER=MEANING; the meaning is a gas such as C2H2,"
-                    f" or one of {', '.join(_HEADERS)}"
+                    t"--column {pair[:80]!r} is not like HEADER=MEANING; the meaning is a gas such as C2H2,"
+                    t" or one of {', '.join(_HEADERS)}"
                 )
             self._headers[name_key(old)], self._unmet[name_key(old)] = Mapped(header), old
 
@@ -59,7 +59,7 @@ class ColumnMap:
     def check_all_met(self, where: str) -> None:
         if self._unmet:
             names = ", ".join(map(repr, self._unmet.values()))
-            raise InputError(f"{where}: --column names {names}, and there is no such column")
+            raise InputError(t"{where}: --column names {names}, and there is no such column")
 
 
 def column_option(header: Sequence[str], index: int, meaning: str) -> str:

@@ -42,9 +42,9 @@ def read_method(path: Path) -> Method:
         for level in file.levels
     )
     if len(peaks) < len(file.peaks):
-        raise InputError(f"{path}: [peaks] names one gas twice")
+        raise InputError(t"{path}: [peaks] names one gas twice")
     if problem := _problem(recipe, levels):
-        raise InputError(f"{path}: {problem}")
+        raise InputError(t"{path}: {problem}")
     standard, blank = (
         _run(path, traces, recipe) if traces else None for traces in (file.standard, file.blank)
     )

@@ -88,12 +88,12 @@ def _check_no_gas_is_lost(grid: Grid, headings: dict[int, Heading], tanks: dict[
         if found and found.foreign_unit:
             if any(gas in each for each in tanks.values()):
                 continue
-            raise InputError(f"{grid.where}: {name!r} is not in ppm; give it in ppm or uL/L")
+            raise InputError(t"{grid.where}: {name!r} is not in ppm; give it in ppm or uL/L")
         owner = next((tank for tank, each in tanks.items() if gas not in each), "")
         option = column_option(grid.header, index, f"{owner}: {gas}" if len(tanks) > 1 else gas)
         raise InputError(
-            f"{grid.where}: the column {name!r} looks like {gas}. If it is, in ppm, give {option};"
-            f" if not, give {column_option(grid.header, index, 'ignore')}"
+            t"{grid.where}: the column {name!r} looks like {gas}. If it is, in ppm, give {option};"
+            t" if not, give {column_option(grid.header, index, 'ignore')}"
         )
 
 
@@ -130,7 +130,7 @@ def _by_quantity(grid: Grid, quantities: dict[int, str]) -> dict[str, int]:
         if columns.setdefault(quantity, index) != index and quantity not in NO_GASES:
             names = f"{grid.header[columns[quantity]]!r} and {grid.header[index]!r}"
             raise InputError(
-                f"{grid.where}: two columns hold {quantity}, {names}; leave one out, as with"
-                f" {column_option(grid.header, index, 'ignore')}"
+                t"{grid.where}: two columns hold {quantity}, {names}; leave one out, as with"
+                t" {column_option(grid.header, index, 'ignore')}"
             )
     return columns

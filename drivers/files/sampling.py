@@ -10,7 +10,7 @@ from dgamon.core.runs import MAX_SAMPLES, Channel, Floats
 
 def even_channel(path: Path, name: str, times_s: Floats, signal: Floats) -> Channel:
     if np.isfinite(signal).sum() < 2:
-        raise InputError(f"{path}: a trace needs at least two samples")
+        raise InputError(t"{path}: a trace needs at least two samples")
     if not (np.diff(times_s) > 0).all():
         times_s, signal = _in_order(path, times_s, signal)
     steps_s, span_s = np.diff(times_s), times_s[-1] - times_s[0]
@@ -18,7 +18,7 @@ def even_channel(path: Path, name: str, times_s: Floats, signal: Floats) -> Chan
     # Times are rounded in files, so the mean of the ordinary steps is truer than any one of them.
     step_s = float(steps_s[steps_s < 1.7 * typical_s].mean())
     if span_s >= MAX_SAMPLES * step_s:
-        raise InputError(f"{path}: {span_s:g} s at steps of {step_s:g} s is over {MAX_SAMPLES:,} samples")
+        raise InputError(t"{path}: {span_s:g} s at steps of {step_s:g} s is over {MAX_SAMPLES:,} samples")
     slots = np.concatenate([[0], np.cumsum(np.maximum(1, np.rint(steps_s / step_s)))]).astype(np.intp)
     step_s = span_s / slots[-1]
     few_holes = (steps_s > 1.7 * typical_s).sum() <= max(2, 0.1 * len(steps_s))  # more is a change of rate
@@ -36,10 +36,10 @@ def _in_order(path: Path, times_s: Floats, signal: Floats) -> tuple[Floats, Floa
     again = np.diff(times_s) == 0
     if (clash := again & (np.abs(np.diff(signal)) > 0)).any():
         raise InputError(
-            f"{path}: two samples at {times_s[clash.argmax()]:g} s; save the times with more decimals"
+            t"{path}: two samples at {times_s[clash.argmax()]:g} s; save the times with more decimals"
         )
     if again.all():
-        raise InputError(f"{path}: a trace needs at least two samples")
+        raise InputError(t"{path}: a trace needs at least two samples")
     keep = np.concatenate([[True], ~again])
     return times_s[keep], signal[keep]
 

@@ -102,7 +102,7 @@ def _read(path: Path, hints: TableHints, request: _Request) -> list[TableRow]:
         undated = [name for name, grid in tables.items() if grid.lines and not time_columns(grid)]
         if len(undated) == len(tables):
             raise InputError(
-                f"{path}: found no column of dates; head it `time`, or give --column HEADER=date"
+                t"{path}: found no column of dates; head it `time`, or give --column HEADER=date"
             )
         for name in undated:
             note(f"{tables.pop(name).where}: passed over, as it has no column of dates")
@@ -260,8 +260,8 @@ def _check_not_percent(grid: Grid, index: int, numbers: Numbers) -> None:
     """Oil holds hundreds of ppm of CO2. Some tables write 0.001 for nothing."""
     if 0.001 < max((numbers.values[cell] or 0 for cell in set(grid.columns[index])), default=0) < 1:
         raise InputError(
-            f"{grid.where}: {grid.header[index]!r} is always under 1, so the gases are not in ppm;"
-            " multiply per cent by volume by 10,000"
+            t"{grid.where}: {grid.header[index]!r} is always under 1, so the gases are not in ppm;"
+            t" multiply per cent by volume by 10,000"
         )
 
 

@@ -23,9 +23,9 @@ def read_bytes(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
                 path.stat().st_size > limit_bytes or len(data := file.read(limit_bytes + 1)) > limit_bytes
             )
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        raise InputError(t"{path}: {error.strerror}") from error
     if too_large:
-        raise InputError(f"{path}: larger than the limit of {limit_bytes // 2**20} MiB")
+        raise InputError(t"{path}: larger than the limit of {limit_bytes // 2**20} MiB")
     return data
 
 
@@ -36,7 +36,7 @@ def replace_file(path: Path, body: bytes) -> None:
         draft.write_bytes(body)
         draft.replace(path)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise InputError(t"cannot write {path}: {error.strerror}") from None
 
 
 def decode(path: Path, data: bytes) -> str:
@@ -47,9 +47,9 @@ def decode_as(path: Path, data: bytes, encoding: str) -> str:
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except LookupError:
-        raise InputError(f"{encoding!r} is not an encoding; give one like cp1250, cp1251 or utf-8") from None
+        raise InputError(t"{encoding!r} is not an encoding; give one like cp1250, cp1251 or utf-8") from None
     except ValueError as error:
-        raise InputError(f"{path}: not in {encoding}: {error}") from None
+        raise InputError(t"{path}: not in {encoding}: {error}") from None
 
 
 def detect(path: Path, data: bytes) -> tuple[str, str]:
@@ -67,7 +67,7 @@ def detect(path: Path, data: bytes) -> tuple[str, str]:
     wanted = [each for each in ENCODINGS if each != "cp1251" or re.search(rb"[\xc0-\xff]{3}", data)]
     match = min(from_bytes(data, cp_isolation=wanted, threshold=1.0), key=rank, default=None)
     if match is None or "\0" in str(match):
-        raise InputError(f"{path}: not a text file, or it holds NUL bytes; save it as CSV or plain text")
+        raise InputError(t"{path}: not a text file, or it holds NUL bytes; save it as CSV or plain text")
     return str(match), min(match.could_be_from_charset, key=ENCODINGS.index)
 
 
@@ -77,7 +77,7 @@ def read_toml[T](path: Path, kind: type[T]) -> T:
         return msgspec.convert(tomllib.loads(text), kind)
     except tomllib.TOMLDecodeError as error:
         pasted = "; retype any no-break space or curly quote" * bool(re.search("[\xa0\u201c\u201d]", text))
-        raise InputError(f"{path}: not valid TOML: {error}{pasted}") from error
+        raise InputError(t"{path}: not valid TOML: {error}{pasted}") from error
     except msgspec.ValidationError as error:
         message = str(error).replace("Object contains unknown field", "unknown key")
         message = message.replace("Object missing required field", "missing key").replace("`$.", "`")
@@ -86,9 +86,9 @@ def read_toml[T](path: Path, kind: type[T]) -> T:
         elif odd := re.fullmatch(r"Invalid enum value (.*) - at `(.*)`", message):
             choices = _choices(inspect.type_info(kind), re.findall(r"[a-z]\w*", odd[2]))
             message = f"`{odd[2]}` cannot be {odd[1]}; choose from {', '.join(map(repr, choices))}"
-        raise InputError(f"{path}: {message}") from error
+        raise InputError(t"{path}: {message}") from error
     except RecursionError:
-        raise InputError(f"{path}: nested too deeply") from None
+        raise InputError(t"{path}: nested too deeply") from None
 
 
 def _choices(kind: inspect.Type, keys: list[str]) -> list[object]:

@@ -74,10 +74,10 @@ def read_channels(path: Path, unit: UnitHint = None) -> list[Channel]:
     """A lone channel is named by its file's name. `unit` is for times that state none."""
     found = _samples(path, unit)
     if len(found) > MAX_CHANNELS:
-        raise InputError(f"{path}: over the limit of {MAX_CHANNELS} channels")
+        raise InputError(t"{path}: over the limit of {MAX_CHANNELS} channels")
     names = [name for name, _, _ in found] if len(found) > 1 else [channel_of(path)]
     if len(set(names)) < len(names):
-        raise InputError(f"{path}: two channels have one name; save each run in a file of its own")
+        raise InputError(t"{path}: two channels have one name; save each run in a file of its own")
     return [even_channel(path, name, *each[1:]) for name, each in zip(names, found, strict=True)]
 
 
@@ -110,8 +110,8 @@ def _unit_s(path: Path, times: Floats, unit: UnitHint) -> float:
         if unit and len(times) and RUN_PER_PEAK[0] <= times.max() * unit_s / unit < RUN_PER_PEAK[1]:
             return unit_s
     raise InputError(
-        f"{path}: are its times in seconds or minutes? Head the columns `time_s,signal` or"
-        " `time_min,signal`, or give `dgamon peaks` the option --time-unit"
+        t"{path}: are its times in seconds or minutes? Head the columns `time_s,signal` or"
+        t" `time_min,signal`, or give `dgamon peaks` the option --time-unit"
     )
 
 
@@ -142,7 +142,7 @@ def _columns(path: Path, section: Section, hint: UnitHint) -> tuple[Floats, Floa
     if grid is None:
         grid = find_grid(marked + spaced, is_pair, headerless=True)
         if grid is None or text.lstrip()[:1] not in '0123456789-+."':
-            raise InputError(f"{path}: found no time and signal columns; the header should be time_s,signal")
+            raise InputError(t"{path}: found no time and signal columns; the header should be time_s,signal")
         time_column, signal_column, unit_s = 0, 1, None
     else:
         units = [_time_unit(cell) for cell in grid.header]
@@ -152,7 +152,7 @@ def _columns(path: Path, section: Section, hint: UnitHint) -> tuple[Floats, Floa
         signals = [i for i in others if _SIGNAL.match(_words(grid.header[i]))] or others
         if len(signals) > 1:
             names = ", ".join(grid.header[i] for i in signals)
-            raise InputError(f"{path}: cannot tell which of {names} is the signal; head one column `signal`")
+            raise InputError(t"{path}: cannot tell which of {names} is the signal; head one column `signal`")
         signal_column = signals[0]
     values = read_numbers(grid, [time_column, signal_column]).values
     times, signal = (

@@ -16,7 +16,7 @@ from dgamon.drivers.files.records import TableRow
 
 def typed_time(text: str, order: DateOrder | None, timezone: str | None) -> datetime:
     def fail(_: int, why: str) -> InputError:
-        return InputError(f"--time: {why}")
+        return InputError(t"--time: {why}")
 
     times = read_times([text.strip()], order, zone_of(timezone) if timezone else UTC, fail)
     return in_utc(times, [""], fail)[0][0]
@@ -31,21 +31,21 @@ def typed_sample(words: Sequence[str], time: datetime | None = None) -> TableRow
         name, _, cell = pair.partition("=")
         heading = heading_of("oil (C)" if name.lower() == OIL else name)
         if not heading or heading.tank or heading.foreign_unit:
-            raise InputError(f"{pair!r} names no gas; write it like H2=12, C2H2=ND, O2=900 or water=8")
+            raise InputError(t"{pair!r} names no gas; write it like H2=12, C2H2=ND, O2=900 or water=8")
         if heading.quantity in values:
-            raise InputError(f"{heading.quantity} is given twice")
+            raise InputError(t"{heading.quantity} is given twice")
         text, side = concentration(cell)
         below = side == "below"
         if side == "above":
             if heading.quantity in NO_GASES:
-                raise InputError(f"{pair!r}: only a gas can be over range")
+                raise InputError(t"{pair!r}: only a gas can be over range")
             over_range.append(heading.quantity)
         ways = {value for mark in (".," if "," in text else ".") if (value := number(text, mark)) is not None}
         value = ways.pop() if len(ways) == 1 else None
         if (text or not below) and (
             value is None or value > MAX_PPM or (value < 0 and heading.quantity != OIL)
         ):
-            raise InputError(f"{pair!r}: give the ppm like 1234.5, '<0.5', '>1000' or ND")
+            raise InputError(t"{pair!r}: give the ppm like 1234.5, '<0.5', '>1000' or ND")
         values[heading.quantity] = 0.0 if below else value
         if below and value:
             limits[heading.quantity] = value
@@ -56,7 +56,7 @@ def typed_sample(words: Sequence[str], time: datetime | None = None) -> TableRow
         load=values.pop(LOAD, None),
     )
     if values.keys().isdisjoint(FAULT_GASES):
-        raise InputError("give at least one fault gas, like H2=12")
+        raise InputError(t"give at least one fault gas, like H2=12")
     sample = TableRow(0, dict.fromkeys(FAULT_GASES) | values, {}, "", health, time, limit_ppm=limits)
     for gas in over_range:
         sample.mark_over_range(gas)

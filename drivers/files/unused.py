@@ -47,9 +47,9 @@ def check_no_id(grid: Grid, indices: Sequence[int], found: Sequence[tuple[int, T
                     groups.setdefault(key, []).append(sample)
             if len(groups) > 1 and (_is_headed_as_id(grid, index, groups) or are_separate(groups.values())):
                 raise InputError(
-                    f"{grid.where}: the column {_name(grid, index)} seems to tell transformers apart."
-                    f" If it does, give {column_option(grid.header, index, 'tank')};"
-                    f" if not, give {column_option(grid.header, index, 'ignore')}"
+                    t"{grid.where}: the column {_name(grid, index)} seems to tell transformers apart."
+                    t" If it does, give {column_option(grid.header, index, 'tank')};"
+                    t" if not, give {column_option(grid.header, index, 'ignore')}"
                 )
 
 

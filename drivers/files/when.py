@@ -51,8 +51,8 @@ def time_columns(grid: Grid) -> list[int]:
     if best < 3 and len(rivals) > 1:
         names = " or ".join(repr(grid.header[i]) for i in rivals)
         raise InputError(
-            f"{grid.where}: is the sampling's date {names}? Head that column `sample date`,"
-            f" or name it as in {column_option(grid.header, rivals[0], 'date')}"
+            t"{grid.where}: is the sampling's date {names}? Head that column `sample date`,"
+            t" or name it as in {column_option(grid.header, rivals[0], 'date')}"
         )
     day = max(rivals, key=lambda i: (bool(_ZONE.search(grid.header[i])), ":" in firsts[i]))
     clocks = [

@@ -50,19 +50,19 @@ def read_sheets(where: str, data: bytes, note: Notify) -> dict[str, Sheet]:
                 for name in names
             }
     except PasswordError:
-        raise InputError(f"{where}: the workbook has a password; save a copy without one") from None
+        raise InputError(t"{where}: the workbook has a password; save a copy without one") from None
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise InputError(f"{where}: not a readable workbook ({error}); save it as xlsx or CSV") from error
+        raise InputError(t"{where}: not a readable workbook ({error}); save it as xlsx or CSV") from error
 
 
 def _check_size(where: str, data: bytes) -> None:
     too_large = InputError(
-        f"{where}: the workbook is over the limit of {MAX_UNPACKED_BYTES // 2**20} MiB unpacked"
-        f" or {MAX_CELLS:,} cells; delete stray cells far from the table, or save it as CSV"
+        t"{where}: the workbook is over the limit of {MAX_UNPACKED_BYTES // 2**20} MiB unpacked"
+        t" or {MAX_CELLS:,} cells; delete stray cells far from the table, or save it as CSV"
     )
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(f"{where}: not an xlsx workbook; unpack it, or save it as xlsx or CSV")
+            raise InputError(t"{where}: not an xlsx workbook; unpack it, or save it as xlsx or CSV")
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise too_large
         cells = 0

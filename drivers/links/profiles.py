@@ -233,7 +233,7 @@ def _is_shared(register: Register) -> bool:
 def read_profile(path: Path) -> Profile | PpmProfile:
     """Keys that only a monitor of ppm has tell its profile from a mailbox's."""
     if not (keys := set(read_toml(path, dict[str, Any]))):
-        raise InputError(f"{path} is empty; fill it in, or leave the profile out for the default registers")
+        raise InputError(t"{path} is empty; fill it in, or leave the profile out for the default registers")
     if keys & {"gases", "first_register", "type"}:
         return read_toml(path, PpmProfile)
     return read_toml(path, Profile)

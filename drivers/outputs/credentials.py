@@ -22,14 +22,14 @@ def tls_context(settings: MqttSettings, base: Path) -> ssl.SSLContext | None:
     try:
         context = ssl.create_default_context(cafile=ca)
     except ssl.SSLError as error:
-        raise InputError(f"{ca}: not a certificate in PEM form") from error
+        raise InputError(t"{ca}: not a certificate in PEM form") from error
     if ca:  # a site's own authority, as `openssl req -x509` makes it, lacks fields that strict checks demand
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if cert:
         try:
             context.load_cert_chain(cert, key, password="")  # without one it would prompt
         except ssl.SSLError as error:
-            raise InputError(f"{cert}: not a PEM certificate with a matching, unencrypted key") from error
+            raise InputError(t"{cert}: not a PEM certificate with a matching, unencrypted key") from error
     return context
 
 
@@ -39,4 +39,4 @@ def password_of(settings: MqttSettings, base: Path) -> str | None:
     try:
         return read_bytes(base / settings.password_file, MAX_BYTES).decode("utf-8-sig").rstrip("\r\n")
     except UnicodeDecodeError:
-        raise InputError(f"{base / settings.password_file}: not UTF-8 text") from None
+        raise InputError(t"{base / settings.password_file}: not UTF-8 text") from None

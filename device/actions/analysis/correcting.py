@@ -41,14 +41,14 @@ def _chosen(db: Database, run: int, number: int, name: str | None) -> tuple[str,
     browsing.need_frame(db, run)
     recipe = models.need_recipe(db, monitor := browsing.monitor_of(db, run))
     if number > len(peaks):
-        raise InputError(f"run {run} has {len(peaks)} peaks; `dgamon trace {run}` lists them")
+        raise InputError(t"run {run} has {len(peaks)} peaks; `dgamon trace {run}` lists them")
     if (
         found.result
         and method_by_version(db, found.result.versions["method"]).basis != load_method(db, monitor).basis
     ):
         raise InputError(
-            f"run {run} was derived with an earlier method; if the present one fits it, first run "
-            f"`dgamon reprocess --method present --since {found.time:%Y-%m-%dT%H:%M}`"
+            t"run {run} was derived with an earlier method; if the present one fits it, first run "
+            t"`dgamon reprocess --method present --since {found.time:%Y-%m-%dT%H:%M}`"
         )
     check_names([name] if name else [], recipe.retention_s(peaks[number - 1].channel))
     return monitor, peaks[number - 1]

@@ -77,7 +77,7 @@ class AnalysisReplay:
             run = analyses.load_run(self._db, row.id) if row.has_trace else None
         except InputError as error:
             if wanted:
-                raise InputError(f"the stored trace of run {row.id} is damaged: {error}") from error
+                raise InputError(t"the stored trace of run {row.id} is damaged: {error}") from error
             run = None
         outcome, before = None, self.analyzer.state
         if run:

@@ -38,7 +38,7 @@ def set_certificate(db: Database, monitor: str, ppm: dict[str, float], user: str
     old = interventions.certificate_of(db, monitor)
     check_names(ppm, old)
     if any(fault.kind == "link" for fault in standing_faults(db, monitor)):
-        raise InputError(f"{monitor} does not answer; repair the link first, as `dgamon doctor` tells")
+        raise InputError(t"{monitor} does not answer; repair the link first, as `dgamon doctor` tells")
     interventions.add_intervention(db, monitor, Certificate(ppm))
     interventions.begin_backlog(db, monitor, to_time(now_ms()))
     changes = [Analysis.GAS_CERTIFIED(gas=gas, old_ppm=old[gas], ppm=new) for gas, new in ppm.items()]
@@ -53,7 +53,7 @@ def restart_analysis(
     check_names(retention_s, models.need_recipe(db, monitor).peaks)
     # A slip must not void a year.
     if time and browsing.last_time_ms(db, monitor) - to_ms(time) > MAX_BACKDATING_DAYS * DAY_MS:
-        raise InputError(f"--time is over {MAX_BACKDATING_DAYS} days back; correct the date, or leave it out")
+        raise InputError(t"--time is over {MAX_BACKDATING_DAYS} days back; correct the date, or leave it out")
     if not (first_run := browsing.first_run_since(db, monitor, time) if time else None):
         interventions.begin_backlog(db, monitor, time or to_time(now_ms()))
     # The worker must take up a back-dated one too.
@@ -79,13 +79,13 @@ def restore_calibration(db: Database, monitor: str, version: str, user: str) -> 
     state = models.need_state(db, monitor)
     listed = [each for each in models.list_models(db, "calibration", monitor) if each.model.adopted]
     if version not in [each.version for each in listed]:
-        raise InputError(f"{monitor} has no calibration {version}; `dgamon calibrations` shows them")
+        raise InputError(t"{monitor} has no calibration {version}; `dgamon calibrations` shows them")
     standards = browsing.standard_runs(db, monitor)
     if not all(each.result for each in standards):
         raise InputError(
-            "a standard run waits for analysis; try again when `dgamon status` shows none waiting"
+            t"a standard run waits for analysis; try again when `dgamon status` shows none waiting"
         )
-    outdated = InputError(f"{version} belongs to an earlier column, detector or method")
+    outdated = InputError(t"{version} belongs to an earlier column, detector or method")
     start = max((i for i, each in enumerate(listed) if _is_first(each)), default=0)
     if (target := next((each for each in listed[start:] if each.version == version), None)) is None:
         raise outdated
@@ -95,7 +95,7 @@ def restore_calibration(db: Database, monitor: str, version: str, user: str) -> 
     if max(restarts, default=made_by) > made_by:
         raise outdated
     if any(stored.run == made_by and isinstance(stored.intervention, Void) for stored in told):
-        raise InputError(f"{version} was itself rolled back; calibrate again in its place")
+        raise InputError(t"{version} was itself rolled back; calibrate again in its place")
     since = [stored for stored in told if stored.run > made_by]
     interventions.remove_interventions(db, [x for x in since if isinstance(x.intervention, Certificate)])
     for run in standards:
@@ -113,7 +113,7 @@ def restore_calibration(db: Database, monitor: str, version: str, user: str) -> 
 def restore_tree(db: Database, tree: StoredModel, user: str) -> None:
     """Put an earlier tree back in use, until retraining finds a better one."""
     if (state := models.instrument_state(db, tree.monitor)) is None:
-        raise InputError(f"{tree.monitor} has a new method and has not analysed a run with it yet")
+        raise InputError(t"{tree.monitor} has a new method and has not analysed a run with it yet")
     assert isinstance(tree.model, TreeModel)
     run = interventions.first_unanalysed(db, tree.monitor)
     interventions.add_intervention(db, tree.monitor, TreeRollback(tree.model.body), run)

@@ -79,7 +79,7 @@ def back_up(folder: Path, config: Path | None, output: Path, user: str, progress
             progress(1, STEPS)
             if damage := damage_in(copy):
                 step = "restart the daemon, which saves what it can, and keep your older backups"
-                raise InputError(f"the database is damaged ({damage}); {step}")
+                raise InputError(t"the database is damaged ({damage}); {step}")
             stored = stored_count(copy)
         progress(2, STEPS)
         for number, file in enumerate(files):
@@ -104,7 +104,7 @@ def _checked(archive: Path, content: Path) -> Manifest:
         text = (content / MANIFEST).read_bytes()
         head = msgspec.json.decode(text, type=_Versions)
         if head.format > FORMAT or head.store_format > SCHEMA:
-            raise InputError(f"{archive} was made by a newer dgamon ({head.dgamon}); upgrade this one first")
+            raise InputError(t"{archive} was made by a newer dgamon ({head.dgamon}); upgrade this one first")
         manifest = msgspec.json.decode(text, type=Manifest)
         if _digests(content) != manifest.sha256 or FILE_NAME not in manifest.sha256:
             raise ValueError("its files are not those that it lists")
@@ -116,19 +116,19 @@ def _checked(archive: Path, content: Path) -> Manifest:
             if damage := damage_in(db):
                 raise ValueError(damage)
     except FileNotFoundError as error:
-        raise InputError(f"{archive} is not a backup; make one with `dgamon backup`") from error
+        raise InputError(t"{archive} is not a backup; make one with `dgamon backup`") from error
     except (msgspec.DecodeError, ValueError, StoreError) as error:
-        raise InputError(f"{archive} is damaged ({error}); nothing was changed") from error
+        raise InputError(t"{archive} is damaged ({error}); nothing was changed") from error
     return manifest
 
 
 def restore(archive: Path, folder: Path, config: Path | None, user: str, progress: Progress) -> Restored:
     """With no `config`, the settings stay as they are."""
     if not archive.is_file():
-        raise InputError(f"there is no file {archive}")
+        raise InputError(t"there is no file {archive}")
     for place in filter(None, (make_folder(folder), config and make_folder(config.parent))):
         if not os.access(place, os.W_OK):
-            raise InputError(f"you may not change {place}; run the command again with sudo")
+            raise InputError(t"you may not change {place}; run the command again with sudo")
     shutil.rmtree(scratch := folder / "restore.part", ignore_errors=True)
     try:
         unpack(archive, make_folder(scratch, 0o700))
@@ -179,7 +179,7 @@ def _restore_settings(manifest: Manifest, folder: Path, config: Path, aside: Pat
             path.unlink() if kept is None else write_whole(path, kept.read_bytes(), kept.stat().st_mode)
         shutil.rmtree(aside)
         step = "nothing was changed. Restore the data alone with --no-settings"
-        raise InputError(f"the backup's settings cannot be used here ({error}); {step}") from error
+        raise InputError(t"the backup's settings cannot be used here ({error}); {step}") from error
     remember_settings(folder, config)
     return [str(path) for path in old]
 
@@ -209,7 +209,9 @@ def _put_in_use(folder: Path, incoming: Path) -> bool:
                 return False
             except lock.HeldError:
                 if running:
-                    raise InputError("the daemon does not answer; restart it to finish the restore") from None
+                    raise InputError(
+                        t"the daemon does not answer; restart it to finish the restore"
+                    ) from None
                 running = True
         time.sleep(0.1)
     while running and lock.listening(folder) is None and time.monotonic() < deadline_s:

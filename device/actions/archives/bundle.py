@@ -59,7 +59,7 @@ class _Bundle:
 def write_bundle(folder: Path, config: Path, output: Path, traces: int) -> tuple[list[str], list[str]]:
     """The names of the files in it, and what could not be read."""
     if not folder.is_dir():
-        raise InputError(f"there is no folder {folder}; name the daemon's data folder with --data")
+        raise InputError(t"there is no folder {folder}; name the daemon's data folder with --data")
     with packing(output) as content:
         bundle = _Bundle(content)
         with bundle.part("settings"):

@@ -29,11 +29,11 @@ def _magic(path: Path) -> bytes:
 def packing(output: Path) -> Iterator[Path]:
     """Yields an empty folder; what it holds at the end becomes `output`, whole or not at all."""
     if not output.parent.is_dir():
-        raise InputError(f"there is no folder {output.parent}; make it, or choose another --output")
+        raise InputError(t"there is no folder {output.parent}; make it, or choose another --output")
     if not os.access(output.parent, os.W_OK):
-        raise InputError(f"you may not write in {output.parent.absolute()}; choose another --output")
+        raise InputError(t"you may not write in {output.parent.absolute()}; choose another --output")
     if output.exists() and not (output.is_file() and _magic(output) in (b"", MAGIC_ZIP, MAGIC_GZIP)):
-        raise InputError(f"{output} exists and is no archive; choose another --output")
+        raise InputError(t"{output} exists and is no archive; choose another --output")
     # Beside the output, because /tmp is often in memory; of a fixed name, so that kills leave only one.
     scratch = output.with_name(f".{output.name}.part")
     shutil.rmtree(scratch, ignore_errors=True)
@@ -84,11 +84,11 @@ def unpack(archive: Path, folder: Path) -> None:
     try:
         for number, (name, size, source) in enumerate(_members(archive)):
             if name.startswith("/") or ".." in PurePosixPath(name).parts or number >= MAX_MEMBERS:
-                raise InputError(f"{archive} is not a backup of dgamon's: it holds {name!r}")
+                raise InputError(t"{archive} is not a backup of dgamon's: it holds {name!r}")
             if size > (free := shutil.disk_usage(folder).free):
-                raise InputError(f"{name} needs {size / 1e6:.0f} MB, and {free / 1e6:.0f} MB are free")
+                raise InputError(t"{name} needs {size / 1e6:.0f} MB, and {free / 1e6:.0f} MB are free")
             (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
             with path.open("wb") as file:
                 shutil.copyfileobj(source, file, 2**20)
     except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise InputError(f"{archive} is damaged or no backup ({error}); nothing was changed") from error
+        raise InputError(t"{archive} is damaged or no backup ({error}); nothing was changed") from error

@@ -209,10 +209,10 @@ def _sift(
         mingled or (len(opposed) > len(agreeing) and in_bulk(len(opposed - agreeing), len(rows)))
     ):
         raise InputError(
-            f"{first.path}: {first.tank!r} already has other readings throughout this period. If the file is"
-            f" of another transformer, name it with --tank '{first.sample.tank or first.tank}=NEW'; if its"
-            " times are local, give --timezone; if both sets do belong to this tank,"
-            " use `dgamon import --merge`"
+            t"{first.path}: {first.tank!r} already has other readings throughout this period. If the file is"
+            t" of another transformer, name it with --tank '{first.sample.tank or first.tank}=NEW'; if its"
+            t" times are local, give --timezone; if both sets do belong to this tank,"
+            t" use `dgamon import --merge`"
         )
 
 

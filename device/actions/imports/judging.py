@@ -17,8 +17,8 @@ AHEAD_MS = DAY_MS  # a time zone that nobody stated may put a reading this far i
 def check_not_ahead(moment: datetime, place: str) -> None:
     if to_ms(moment) > now_ms() + AHEAD_MS:
         raise InputError(
-            f"{place}: {moment:%Y-%m-%d} is in the future; mend the date,"
-            f" or this computer's clock, which says {to_time(now_ms()):%Y-%m-%d}"
+            t"{place}: {moment:%Y-%m-%d} is in the future; mend the date,"
+            t" or this computer's clock, which says {to_time(now_ms()):%Y-%m-%d}"
         )
 
 

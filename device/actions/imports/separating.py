@@ -47,16 +47,16 @@ def check_one_history_each(path: Path, samples: Sequence[TableRow]) -> None:
         clashes += [(first, row) for first, row in pairs if first is not row and row.difference(first.ppm)]
     if in_bulk(len(clashes), len(samples)):
         raise InputError(
-            f"{path}: {len(clashes):,} of {len(samples):,} rows have other values than an earlier row of"
-            f" the same tank and time, as lines {clashes[0][0].line} and {clashes[0][1].line} do."
-            f" {_ADVICE}"
+            t"{path}: {len(clashes):,} of {len(samples):,} rows have other values than an earlier row of"
+            t" the same tank and time, as lines {clashes[0][0].line} and {clashes[0][1].line} do."
+            t" {_ADVICE}"
         )
     for rows in tanks.values():
         runs = runs_in_time(rows[:: len(rows) // MAX_ROWS + 1])
         if len(runs) > 1 and are_separate(runs):
             raise InputError(
-                f"{path}: the dates begin again near line {runs[1][0].line}, with other gases, as if another"
-                f" transformer began there. {_ADVICE}"
+                t"{path}: the dates begin again near line {runs[1][0].line}, with other gases, as if another"
+                t" transformer began there. {_ADVICE}"
             )
 
 

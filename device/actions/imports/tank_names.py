@@ -20,20 +20,20 @@ def choose_tanks(
     `asked` holds each --tank: NAME, or OLD=NEW. `holder` finds a tank that has this file's readings already.
     """
     if len(named) > MAX_TANKS:
-        raise InputError(f"{path} names over {MAX_TANKS:,} tanks; is its tank column a sample's number?")
+        raise InputError(t"{path} names over {MAX_TANKS:,} tanks; is its tank column a sample's number?")
     pairs = [(each, each) if each in (*named, *site.tanks) else _pair(each) for each in asked]
     if not pairs:
         chosen = {name: name or _for_unnamed(path, site, holder) for name in named}
     elif named == [""] and len(pairs) > 1:
-        raise InputError(f"{path} names no tank; import it by itself, with one --tank")
+        raise InputError(t"{path} names no tank; import it by itself, with one --tank")
     elif len(named) == len(pairs) == 1 and pairs[0][0] == pairs[0][1] and not _among(named[0], site.tanks):
         chosen = {named[0]: pairs[0][1]}
     else:
         chosen = {name: new for old, new in pairs if (name := _among(old, named)) is not None}
         if named and not chosen:
             raise InputError(
-                f"{path} holds the tanks {_listed(named)}; pick one with --tank, or rename it as in"
-                f" --tank '{named[0]}={pairs[0][1]}'"
+                t"{path} holds the tanks {_listed(named)}; pick one with --tank, or rename it as in"
+                t" --tank '{named[0]}={pairs[0][1]}'"
             )
     return {name: _in_store(path, name, tank, site) for name, tank in chosen.items()}
 
@@ -55,7 +55,7 @@ def _for_unnamed(path: Path, site: KnownTanks, holder: Callable[[], str | None])
         return tank
     if not site.tanks or path.stem in site.tanks:
         return path.stem[:MAX_NAME]
-    raise InputError(f"{path} names no tank; say which with --tank (there are {_listed(site.tanks)})")
+    raise InputError(t"{path} names no tank; say which with --tank (there are {_listed(site.tanks)})")
 
 
 def _in_store(path: Path, name: str, tank: str, site: KnownTanks) -> str:
@@ -64,12 +64,12 @@ def _in_store(path: Path, name: str, tank: str, site: KnownTanks) -> str:
     if site.configured:
         hint = f"'{name}={site.configured[0]}'" if name else site.configured[0]
         raise InputError(
-            f"{path}: this site has no tank {tank!r}, only {_listed(site.configured)}."
-            f" Say where its readings go, as in --tank {hint}, or use another --data folder"
+            t"{path}: this site has no tank {tank!r}, only {_listed(site.configured)}."
+            t" Say where its readings go, as in --tank {hint}, or use another --data folder"
         )
     if not is_tank_name(tank):
         raise InputError(
-            f"{path}: {tank[:80]!r} cannot name a tank; use 1 to {MAX_NAME} printable characters"
+            t"{path}: {tank[:80]!r} cannot name a tank; use 1 to {MAX_NAME} printable characters"
         )
     return tank
 

@@ -48,10 +48,10 @@ def undo_import(db: Database, number: int | None, user: str) -> Undone:
 def _chosen(imports: list[StoredImport], number: int | None) -> StoredImport:
     if number is None:
         if not (standing := [each for each in imports if not each.withdrawn]):
-            raise InputError("there is no import to withdraw")
+            raise InputError(t"there is no import to withdraw")
         return standing[-1]
     if not (found := next((each for each in imports if each.number == number), None)):
-        raise InputError(f"there is no import {number}; `dgamon import --list` shows them")
+        raise InputError(t"there is no import {number}; `dgamon import --list` shows them")
     if found.withdrawn:
-        raise InputError(f"import {number} is withdrawn already")
+        raise InputError(t"import {number} is withdrawn already")
     return found

@@ -57,7 +57,7 @@ def gather(
     if tank is not None:
         tanks = [pair for pair in tanks + other_tanks(db) if pair[1].name == tank]
     if not tanks:
-        raise InputError("no tank is in the settings; name a stored one, or start the daemon once")
+        raise InputError(t"no tank is in the settings; name a stored one, or start the daemon once")
     if as_of:
         tanks = [
             (MonitorStatus(monitor.name, [], []), tank_as_of(db, each.name, as_of)) for monitor, each in tanks

@@ -1,0 +1,57 @@
+"""The reader's language and time zone. They shape words only: nothing stored or judged depends on them."""
+
+import gettext
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, tzinfo
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Language = Literal["en", "zh"]
+TRANSLATIONS = Path(__file__).with_name("translations")
+
+
+class Locale(NamedTuple):
+    language: Language = "en"
+    zone: tzinfo = UTC
+
+
+_of_process = Locale()
+_of_task: ContextVar[Locale | None] = ContextVar("locale", default=None)
+
+
+def current_locale() -> Locale:
+    return _of_task.get() or _of_process
+
+
+def set_locale(locale: Locale) -> None:
+    """For the whole process, threads included."""
+    global _of_process
+    _of_process = locale
+
+
+@contextmanager
+def in_locale(locale: Locale) -> Iterator[None]:
+    """For one request or document."""
+    token = _of_task.set(locale)
+    try:
+        yield
+    finally:
+        _of_task.reset(token)
+
+
+@cache
+def translations(language: Language, domain: str = "dgamon") -> gettext.NullTranslations:
+    if language == "en":
+        return gettext.NullTranslations()
+    return gettext.translation(domain, TRANSLATIONS, [language])
+
+
+def translated(english: str, context: str | None = None) -> str:
+    """In the reader's language. What has no translation stays as it is."""
+    words = translations(current_locale().language)
+    if not english:  # which gettext answers with the catalogue's header
+        return english
+    return words.pgettext(context, english) if context else words.gettext(english)

@@ -1,0 +1,99 @@
+"""Finds every sentence that needs a translation. `make translations` runs this to update the catalogues."""
+
+import ast
+import re
+from typing import get_args
+
+import click
+import polib
+
+from dgamon.core.alarms.records import AlarmLevel
+from dgamon.core.assessment.verdict import Action, TankState
+from dgamon.core.diagnosis.faults import NAMES
+from dgamon.core.kinds import Breathing, Equipment, Fluid
+from dgamon.core.locale import TRANSLATIONS
+from dgamon.core.messages import message_id
+from dgamon.core.messages.json import CATALOGUES
+from dgamon.core.results import Quality
+from dgamon.core.runs import RunKind
+from dgamon.device.cli import main as dgamon
+from dgamon.device.store.work import WorkKind
+from tests.helpers import ROOT
+
+CHINESE = TRANSLATIONS / "zh/LC_MESSAGES"
+
+
+def _codes(literal):
+    literal = getattr(literal, "__value__", literal)
+    return [literal] if isinstance(literal, str) else [c for each in get_args(literal) for c in _codes(each)]
+
+
+TERMS = {  # the kinds that `term` and `{x:@kind}` take
+    "action": _codes(Action),
+    "breathing": _codes(Breathing),
+    "equipment": _codes(Equipment),
+    "fault": list(NAMES.values()),
+    "fluid": _codes(Fluid),
+    "level": _codes(AlarmLevel),
+    "quality": _codes(Quality),
+    "run": _codes(RunKind),
+    "separator": [", ", "; "],
+    "state": _codes(TankState),
+    "work": _codes(WorkKind),
+}
+
+
+def _templates():
+    for layer in "core", "drivers", "simulators", "device":
+        for path in sorted((ROOT / layer).rglob("*.py")):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.TemplateStr):
+                    strings = [""]
+                    for part in node.values:
+                        if isinstance(part, ast.Constant):
+                            strings[-1] += part.value
+                        else:
+                            strings.append("")
+                    yield message_id(strings), path.relative_to(ROOT)
+
+
+def _help(command):
+    yield command.help
+    yield from (getattr(option, "help", None) for option in command.params)
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield from _help(command.get_command(context, name))
+
+
+def sentences():
+    """Where each (context, English) is first found."""
+    found = {}
+    places = [
+        *((code.value, catalogue.__name__) for catalogue in CATALOGUES for code in catalogue),
+        *_templates(),
+        *((text, "help") for text in _help(dgamon) if text),
+    ]
+    for english, place in places:
+        if re.sub(r"\{[^{}]*\}|\s", "", english):
+            found.setdefault((None, english), str(place))
+    return found | {(kind, code): "" for kind, codes in TERMS.items() for code in codes}
+
+
+def update():
+    """New sentences get an empty translation, and those that are gone are dropped."""
+    catalogue = polib.pofile(str(CHINESE / "dgamon.po"), wrapwidth=0)
+    known = {(entry.msgctxt, entry.msgid): entry.msgstr for entry in catalogue}
+    catalogue[:] = [
+        polib.POEntry(msgctxt=context, msgid=english, msgstr=known.get((context, english), ""), comment=place)
+        for (context, english), place in sentences().items()
+    ]
+    catalogue.save()
+    for path in CHINESE.glob("*.po"):
+        compiled = polib.pofile(str(path))
+        compiled.save_as_mofile(str(path.with_suffix(".mo")))
+        print(f"{path.name}: {len(compiled.untranslated_entries())} of {len(compiled)} are not translated")
+
+
+if __name__ == "__main__":
+    update()
