@@ -2,6 +2,7 @@ import importlib
 import subprocess
 import sys
 import time
+from typing import NamedTuple
 
 from tests.helpers import DGAMON, SHARED
 
@@ -29,3 +30,13 @@ def shared_check(name):
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(SHARED / "checks"))
     return importlib.import_module(name)
+
+
+class Goal(NamedTuple):
+    """A row of the table that `make bench` ends with."""
+
+    measure: str
+    ours: str
+    peer: str  # empty where there is none
+    target: str
+    met: bool
