@@ -37,7 +37,7 @@ class Detector:
 
 
 def _lagged(signal: Floats, decay: float) -> Floats:
-    """A first-order lag, summed by doubling. scipy.signal has one, but takes a second to import."""
+    """A first-order lag, summed by doubling."""
     lagged, reach = (1 - decay) * signal, 1
     while reach < len(lagged):
         lagged[reach:] += decay**reach * lagged[:-reach]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from dgamon.core.runs import Floats
 
@@ -16,8 +15,15 @@ MAX_LOAD = 200.0  # the front is then 20 sigmas early
 
 def peak_shape(times_s: Floats, centre_s: float, sigma_s: float, tail: float) -> Floats:
     """An exponentially modified Gaussian."""
-    z = (times_s - centre_s) / sigma_s
-    return np.asarray(np.exp(0.5 / tail**2 - z / tail + log_ndtr(z - 1 / tail)) / (tail * sigma_s))
+    z = np.maximum((times_s - centre_s) / sigma_s, -40.0)  # where the peak is 0, and before any overflow
+    return np.asarray(np.exp(0.5 / tail**2 - z / tail) * _normal_share(z - 1 / tail) / (tail * sigma_s))
+
+
+def _normal_share(z: Floats) -> Floats:
+    """The normal distribution's share below z. numpy has no erfc, so it is called only where it matters."""
+    share, rising = (z > 0).astype(np.float64), (z > -38) & (z < 9)
+    share[rising] = [0.5 * math.erfc(x) for x in (z[rising] / -math.sqrt(2)).tolist()]
+    return share
 
 
 def two_tails(times_s: Floats, centre_s: float, sigma_s: float, tail: float) -> Floats:
