@@ -1,21 +1,18 @@
 """ANDI/AIA chromatography files (netCDF 3)."""
 
-import io
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from scipy.io import netcdf_file
 
 from dgamon.core.errors import InputError
 from dgamon.core.runs import Floats
+from dgamon.drivers.files.netcdf import read_netcdf
 
 
 def read_andi(path: Path, data: bytes) -> tuple[Floats, Floats, str]:
     """The times, the signal, and what the file says of the unit of the times."""
     try:
-        file: Any = netcdf_file(io.BytesIO(data), mmap=False)
-        values = {name: np.asarray(variable.data) for name, variable in file.variables.items()}
+        attributes, values = read_netcdf(data)
         signal = values["ordinate_values"].astype(np.float64)
         if "raw_data_retention" in values:
             times = values["raw_data_retention"].astype(np.float64)
@@ -25,10 +22,10 @@ def read_andi(path: Path, data: bytes) -> tuple[Floats, Floats, str]:
                 for key in ("actual_delay_time", "actual_sampling_interval")
             )
             times = max(delay, 0.0) + interval * np.arange(len(signal))
-        unit = bytes(getattr(file, "retention_unit", b"")).decode("latin-1").strip("\0 ")
+        unit = bytes(attributes.get("retention_unit", b"")).decode("latin-1").strip("\0 ")
     except KeyError:
         raise InputError(t"{path}: a netCDF file, but with no chromatogram (ordinate_values)") from None
-    except (ValueError, TypeError, IndexError, OverflowError, MemoryError) as error:
+    except (ValueError, TypeError) as error:
         raise InputError(t"{path}: a damaged ANDI file") from error
     if signal.ndim != 1 or times.shape != signal.shape or not np.isfinite(times).all():
         raise InputError(t"{path}: a damaged ANDI file")

@@ -11,6 +11,8 @@ import numpy as np
 
 from dgamon.core.errors import InputError
 from dgamon.core.runs import Channel, Floats, Run
+from dgamon.drivers.files import netcdf
+from dgamon.drivers.files.andi import read_andi
 from dgamon.drivers.files.cells import is_number, plain
 from dgamon.drivers.files.delimited import text_sheets
 from dgamon.drivers.files.grid import find_grid
@@ -83,9 +85,7 @@ def read_channels(path: Path, unit: UnitHint = None) -> list[Channel]:
 
 def _samples(path: Path, unit: UnitHint) -> list[tuple[str, Floats, Floats]]:
     data = read_bytes(path)
-    if data.startswith((b"CDF\x01", b"CDF\x02")):
-        from dgamon.drivers.files.andi import read_andi  # brings scipy
-
+    if data.startswith(netcdf.SIGNATURES):
         times, signal, stated = read_andi(path, data)
         # The standard's unit is the second.
         units_s = [_SECONDS_IN[word] for word in _words(stated or "s").split() if word in _SECONDS_IN]
