@@ -4,10 +4,9 @@ from math import exp
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.optimize import minimize
-from scipy.special import expit, logit
 
 from dgamon.core.diagnosis.cases import Cases
+from dgamon.core.diagnosis.minimise import minimise
 from dgamon.core.diagnosis.model import Calibration
 from dgamon.core.diagnosis.predictors import Fusion, Member, softmax
 from dgamon.core.fusion import entrust
@@ -44,18 +43,19 @@ def fit_sharpness(scores: Floats, cases: Cases) -> Calibration:
 def _fit_lead(calibration: Calibration, scores: Floats, cases: Cases) -> Calibration:
     lead = np.array([max(calibration.chances(row)) for row in scores.tolist()])
     right, weights = cases.right(scores.argmax(axis=1)), _weights(cases)
+    log_odds = np.log(lead / np.maximum(1 - lead, 1e-12))
 
-    def loss(theta: Floats) -> float:
+    def loss(theta: Floats) -> tuple[float, Floats]:
         """With a prior that changes nothing, for tables too small to say otherwise."""
-        p = np.clip(theta[2] * expit(theta[0] + np.exp(theta[1]) * logit(lead)), 1e-9, 1 - 1e-9)
-        return float(
-            -weights @ np.log(np.where(right, p, 1 - p)) + theta[:2] @ theta[:2] + 3 * (1 - theta[2])
-        )
+        powered = np.exp(theta[1]) * log_odds
+        share = 1 / (1 + np.exp(-theta[0] - powered))
+        p = np.clip(theta[2] * share, 1e-9, 1 - 1e-9)
+        value = -weights @ np.log(np.where(right, p, 1 - p)) + theta[:2] @ theta[:2] + 3 * (1 - theta[2])
+        by_p, by_odds = weights * (p - right) / (p * (1 - p)), p * (1 - share)
+        return float(value), np.array([by_odds, by_odds * powered, share]) @ by_p + [*2 * theta[:2], -3]
 
     bounds = (-3, 3), (-1, 1.5), (0.5, 1 - min(1 / len(lead), 0.1))
-    factor, power, ceiling = minimize(
-        loss, np.array([0, 0, 0.9]), method="L-BFGS-B", bounds=bounds
-    ).x.tolist()
+    factor, power, ceiling = minimise(loss, np.array([0, 0, 0.9]), bounds).tolist()
     return replace(
         calibration,
         lead_factor=round(exp(factor), 3),

@@ -1,17 +1,16 @@
 """Grouping similar cases, so that a model holds their means and stays small."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
-from scipy.cluster.vq import vq
 
 from dgamon.core.diagnosis import inputs
 from dgamon.core.diagnosis.cases import Cases, Rows, at_most
 from dgamon.core.diagnosis.model import Prototype
+from dgamon.core.diagnosis.predictors import squared_distances
 from dgamon.core.runs import Floats
 
 PROTOTYPES = 66  # about so many stand for a table of any size
 HIDING_CASES = 5  # a prototype of a large table stands for at least so many, and gives none of them away
-MAX_LINKED = 2000  # Ward's method needs memory for every pair
+MAX_LINKED = 2000  # the work of Ward's method grows with the square of the points
 
 
 def cluster(points: Floats, cases_each: float) -> Rows:
@@ -19,14 +18,56 @@ def cluster(points: Floats, cases_each: float) -> Rows:
     if cases_each <= 1 or len(points) < 2:
         return np.arange(len(points))
     linked = points[at_most(MAX_LINKED, len(points))]
-    members = _numbered(fcluster(ward(linked), max(1, round(len(points) / cases_each)), "maxclust"))
+    members = _cut(_ward_merges(linked), max(1, round(len(points) / cases_each)))
     if len(linked) < len(points):
-        members = _numbered(vq(points, means(linked, members))[0])
+        members = _numbered(_nearest(points, means(linked, members)))
     while (sizes := np.bincount(members)).min() < min(HIDING_CASES, cases_each / 2.5) and len(sizes) > 1:
         strays, kept = members == sizes.argmin(), np.delete(np.arange(len(sizes)), sizes.argmin())
-        members[strays] = kept[vq(points[strays], means(points, members)[kept])[0]]
+        members[strays] = kept[_nearest(points[strays], means(points, members)[kept])]
         members = _numbered(members)
     return members
+
+
+def _ward_merges(points: Floats) -> list[tuple[float, int, int]]:
+    """Each merge's cost and a point of each side, cheapest first. It follows chains of nearest neighbours."""
+    centres, inverse_sizes = points.T.copy(), np.ones(len(points))
+    merges, chain = list[tuple[float, int, int]](), list[int]()
+    while len(merges) < len(points) - 1:
+        chain = chain or [int(np.isfinite(centres[0]).argmax())]
+        last = chain[-1]
+        apart = centres - centres[:, last, None]
+        costs = np.einsum("ij,ij->j", apart, apart) / (inverse_sizes + inverse_sizes[last])
+        costs[last] = np.inf
+        if len(chain) < 2 or costs.min() < costs[chain[-2]]:
+            chain.append(int(costs.argmin()))
+            continue
+        merges.append((float(costs[chain[-2]]), last, chain[-2]))
+        pair = gone, kept = sorted([chain.pop(), chain.pop()])
+        sizes = 1 / inverse_sizes[pair]
+        centres[:, kept] += (centres[:, gone] - centres[:, kept]) * sizes[0] / sizes.sum()
+        centres[:, gone], inverse_sizes[kept] = np.inf, 1 / sizes.sum()
+    return sorted(merges, key=lambda merge: merge[0])
+
+
+def _cut(merges: list[tuple[float, int, int]], count: int) -> Rows:
+    """At most `count` clusters, numbered in the order of the tree's branches."""
+    size = len(merges) + 1
+    highest = merges[size - count - 1][0] if count < size else -1.0
+    tops, clusters = np.arange(size), np.arange(size)
+    branches = {point: [point] for point in range(size)}  # the clusters under each top
+    for node, (cost, one, other) in enumerate(merges, size):
+        first, second = sorted(tops[[one, other]].tolist(), key=lambda top: (top < size, top))
+        tops[under := (tops == first) | (tops == second)] = node
+        branches[node] = branches.pop(first) + branches.pop(second)
+        if cost <= highest:
+            clusters[under], branches[node] = node, [node]
+    numbers = {cluster: number for number, cluster in enumerate(branches[2 * size - 2])}
+    return np.array([numbers[cluster] for cluster in clusters.tolist()])
+
+
+def _nearest(points: Floats, centres: Floats) -> Rows:
+    blocks = np.array_split(points, 1 + len(points) // 1000)
+    return np.concatenate([squared_distances(block, centres).argmin(axis=1) for block in blocks])
 
 
 def _numbered(members: np.ndarray) -> Rows:

@@ -4,13 +4,12 @@ Constant mean, squared-exponential covariance with a length scale per input, and
 The algorithms are 3.1, 3.2 and 5.1 of Rasmussen and Williams, 2006. Targets are 1 and -1.
 """
 
+from math import erfc
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.optimize import minimize
-from scipy.special import log_ndtr
 
+from dgamon.core.diagnosis.minimise import minimise
 from dgamon.core.diagnosis.predictors import gaussian
 from dgamon.core.runs import Floats
 
@@ -34,26 +33,31 @@ class Mode(NamedTuple):
     slope: Floats  # the log likelihood's first derivative there
     root: Floats  # the root of minus its second
     third: Floats
-    factor: Floats  # Cholesky's, of I + root K root
+    system: Floats  # I + root K root
     evidence: float  # the log of the approximate marginal likelihood
+
+
+def _log_probit(z: Floats) -> Floats:
+    """The log of the normal distribution function. Beyond 37 deviations it would underflow."""
+    return np.log([erfc(each) / 2 for each in (np.maximum(z, -37) / -np.sqrt(2)).tolist()])
 
 
 def find_mode(covariance: Floats, mean: float, y: Floats) -> Mode:
     latent, alpha, last = np.full(len(y), mean), np.zeros(len(y)), -np.inf
     for _ in range(100):
-        fit = log_ndtr(y * latent)
+        fit = _log_probit(y * latent)
         hazard = np.exp(-0.5 * latent**2 - fit) / np.sqrt(2 * np.pi)
         slope, curvature = y * hazard, hazard * (hazard + y * latent)
         root = np.sqrt(curvature)
-        factor = cholesky(np.eye(len(y)) + root[:, None] * covariance * root, lower=True, check_finite=False)
+        system = np.eye(len(y)) + root[:, None] * covariance * root
         value = float(fit.sum() - 0.5 * alpha @ (latent - mean))
         if abs(value - last) < 1e-9:
             break
         b, last = curvature * (latent - mean) + slope, value
-        alpha = b - root * cho_solve((factor, True), root * (covariance @ b), check_finite=False)
+        alpha = b - root * np.linalg.solve(system, root * (covariance @ b))
         latent = mean + covariance @ alpha
     third = curvature * (latent + 2 * slope) - slope
-    return Mode(latent, slope, root, third, factor, value - float(np.log(factor.diagonal()).sum()))
+    return Mode(latent, slope, root, third, system, value - float(np.linalg.slogdet(system)[1]) / 2)
 
 
 def evidence(theta: Floats, x: Floats, y: Floats) -> tuple[float, Floats]:
@@ -61,7 +65,7 @@ def evidence(theta: Floats, x: Floats, y: Floats) -> tuple[float, Floats]:
     prior = Prior.of(theta)
     k = prior.covariance(x, x)
     mode = find_mode(k, prior.mean, y)
-    r = mode.root[:, None] * cho_solve((mode.factor, True), np.diag(mode.root), check_finite=False)
+    r = mode.root[:, None] * np.linalg.inv(mode.system) * mode.root
     moved = 0.5 * (k.diagonal() - ((k @ r) * k).sum(axis=1)) * mode.third
     moved -= r @ (k @ moved)
     by_cell = k * (np.outer(mode.slope / 2 + moved, mode.slope) - r / 2)  # by the log of each covariance
@@ -78,13 +82,12 @@ def fit_prior(x: Floats, y: Floats, iterations: int) -> Prior:
 
     start = np.hstack([-1.0, 0.5, np.full(x.shape[1], -0.5 * np.log(x.shape[1]) - 0.5)])
     bounds = [(-4.0, 4.0), (-2.0, 2.0), *[(-5.0, 1.0)] * x.shape[1]]
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": iterations})
-    return Prior.of(best.x)
+    return Prior.of(minimise(loss, start, bounds, iterations))
 
 
 def log_odds(prior: Prior, x: Floats, y: Floats, new: Floats) -> Floats:
     """Of class 1 at each new point, averaged over the latent function's uncertainty."""
     mode, cross = find_mode(prior.covariance(x, x), prior.mean, y), prior.covariance(x, new)
-    explained = solve_triangular(mode.factor, mode.root[:, None] * cross, lower=True)
+    explained = np.linalg.solve(np.linalg.cholesky(mode.system), mode.root[:, None] * cross)
     z = (prior.mean + mode.slope @ cross) / np.sqrt(1 + prior.amplitude**2 - (explained**2).sum(axis=0))
-    return np.asarray(log_ndtr(z) - log_ndtr(-z))
+    return np.asarray(_log_probit(z) - _log_probit(-z))

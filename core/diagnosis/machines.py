@@ -4,10 +4,10 @@ from itertools import combinations
 from math import comb
 
 import numpy as np
-from scipy.optimize import minimize
 
 from dgamon.core.diagnosis import clusters, gp, inputs, twin
 from dgamon.core.diagnosis.cases import Cases, Rows, at_most
+from dgamon.core.diagnosis.minimise import minimise
 from dgamon.core.diagnosis.neighbours import spread_of
 from dgamon.core.diagnosis.predictors import Machine, Unit, gaussian, softmax
 from dgamon.core.runs import Floats
@@ -62,7 +62,7 @@ def fit_softmax(cases: Cases, ridge: float = 0.003, beta: float = 1.0) -> Machin
         value, gradient = blended_loss(rows @ flat.reshape(shape), cases.classes, costs / costs.mean(), beta)
         return value + ridge * float(flat @ flat), (rows.T @ gradient).ravel() + 2 * ridge * flat
 
-    best = minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B").x.reshape(shape)
+    best = minimise(loss, np.zeros(shape).ravel()).reshape(shape)
     return Machine(shape[1], False, [], [_linear(i, None, u, mean, spread) for i, u in enumerate(best.T)])
 
 

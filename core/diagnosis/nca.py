@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
 
+from dgamon.core.diagnosis.minimise import minimise
 from dgamon.core.runs import Floats
 
 # Of the distance matrix at a time: it stays in the cache, and memory grows with the cases.
@@ -59,10 +59,7 @@ def fit(x: Floats, classes: Floats, weights: Floats, start: Floats, ridge: float
         value, gradient = gain(flat.reshape(start.shape))
         return ridge * float(flat @ flat) - value, 2 * ridge * flat - gradient.ravel()
 
-    best = minimize(
-        loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": iterations, "ftol": 1e-7}
-    )
-    return best.x.reshape(start.shape)
+    return minimise(loss, start.ravel(), iterations=iterations, least_gain=1e-7).reshape(start.shape)
 
 
 def leading_factor(matrix: Floats, rank: int) -> tuple[Floats, Floats]:

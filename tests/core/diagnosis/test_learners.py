@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import integrate, optimize, stats
+from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -12,6 +13,7 @@ from dgamon.core.diagnosis import gp, inputs, machines, nca, neighbours, twin
 from dgamon.core.diagnosis.calibrate import calibrate, fit_fusion
 from dgamon.core.diagnosis.cases import folds, make_cases
 from dgamon.core.diagnosis.clusters import HIDING_CASES, cluster
+from dgamon.core.diagnosis.minimise import minimise
 from dgamon.core.diagnosis.predictors import gaussian, softmax
 from dgamon.core.diagnosis.search import maximise
 from dgamon.core.diagnosis.train import METHODS
@@ -141,12 +143,30 @@ def test_a_twin_plane_is_the_minimum_of_its_objective(two_classes, kernel, push)
     np.testing.assert_allclose(twin.plane(own, centroid, 5, push), best.x, atol=1e-4)
 
 
+@pytest.mark.parametrize("bounds", [None, [(-1.5, 0.8)] * 3 + [(0.3, 2)] * 3])
+@pytest.mark.parametrize("iterations", [3, 12, 500])
+def test_the_minimiser_takes_the_steps_of_scipys(bounds, iterations):
+    def loss(x):
+        return optimize.rosen(x), optimize.rosen_der(x)
+
+    start = np.array([-1.2, 0.5, 0.1, 1.5, 0.7, 0.4])
+    options = {"maxiter": iterations}
+    theirs = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    np.testing.assert_allclose(minimise(loss, start, bounds, iterations), theirs.x, atol=1e-4)
+
+
+def test_clusters_are_those_of_scipys_ward():
+    points = np.random.default_rng(0).normal(size=(200, 4))
+    points[150:] = points[:50]
+    assert (cluster(points, 2.5) + 1).tolist() == fcluster(ward(points), 80, "maxclust").tolist()
+
+
 def test_plain_softmax_is_scikit_learns_logistic_regression():
     ppm, labels = simulated(30, scatter=0.8)
     cases, x = cases_of(ppm, labels), inputs.features(ppm)
     x = x[:, inputs.columns("blend", x.shape[1])]
     rows = np.c_[(x - x.mean(axis=0)) / neighbours.spread_of(x), np.ones(len(x))]
-    peer = LogisticRegression(C=1 / (2 * 0.01 * len(x)), fit_intercept=False, tol=1e-8, max_iter=1000)
+    peer = LogisticRegression(alpha=2 * 0.01 * len(x), fit_intercept=False, tol=1e-8, max_iter=1000)
     theirs = peer.fit(rows, cases.classes.argmax(axis=1)).predict_proba(rows)
     np.testing.assert_allclose(softmax(scores_of(machines.fit_softmax(cases, 0.01), ppm)), theirs, atol=3e-3)
 
