@@ -2,13 +2,13 @@
 
 from string.templatelib import Template
 
-from dgamon.core.messages import Message, Plain, tr
+from dgamon.core.messages import Message, Plain, Words, tr
 
 
 class InputError(Exception):
     """A file, setting or argument cannot be used. Give it a Message if it may end in the store."""
 
-    def __init__(self, said: Template | Message | str) -> None:
+    def __init__(self, said: Words) -> None:
         super().__init__(tr(said) if isinstance(said, Template) else said)
 
 

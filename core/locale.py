@@ -1,8 +1,9 @@
 """The reader's language and time zone. They shape words only: nothing stored or judged depends on them."""
 
 import gettext
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import UTC, tzinfo
 from functools import cache
@@ -20,6 +21,12 @@ class Locale(NamedTuple):
 
 _of_process = Locale()
 _of_task: ContextVar[Locale | None] = ContextVar("locale", default=None)
+
+
+def language_of(name: str) -> Language | None:
+    """From a name such as `zh`, `zh_CN.UTF-8` or `en-GB`."""
+    languages: dict[str, Language] = {"en": "en", "zh": "zh"}
+    return languages.get(re.split(r"[-_.]", name.strip().lower())[0])
 
 
 def current_locale() -> Locale:
@@ -40,6 +47,11 @@ def in_locale(locale: Locale) -> Iterator[None]:
         yield
     finally:
         _of_task.reset(token)
+
+
+def in_utc() -> AbstractContextManager[None]:
+    """For JSON, CSV and SCADA."""
+    return in_locale(current_locale()._replace(zone=UTC))
 
 
 @cache

@@ -29,21 +29,17 @@ def date_text(moment: datetime) -> str:
 
 
 def zoned_text(moment: datetime) -> str:
-    """With the offset, as in `UTC+8`. An abbreviation such as CST has several meanings."""
-    offset = moment.astimezone(current_locale().zone).strftime("%z")
+    return f"{time_text(moment)} {offset_text(moment.astimezone(current_locale().zone))}"
+
+
+def offset_text(moment: datetime) -> str:
+    """As in `UTC+8`. An abbreviation such as CST has several meanings."""
+    offset = moment.strftime("%z")
     hours, minutes = offset[1:3].lstrip("0") or "0", offset[3:5]
     shown = "" if offset[1:5] == "0000" else offset[0] + hours + f":{minutes}" * (minutes != "00")
-    return f"{time_text(moment)} UTC{shown}"
+    return f"UTC{shown}"
 
 
 def zone_name() -> str:
     """For a heading over many times, whose offset may change with the seasons."""
     return str(current_locale().zone)
-
-
-def parse_time(text: str) -> datetime:
-    try:
-        parsed = datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a date like 2026-03-31 or 2026-03-31T08:00") from None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)

@@ -1,5 +1,7 @@
+import os
 import shutil
 import signal
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +14,10 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 # A background job ignores Ctrl-C, and so would the commands that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Whatever this machine's are. A test of another language or zone sets its own.
+os.environ.pop("DGAMON_LANG", None)
+os.environ["TZ"] = "UTC"
+time.tzset()
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,9 @@ from dgamon.core.times import date_text, to_ms, to_time, zoned_text
 
 type Field = str | float | Message | tuple[Field, ...] | None
 type Given = str | float | Message | datetime | Iterable[Given] | None
+type Words = Template | Message | str  # a str is already in the reader's language, or has none
+
+_WIDE_STOPS = ("\u3002", "\uff1f", "\uff01")
 
 
 class Code(Enum):
@@ -77,12 +80,25 @@ def message_id(strings: Sequence[str]) -> str:
     return first + "".join(f"{{{number}}}{each}" for number, each in enumerate(rest))
 
 
-def tr(template: Template) -> str:
+def tr(words: Words) -> str:
     """In the reader's language and time zone. A template takes the same formats as a `Code`."""
-    values = [
-        _shown(convert(each.value, each.conversion), each.format_spec) for each in template.interpolations
-    ]
-    return translated(message_id(template.strings)).format(*values)
+    if not isinstance(words, Template):
+        return str(words)
+    values = [_shown(convert(each.value, each.conversion), each.format_spec) for each in words.interpolations]
+    return translated(message_id(words.strings)).format(*values)
+
+
+def sentence(words: Words) -> str:
+    """A message or a phrase, made to stand alone: with a capital letter and a full stop."""
+    text = tr(words)
+    text = text[:1].upper() + text[1:]
+    return text if text.endswith((*".?!", *_WIDE_STOPS)) else tr(t"{text}.")
+
+
+def paragraph(*sentences: Words | None) -> str:
+    """Whole sentences in a row, without those that are empty. Chinese puts no space between them."""
+    texts = [text for each in sentences if each and (text := tr(each))]
+    return "".join(text if text.endswith(_WIDE_STOPS) else f"{text} " for text in texts).rstrip()
 
 
 def _shown(value: Any, spec: str) -> str:

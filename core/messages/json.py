@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache
+from string.templatelib import Template
 from typing import Any
 
 import msgspec
 
-from dgamon.core.messages import Message, Plain
+from dgamon.core.locale import in_utc
+from dgamon.core.messages import Message, Plain, tr
 from dgamon.core.messages.alarms import Alarms, LimitNotes, Sensor
 from dgamon.core.messages.analysis import Analysis
 from dgamon.core.messages.assessment import Actions, Reasons
@@ -53,9 +55,9 @@ def _record(message: object) -> object:
 
 
 def _words(message: object) -> str:
-    if not isinstance(message, Message):
+    if not isinstance(message, Message | Template):
         raise NotImplementedError(type(message))
-    return str(message)
+    return tr(message)
 
 
 def _value(stored: Any) -> Any:
@@ -73,7 +75,13 @@ def _message(_: type, stored: Any) -> Message:
 
 
 encode = msgspec.json.Encoder(enc_hook=_record).encode
-encode_words = msgspec.json.Encoder(enc_hook=_words).encode
+encode_local_words = msgspec.json.Encoder(enc_hook=_words).encode  # for the page, which people read
+
+
+def encode_words(document: object) -> bytes:
+    """For programs. Times are in UTC, also those inside a sentence."""
+    with in_utc():
+        return encode_local_words(document)
 
 
 @cache

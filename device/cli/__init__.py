@@ -1,13 +1,14 @@
 """The `dgamon` command."""
 
-import io
 import os
 import sys
+from collections.abc import Sequence
 from typing import IO, Any
 
 import click
 
 from dgamon.core.errors import InputError
+from dgamon.device.cli.locale import speaking, stated_for
 from dgamon.device.cli.output import wrapped
 from dgamon.device.store.database import READ_ERRORS, StoreError, explain
 
@@ -110,6 +111,11 @@ class _Refusal(click.ClickException):
 
 
 class _Group(click.Group):
+    def main(self, args: Sequence[str] | None = None, *given: Any, **named: Any) -> Any:
+        stated = stated_for(sys.argv[1:] if args is None else args)
+        with speaking(stated):
+            return super().main(args, *given, **named, obj=stated)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -146,12 +152,6 @@ class _Group(click.Group):
             raise _Refusal(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
 
 
-def _has_ascii_locale() -> bool:
-    """Python speaks UTF-8 in the C locale, but a serial console that is set so does not."""
-    named = os.environ.get("LC_ALL") or os.environ.get("LANG", "")
-    return bool(sys.flags.utf8_mode) and "utf" not in named.lower()
-
-
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="dgamon")
 @click.pass_context
@@ -164,7 +164,3 @@ def main(ctx: click.Context) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         ctx.color = False
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):  # a tank's name must not stop an ASCII console
-            plain = stream.isatty() and _has_ascii_locale()
-            stream.reconfigure(encoding="ascii" if plain else None, errors="replace")

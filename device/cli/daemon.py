@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+from dgamon.core.locale import set_locale
 from dgamon.device.cli import options
 from dgamon.device.cli.output import print_answer
+from dgamon.device.settings.locale import locale_of
 from dgamon.device.settings.place import SYSTEM_SETTINGS
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.results import check_tank
@@ -24,6 +26,7 @@ def run(config: Path, data: Path | None) -> None:
     from dgamon.device.settings.file import read_settings
 
     settings = read_settings(config)
+    set_locale(locale_of(settings.locale))  # for the page and the outputs, whatever this console can show
     log_to_stderr()
     run_daemon(data or settings.data or options.DEFAULT_DATA, settings, config)
 

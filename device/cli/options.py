@@ -14,7 +14,7 @@ import click
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM, formula_of
-from dgamon.core.times import parse_time
+from dgamon.core.typed_times import parse_time
 from dgamon.device.host import lock
 from dgamon.device.settings.place import SYSTEM_DATA
 from dgamon.device.store.alarm_state import outdated_tanks
@@ -171,7 +171,10 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def period[F: Callable[..., Any]](command: F) -> F:
     since = click.option(
-        "--since", type=parse_time, metavar="TIME", help="From this time on (ISO 8601; UTC by default)."
+        "--since",
+        type=parse_time,
+        metavar="TIME",
+        help="From this time on (such as 2026-03-31T08:00, in the site's zone).",
     )
     until = click.option("--until", type=parse_time, metavar="TIME", help="Before this time.")
     return since(until(command))

@@ -2,16 +2,16 @@
 
 import shutil
 import sys
-import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 
 import click
 
-from dgamon.core.messages import Message
+from dgamon.core.messages import Words, paragraph, tr
 from dgamon.core.messages.json import encode_words
 from dgamon.core.text import one_line
+from dgamon.device.cli.wide import padded, shorten, width_of, wrap
 
 ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
 MIN_WRAPPED_COLUMNS = 20
@@ -21,52 +21,50 @@ def _columns() -> int:
     return max(shutil.get_terminal_size().columns, 40) - 1
 
 
-def wrapped(text: str | Message, indent: int = 0, head: str | None = None) -> str:
+def wrapped(text: Words, indent: int = 0, head: str | None = None) -> str:
     """`head` stands in place of the first line's indent."""
-    margin = " " * indent
-    return textwrap.fill(
-        one_line(str(text)),  # it may come from a file
-        _columns(),
-        initial_indent=margin if head is None else head,
-        subsequent_indent=margin,
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
+    margin, line = " " * indent, one_line(tr(text))  # it may come from a file
+    return "\n".join(wrap(line, _columns(), margin if head is None else head, margin))
 
 
-def shortened(text: str | Message, used: int) -> str:
+def shortened(text: Words, used: int) -> str:
     """To what is left of a line after so many columns."""
-    return textwrap.shorten(
-        one_line(str(text)), max(_columns() - used, MIN_WRAPPED_COLUMNS), placeholder="..."
-    )
+    return shorten(one_line(tr(text)), max(_columns() - used, MIN_WRAPPED_COLUMNS))
 
 
-def print_wrapped(text: str | Message, indent: int = 0, colour: str | None = None) -> None:
-    click.secho(wrapped(text, indent), fg=colour)
+def print_line(text: Words = "", *, err: bool = False, bold: bool = False) -> None:
+    """Not wrapped, so that a path or a command can be copied whole."""
+    click.secho(tr(text), err=err, bold=bold or None)
+
+
+def print_wrapped(text: Words, indent: int = 0, colour: str | None = None, *, err: bool = False) -> None:
+    click.secho(wrapped(text, indent), fg=colour, err=err)
 
 
 def print_json(document: object) -> None:
     click.echo(encode_words(document))
 
 
-def print_answer(as_json: bool, document: object, text: str | Message) -> None:
-    """For an answer of a few sentences. A line break in the text stays."""
+def print_answer(as_json: bool, document: object, *lines: Words) -> None:
+    """For an answer of a few sentences. Each starts a line, and so does a line break inside one."""
     if as_json:
         print_json(document)
     else:
-        click.echo("\n".join(map(wrapped, str(text).splitlines())))
+        click.echo("\n".join(wrapped(part) for line in lines for part in tr(line).splitlines()))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str, empty: str = "") -> None:
+def print_table(
+    header: Sequence[Words], rows: Iterable[Sequence[Words]], align: str, empty: Words = ""
+) -> None:
     """`align` has < or > for each column; its last one serves for the rest. `empty` stands for no rows.
 
     Plain padding: it survives a serial console and a pipe, and takes no time on years of rows.
     """
-    table = [header, *rows]
+    table = [[cell if isinstance(cell, str) else tr(cell) for cell in row] for row in (header, *rows)]
     if empty and len(table) == 1:
         print_wrapped(empty)
         return
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    widths = [max(map(width_of, set(column))) for column in zip(*table, strict=True)]
     sides, gap = align.ljust(len(widths), align[-1]), 2
     if sys.stdout.isatty():  # a pipe keeps a line per row
         least = [*widths[:-1], min(widths[-1], MIN_WRAPPED_COLUMNS) if sides[-1] == "<" else widths[-1]]
@@ -83,16 +81,23 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str
             table = [
                 [*(row[:-1] if index == 0 else [""] * len(row[:-1])), part]
                 for row in table
-                for index, part in enumerate(textwrap.wrap(row[-1], room, break_on_hyphens=False) or [""])
+                for index, part in enumerate(wrap(row[-1], room, cut_words=True) or [""])
             ]
-    line = (" " * gap).join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
-    click.secho(line.format(*table[0]).rstrip(), bold=True)
+    plain = (" " * gap).join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+
+    def line(row: Sequence[str]) -> str:
+        text = plain.format(*row)
+        return (
+            text if text.isascii() else (" " * gap).join(map(padded, row, widths, sides, strict=True))
+        ).rstrip()
+
+    click.secho(line(table[0]), bold=True)
     if len(table) > 1:
-        click.echo("\n".join(line.format(*row).rstrip() for row in table[1:]))
+        click.echo("\n".join(map(line, table[1:])))
 
 
 @contextmanager
-def if_stopped(advice: str) -> Iterator[None]:
+def if_stopped(advice: Words) -> Iterator[None]:
     """Says what Ctrl-C has left undone."""
     try:
         yield
@@ -102,7 +107,7 @@ def if_stopped(advice: str) -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(label: Words) -> Iterator[Callable[[int, int], None]]:
     """Yields a function of (done, total). The bar shows on a terminal only."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
@@ -112,10 +117,10 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=None)
+        task = bar.add_task(tr(label), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def derived_text(count: int, untraced: int) -> str:
-    kept = f" {untraced} others have no trace, and stay as they were." if untraced else ""
-    return f"Derived {count} results again.{kept}"
+    kept = t"{untraced} others have no trace, and stay as they were." if untraced else None
+    return paragraph(t"Derived {count} results again.", kept)

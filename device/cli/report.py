@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from dgamon.core.errors import InputError
-from dgamon.core.times import parse_time
+from dgamon.core.typed_times import parse_time
 from dgamon.device.cli import options
 from dgamon.device.cli.output import print_json, print_wrapped
 from dgamon.device.store.database import reading

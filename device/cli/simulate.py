@@ -13,7 +13,7 @@ import msgspec
 
 from dgamon.core.diagnosis.faults import FAULTS
 from dgamon.core.errors import InputError
-from dgamon.core.times import parse_time
+from dgamon.core.typed_times import parse_time
 from dgamon.device.cli import options
 from dgamon.device.cli.link_options import link_settings
 from dgamon.device.cli.output import print_answer

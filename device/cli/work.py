@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from dgamon.core.text import one_line
-from dgamon.core.times import parse_time
+from dgamon.core.typed_times import parse_time
 from dgamon.device.cli import options
 from dgamon.device.cli.output import if_stopped, print_answer, progress_bar
 from dgamon.device.store.database import open_database

@@ -8,7 +8,9 @@ from msgspec import Meta, field, structs
 
 from dgamon.core.errors import InputError
 from dgamon.core.kinds import Breathing, Equipment, Fluid, Stated
+from dgamon.core.locale import Language
 from dgamon.core.method import Method, Table
+from dgamon.device.settings.locale import StatedLocale, checked_locale
 from dgamon.device.settings.outputs import OutputSettings
 from dgamon.device.settings.web import WebSettings
 from dgamon.drivers.files.days import DateOrder
@@ -66,6 +68,8 @@ class _SettingsFile(Table, frozen=True):
         name="monitor"
     )
     data: str | None = None
+    language: Language = "en"
+    time_zone: str | None = None
     web: WebSettings = field(default_factory=WebSettings)
     outputs: OutputSettings = field(default_factory=OutputSettings)
     storage: StorageSettings = field(default_factory=StorageSettings)
@@ -85,11 +89,13 @@ class Settings(NamedTuple):
     outputs: OutputSettings
     storage: StorageSettings
     base: Path  # the folder that paths in the file are relative to
+    locale: StatedLocale = StatedLocale()
 
 
 def read_settings(path: Path) -> Settings:
     """Reads the methods and profiles too, so that a mistake in any of them stops start-up."""
     file = read_toml(path, _SettingsFile)
+    locale = checked_locale(path, StatedLocale(file.language, file.time_zone))
     ports = [m.address if m.on_network else os.path.realpath(m.address) for m in file.monitors]
     if (rtu := file.outputs.modbus_rtu) and os.path.realpath(rtu.port) in ports:
         raise InputError(t"{path}: {rtu.port} is a monitor's port; [outputs.modbus_rtu] needs one of its own")
@@ -108,7 +114,7 @@ def read_settings(path: Path) -> Settings:
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(t"{path}: two {what} {twice[0]!r}")
     data = path.parent / file.data if file.data else None
-    return Settings(data, monitors, file.web, file.outputs, file.storage, path.parent)
+    return Settings(data, monitors, file.web, file.outputs, file.storage, path.parent, locale)
 
 
 def _folder_monitor(path: Path, settings: MonitorSettings) -> Monitor:

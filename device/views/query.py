@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta
 
 from dgamon.core.errors import InputError
-from dgamon.core.times import DAY_MS, parse_time, to_ms
+from dgamon.core.times import DAY_MS, to_ms
+from dgamon.core.typed_times import parse_time
 from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.extremes import first_and_last_ms
 from dgamon.device.store.results import check_tank
