@@ -10,6 +10,7 @@ import polib
 from dgamon.core.alarms.records import AlarmLevel
 from dgamon.core.assessment.verdict import Action, TankState
 from dgamon.core.diagnosis.faults import NAMES
+from dgamon.core.diagnosis.ieee import Oxygen
 from dgamon.core.kinds import Breathing, Equipment, Fluid
 from dgamon.core.locale import TRANSLATIONS
 from dgamon.core.messages import message_id
@@ -17,6 +18,7 @@ from dgamon.core.messages.json import CATALOGUES
 from dgamon.core.results import Quality
 from dgamon.core.runs import RunKind
 from dgamon.device.cli import main as dgamon
+from dgamon.device.store.alarms import ChangeKind
 from dgamon.device.store.work import WorkKind
 from tests.helpers import ROOT
 
@@ -31,10 +33,12 @@ def _codes(literal):
 TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "action": _codes(Action),
     "breathing": _codes(Breathing),
+    "change": [*_codes(ChangeKind), "unknown", "known"],
     "equipment": _codes(Equipment),
     "fault": list(NAMES.values()),
     "fluid": _codes(Fluid),
     "level": _codes(AlarmLevel),
+    "oxygen": _codes(Oxygen),
     "quality": _codes(Quality),
     "run": _codes(RunKind),
     "separator": [", ", "; "],

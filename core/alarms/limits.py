@@ -20,8 +20,13 @@ class Limit(Struct, frozen=True):
         return "caution" if self.caution_ppm is not None and ppm > self.caution_ppm else None
 
     @property
+    def words(self) -> list[Message]:
+        ppms = self.caution_ppm, self.alarm_ppm
+        return [LimitNotes.OFF() if ppm is None else LimitNotes.PPM(ppm=ppm) for ppm in ppms]
+
+    @property
     def texts(self) -> list[str]:
-        return ["off" if ppm is None else f"{ppm:g}" for ppm in (self.caution_ppm, self.alarm_ppm)]
+        return list(map(str, self.words))
 
     def excess_ppm(self, ppm: float) -> float:
         return max(0.0, ppm - (self.caution_ppm or self.alarm_ppm or ppm))

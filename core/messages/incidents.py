@@ -29,24 +29,27 @@ class Causes(Code):
     SERVICE = "service of the monitor"
     LOST_LINK = "a lost link"
     POWER_CUT = "a power cut, or a crash"
+    STOPPED = "dgamon was not running"
 
 
 class Incidents(Code):
     HEADLINE = "{subject}; {answer}"
-    GAS = "{level} for {gases} on {tanks}"
+    GAS = "{level:@level} for {gases} on {tanks}"
     READINGS = "readings of {tanks} in doubt"
     CONTACT = "readings of {tanks} interrupted"
     WORK = "work logged on {tanks}"
     NAMED = "{origin}: {cause} ({probability:.0%})"
     ORIGIN_ONLY = "{origin} ({probability:.0%}), cause not sure"
+    LOOKS_ALIKE = "probably {origin}: {cause}; {other} looks the same, so take a laboratory sample"
     NOT_SURE = "origin not sure"
     KNOWN = "{origin}: {cause}"
     RECORDED = "{origin}: {cause}, as recorded by {user}"
 
     FINDING = "the diagnosis is {family:fault}"
     FELL_TO = "the gases fell to about {share:.0%} of their level"
-    GAS_BESIDE = "{tank} has a gas alarm, and its gas may be what upsets the runs"
+    GAS_BESIDE = "{tank} has a gas alarm, and its gas may be what disturbs the runs"
     SILENT = "no reading has arrived in time"
+    NOT_RUNNING = "no reading was fetched, because dgamon was not running"
 
     ACKNOWLEDGED = "{user} acknowledged incident {number}"
     CAUSE_RECORDED = "{user} recorded the cause of incident {number}: {cause}"

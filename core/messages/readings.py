@@ -4,12 +4,13 @@ from dgamon.core.messages import Code
 
 
 class Readings(Code):
-    ALL_ZERO = "every gas reads zero, as no oil does"
+    ALL_ZERO = "every gas reads zero, which real oil never does"
     NO_GAS = "no fault gas has a value"
     NEGATIVE = "{gas} is written as {ppm:g}"
     ODD_QUALITY = "its quality is written as {word!r}"
     WITHDRAWN = "withdrawn by {user}"
     IMPORTING = "{user} is importing {count:,} readings from {files}"
+    SPOILT_ROW = "a row of {table} cannot be read"
 
     LAB_ADDED = "{user} added the laboratory result of {tank} for {time:time}"
     LAB_REPLACED = "{user} replaced the laboratory result of {tank} for {time:time}"
@@ -19,17 +20,17 @@ class Readings(Code):
     SAMPLE_AGAIN = "Check the tank and the time, and sample again. If it still differs, calibrate."
     UNSEEN = "The laboratory finds much {gases}, which the monitor does not measure."
     TOO_FAST = "{gases} changed too fast to compare; the exact time of sampling matters."
-    LAB_C2H2 = "Only the laboratory finds acetylene. Take it as present until a second sample says no."
-    MONITOR_C2H2 = "Only the monitor finds acetylene. Take it as present until a second sample says no."
+    LAB_C2H2 = "Only the laboratory finds acetylene. Treat it as real until a second sample has none."
+    MONITOR_C2H2 = "Only the monitor finds acetylene. Treat it as real until a second sample has none."
     OTHER_FAULT = "The laboratory's gases point to {lab}, the monitor's to {monitor}."
 
     LOGGED = "{user} logged {work}"
-    WORK = "{kind} on {tanks} at {time:time}"
-    NOTED_WORK = "{kind} on {tanks} at {time:time}: {note}"
-    BASELINES_RESTART = "Its baselines start again, and allow for gas returning from the paper."
+    WORK = "{kind:@work} on {tanks} at {time:time}"
+    NOTED_WORK = "{kind:@work} on {tanks} at {time:time}: {note}"
+    BASELINES_RESTART = "Its baselines start again. They allow for gas that returns from the paper."
     CHECK_INSTRUMENT = "Check the instrument with `dgamon calibrate`."
     NEW_COLUMN = (
-        "Samples are invalid until a standard run passes; one is asked for. See `dgamon calibrations`."
+        "Samples are invalid until a standard run passes. One was requested; see `dgamon calibrations`."
     )
 
     MODEL_IN_USE = "{user} put diagnosis model {version} in use, in place of {previous}"

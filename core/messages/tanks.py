@@ -14,11 +14,21 @@ class KindLimits(Code):
 
 
 class Tanks(Code):
-    SET = "{user} described {tank}: {fluid}, {equipment}, breathing {breathing}"
+    SET = "{user} described {tank}: {kind}"
+    SET_IN_SETTINGS = "the settings describe {tank}: {kind}"
+    KIND = "{fluid:@fluid}, {equipment:@equipment}, breathing {breathing:@breathing}"
+    MOVED = (
+        "it changed places in the settings, so it starts with no history; the earlier readings are in {name}"
+    )
+    GIVE_BACK = "use `dgamon tanks rename` to give them to the right tank"
     NOT_JUDGED = "dgamon cannot judge this kind of equipment or fluid; its readings are only stored"
     ONLY_HYDROGEN = (
         "this monitor sees only hydrogen among the fault gases: it cannot tell the kind of fault, and may"
         " miss a hot spot, a small arc or hot paper; take a laboratory sample every year"
+    )
+    LONG_STEADY = (
+        "{gas} has read {ppm:ppm} ppm for {days:.0f} days; a steady value cannot show that the sensor works,"
+        " so compare it with a laboratory sample"
     )
     UNSEEN = "this monitor does not measure {gases}; a laboratory sample does"
     HEAT = "HEAT is the heating gas that switching does not explain: CH4 + C2H4 + C2H6 - C2H2"
@@ -26,12 +36,13 @@ class Tanks(Code):
     HARMLESS = "{reason}; this fluid makes {gas} with no fault"
 
     OVER_SATURATION = (
-        "water reached {percent:g} % of saturation, over its {level} limit of {limit:g} % since {since:time}"
+        "water reached {percent:g} % of saturation, over its {level:@level} limit of {limit:g} %"
+        " since {since:time}"
     )
     SATURATION = "{percent:.0f} % of saturation"
     PPM = "{ppm:ppm} ppm"
     WATER_AT = "water at {amount}"
-    WET = "the oil is wet, with water at {amounts}; look for a leak or a spent breather, and plan drying"
+    WET = "the oil is wet, with water at {amounts}; look for a leak or a used-up breather, and plan drying"
     DRIER = "water is back at {amounts}; its alarm clears if it stays there"
     MAYBE_WET = "water is at {ppm:ppm} ppm, which is wet if the oil is cool; its temperature is not known"
     AIR = "air may be entering this sealed tank: O2 is at {ppm:ppm} ppm; check the seals and the sampling"
@@ -57,4 +68,4 @@ class Tanks(Code):
     NO_RATIO_FITS = "the ratios fit no known fault"
     NO_GAS_TO_PLACE = "there is no CH4, C2H4 or C2H2 to tell the kind of fault"
     HYDROGEN_ALONE = "hydrogen alone cannot tell the kind of fault"
-    NOT_FOR_IEEE = "its tables are only for main tanks of mineral oil"
+    NOT_FOR_IEEE = "its tables are only for main tanks with mineral oil"

@@ -16,13 +16,19 @@ from dgamon.device.store.results import last_valid
 from dgamon.device.store.tanks import stored_tanks
 
 
-def state_kind(db: Database, tank: str, stated: Stated, user: str) -> None:
-    """Call it inside a transaction, and `reassess_outdated` afterwards."""
+def state_kind(db: Database, tank: str, stated: Stated, user: str | None) -> None:
+    """Call it inside a transaction, and `reassess_outdated` afterwards. With no user, the settings speak."""
     old = alarm_state.stated_kind(db, tank)
     if (new := old | stated) != old:
         alarm_state.write_kind(db, tank, new)
     if kind_of(new) != kind_of(old):
-        add_event(db, None, "tanks", Tanks.SET(user=user, tank=tank, **structs.asdict(kind_of(new))))
+        kind = Tanks.KIND(**structs.asdict(kind_of(new)))
+        news = (
+            Tanks.SET(user=user, tank=tank, kind=kind)
+            if user
+            else Tanks.SET_IN_SETTINGS(tank=tank, kind=kind)
+        )
+        add_event(db, None, "tanks", news)
         if last_valid(db, tank, None) or last_valid(db, tank, None, lab=True):
             redo_extremes(db, tank)
             alarm_state.mark_outdated(db, tank, alarm_state.first_result(db, tank))
@@ -43,7 +49,7 @@ def take_listed_kinds(db: Database, monitors: Sequence[MonitorSettings]) -> None
         for name, tank in stored_tanks(db).items():
             old = alarm_state.listed_kind(db, name)
             if tank.configured and (new := listed.get(tank.monitor, old)) != old:
-                state_kind(db, name, dict(new.items() - old.items()), "settings")
+                state_kind(db, name, dict(new.items() - old.items()), None)
                 alarm_state.write_listed_kind(db, name, new)
                 changed = True
     if changed:

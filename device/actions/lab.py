@@ -6,7 +6,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, Ppm
 from dgamon.core.messages.readings import Readings
 from dgamon.core.results import Result, Value
-from dgamon.core.times import time_text, to_ms
+from dgamon.core.times import to_ms
 from dgamon.device.actions.assessing import reassess_outdated
 from dgamon.device.actions.imports.judging import check_not_ahead, result_of
 from dgamon.device.actions.recording import Recorder
@@ -21,7 +21,7 @@ def add_result(db: Database, tank: str, sample: TableRow, user: str, *, replace:
     """False if this very result is stored already."""
     assert sample.time
     check_not_ahead(sample.time, "--time")
-    result, what = result_of(sample, lab=True), _named(tank, sample.time)
+    result = result_of(sample, lab=True)
     with transaction(db), Recorder(db) as recorder:
         stored = _stored(db, tank, sample.time)
         if stored is None:
@@ -33,7 +33,10 @@ def add_result(db: Database, tank: str, sample: TableRow, user: str, *, replace:
         elif stored[2] == result.ppm:
             return False
         else:
-            raise InputError(t"{what} is stored with other values; add --replace to correct it")
+            raise InputError(
+                t"the laboratory result of {tank} for {sample.time:time} is stored with other values; "
+                t"add --replace to correct it"
+            )
         news = Readings.LAB_REPLACED if stored else Readings.LAB_ADDED
         add_event(db, None, "lab", news(user=user, tank=tank, time=sample.time))
     reassess_outdated(db)
@@ -43,7 +46,10 @@ def add_result(db: Database, tank: str, sample: TableRow, user: str, *, replace:
 def withdraw_result(db: Database, tank: str, time: datetime, user: str) -> None:
     with transaction(db), Recorder(db) as recorder:
         if not (stored := _stored(db, tank, time)):
-            raise InputError(t"cannot find {_named(tank, time)}; `dgamon lab list` shows their times")
+            raise InputError(
+                t"cannot find the laboratory result of {tank} for {time:time}; "
+                t"`dgamon lab list` shows their times"
+            )
         unknown = dict.fromkeys(FAULT_GASES, Value(None))
         recorder.add_result(
             stored[1], Result("invalid", (Readings.WITHDRAWN(user=user),), unknown), again=True
@@ -56,7 +62,3 @@ def _stored(db: Database, tank: str, time: datetime) -> tuple[int, int, Ppm | No
     """Within that minute, which is all that `lab list` shows."""
     start_ms = to_ms(time) // 60_000 * 60_000
     return next(iter(stored_between(db, tank, True, start_ms, start_ms + 59_999)), None)
-
-
-def _named(tank: str, time: datetime) -> str:
-    return f"the laboratory result of {tank} for {time_text(time)} UTC"

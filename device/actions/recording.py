@@ -11,9 +11,10 @@ from dgamon.core.assessment.assessor import Assessment, Assessor
 from dgamon.core.assessment.memory import Memory
 from dgamon.core.diagnosis.answer import diagnose
 from dgamon.core.incidents.watching import NewsFilter, depth_of_fall
+from dgamon.core.messages import Plain
 from dgamon.core.messages.alarms import Alarms
 from dgamon.core.messages.faults import Faults
-from dgamon.core.messages.json import encode_words
+from dgamon.core.messages.json import encode
 from dgamon.core.readings import Reading, reading_of
 from dgamon.core.results import Result
 from dgamon.core.runs import Health
@@ -139,6 +140,7 @@ class Recorder(ExitStack):
 
 
 def _is_same(old: Result, new: Result) -> bool:
-    """By their words, since an earlier release stored reasons as sentences."""
-    versions = {**old.versions, **new.versions}
-    return encode_words(old) == encode_words(structs.replace(new, versions=versions))
+    """An earlier release stored reasons as sentences, which cannot be compared."""
+    reworded = len(old.reasons) == len(new.reasons) and all(each.code is Plain.TEXT for each in old.reasons)
+    reasons, versions = old.reasons if reworded else new.reasons, {**old.versions, **new.versions}
+    return encode(old) == encode(structs.replace(new, reasons=reasons, versions=versions))

@@ -43,9 +43,9 @@ def log_work(
     now = datetime.now(UTC).replace(microsecond=0)
     when, effect, outdated = time or now, None, None
     if when > now + timedelta(minutes=5):
-        raise InputError(t"{when:%Y-%m-%d %H:%M %Z} is in the future; log the work once it is done")
+        raise InputError(t"{when:time} is in the future; log the work once it is done")
     if when.year < FIRST_YEAR:
-        raise InputError(t"the year {when.year} is before {FIRST_YEAR}; mend --time")
+        raise InputError(t"the year {when.year} is before {FIRST_YEAR}; correct --time")
     with open_database(folder) as db:
         with transaction(db):
             match kind:

@@ -11,9 +11,11 @@ from typing import Any
 import apsw
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import Message, Plain
 from dgamon.core.messages.device import Device
 from dgamon.core.messages.faults import with_step
 from dgamon.core.messages.keeping import Keeping
+from dgamon.core.messages.readings import Readings
 from dgamon.device.host.files import hand_over, make_folder, move_into_place, sync
 from dgamon.device.store.database import (
     DAMAGE,
@@ -75,15 +77,15 @@ def _spoilt(db: Database) -> Iterator[tuple[str, str, str]]:
             yield table, column, where
 
 
-def damage_in(db: Database) -> str | None:
+def damage_in(db: Database) -> Message | None:
     """The first thing that is wrong. Reads every page."""
     try:
         (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
         if finding == "ok" and (spoilt := next(_spoilt(db), None)):
-            finding = f"a row of {spoilt[0]} cannot be read"
+            return Readings.SPOILT_ROW(table=spoilt[0])
     except (*DAMAGE, UnicodeDecodeError) as error:
         finding = str(error)
-    return None if finding == "ok" else str(finding).splitlines()[-1]
+    return None if finding == "ok" else Plain.TEXT(text=str(finding).splitlines()[-1])
 
 
 def new_aside(folder: Path, label: str) -> Path:
@@ -141,7 +143,7 @@ def repair(folder: Path) -> None:
     swap_in(folder, part, new_aside(folder, DAMAGED))
 
 
-def _salvage(old: Database, new: Database, damage: str) -> None:
+def _salvage(old: Database, new: Database, damage: Message) -> None:
     old.execute("PRAGMA writable_schema = ON")  # or a file that was cut short is not read at all
     schema = old.execute("SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite%'").fetchall()
     new.execute(f"PRAGMA page_size = {PAGE_BYTES}")

@@ -211,7 +211,7 @@ def tank_names(db: Database, *, configured: bool = False) -> list[str]:
 
 def check_tank(db: Database, tank: str | None) -> None:
     if tank is not None and tank not in (names := tank_names(db)):
-        raise InputError(t"there is no tank {tank!r}; the tanks are {', '.join(names)}")
+        raise InputError(t"there is no tank {tank!r}; the tanks are {names}")
 
 
 def chosen_tanks(db: Database, tank: str | None) -> list[str]:
@@ -220,17 +220,11 @@ def chosen_tanks(db: Database, tank: str | None) -> list[str]:
     return tank_names(db, configured=True) if tank is None else [tank]
 
 
-def _one_of(what: str, names: list[str]) -> str:
-    if len(names) != 1:
-        raise InputError(
-            f"choose a {what} with --{what}: {', '.join(names)}" if names else f"there is no {what} yet"
-        )
-    return names[0]
-
-
 def one_tank(db: Database, tank: str | None) -> str:
     """That tank, or else the only one."""
-    return _one_of("tank", chosen_tanks(db, tank))
+    if len(names := chosen_tanks(db, tank)) != 1:
+        raise InputError(t"choose a tank with --tank: {names}" if names else t"there is no tank yet")
+    return names[0]
 
 
 def tanks_of(db: Database, monitor: str | None) -> tuple[str, list[str]]:
@@ -239,9 +233,10 @@ def tanks_of(db: Database, monitor: str | None) -> tuple[str, list[str]]:
     for name, tank in db.execute("SELECT monitor, name FROM tanks WHERE configured ORDER BY monitor, number"):
         tanks.setdefault(name, []).append(tank)
     if monitor is not None and monitor not in tanks:
-        raise InputError(t"there is no monitor {monitor!r}; the monitors are {', '.join(tanks)}")
-    monitor = monitor or _one_of("monitor", list(tanks))
-    return monitor, tanks[monitor]
+        raise InputError(t"there is no monitor {monitor!r}; the monitors are {list(tanks)}")
+    if len(names := [monitor] if monitor else list(tanks)) != 1:
+        raise InputError(t"choose a monitor with --monitor: {names}" if names else t"there is no monitor yet")
+    return names[0], tanks[names[0]]
 
 
 def readings(

@@ -47,8 +47,8 @@ def _chosen(db: Database, run: int, number: int, name: str | None) -> tuple[str,
         and method_by_version(db, found.result.versions["method"]).basis != load_method(db, monitor).basis
     ):
         raise InputError(
-            t"run {run} was derived with an earlier method; if the present one fits it, first run "
-            t"`dgamon reprocess --method present --since {found.time:%Y-%m-%dT%H:%M}`"
+            t"run {run} was analysed with an earlier method; if the present one fits it, first run "
+            t"`dgamon reprocess --method present --since {found.time:%Y-%m-%dT%H:%MZ}`"
         )
     check_names([name] if name else [], recipe.retention_s(peaks[number - 1].channel))
     return monitor, peaks[number - 1]

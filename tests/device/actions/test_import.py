@@ -49,7 +49,7 @@ def test_a_history_makes_a_store_and_importing_twice_adds_nothing(tmp_path):
     assert (zeros["tank"], zeros["quality"], zeros["reasons"]) == (
         "Blue",
         "invalid",
-        ["every gas reads zero, as no oil does"],
+        ["every gas reads zero, which real oil never does"],
     )
     assert [last["ppm"][gas] for gas in ("H2", "CH4", "C2H2", "CO", "O2")] == [0.001, None, 0, None, 900]
     assert (last["limit_ppm"]["C2H2"], last["health"]["water_ppm"]) == (0.5, 4.5)

@@ -180,7 +180,7 @@ def test_changes_that_would_do_nothing_or_harm_are_refused(imported, tmp_path):
     open_database(tmp_path, create=True).close()
     assert "no tank yet" in refusal("limits", "set", "--oil-t=4", "--data", tmp_path)
     assert "no tank yet" in refusal("log", "note", "hello", "--data", tmp_path)
-    for time, cause in ("0026-01-01", "mend --time"), ("9999-12-31T23:59-12:00", "in the future"):
+    for time, cause in ("0026-01-01", "correct --time"), ("9999-12-31T23:59-12:00", "in the future"):
         assert cause in refusal("log", "note", "hello", "--time", time, "--data", imported)
     assert "no workbook" in refusal("export", "--output", tmp_path / "a.xlsx", "--data", imported)
     assert "so far: alarm, import" in command("events", "--kind=alarms", "--data", imported).stdout
