@@ -1,4 +1,4 @@
-"""`make bench`, or `make bench BENCH="peaks naming"`. `BENCH=goals` gives only the table that it ends with."""
+"""`make bench`, or `make bench BENCH="peaks naming"`. `BENCH=goals` gives only its last table."""
 
 import importlib
 import os
