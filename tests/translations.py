@@ -9,6 +9,7 @@ import polib
 
 from dgamon.core.alarms.records import AlarmLevel
 from dgamon.core.assessment.verdict import Action, TankState
+from dgamon.core.bursts.evaluation import METHODS as BURST_METHODS
 from dgamon.core.diagnosis.faults import NAMES
 from dgamon.core.diagnosis.ieee import Oxygen
 from dgamon.core.kinds import Breathing, Equipment, Fluid
@@ -32,6 +33,7 @@ def _codes(literal):
 
 TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "action": _codes(Action),
+    "burst method": BURST_METHODS,
     "breathing": _codes(Breathing),
     "change": [*_codes(ChangeKind), "unknown", "known"],
     "equipment": _codes(Equipment),
@@ -42,6 +44,7 @@ TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "quality": _codes(Quality),
     "run": _codes(RunKind),
     "separator": [", ", "; "],
+    "split": ["source", "group"],
     "state": _codes(TankState),
     "work": _codes(WorkKind),
 }

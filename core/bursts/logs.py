@@ -3,14 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import pairwise
+from string.templatelib import Template
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from dgamon.core.bursts.records import Burst, BurstLine
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
 
 GAP_S = 60
+_NO_TEXT = t"Bursts skipped because they have no text"
+_NO_LABEL = t"Bursts skipped because they have no label"
+_SEVERAL_LABELS = t"Bursts skipped because they have several labels"
 
 
 class LogEntry(Struct, frozen=True):
@@ -57,17 +62,17 @@ def cut_into_bursts(entries: Iterable[LogEntry], gap_s: float = GAP_S) -> list[L
 
 def labelled_bursts(bursts: list[LoggedBurst], note: Callable[[str], None]) -> LabelledBursts:
     """Those that have messages and one label."""
-    known, unfit = LabelledBursts([], [], []), dict[str, list[str]]()
+    known, unfit = LabelledBursts([], [], []), dict[Template, list[str]]()
     for burst in bursts:
         if burst.lines and len(burst.labels) == 1:
             known.bursts.append(burst.lines)
             known.labels.append(burst.labels[0])
             known.groups.append(burst.group)
         else:
-            why = "no text" if not burst.lines else "several labels" if burst.labels else "no label"
+            why = _NO_TEXT if not burst.lines else _SEVERAL_LABELS if burst.labels else _NO_LABEL
             unfit.setdefault(why, []).append(burst.incident)
     for why, incidents in unfit.items():
-        note(f"Bursts passed over for having {why}: {len(incidents):,}. First: incident {incidents[0]}.")
+        note(tr(t"{why}: {len(incidents):,}. The first is incident {incidents[0]}."))
     if not known.bursts:
         raise InputError(t"no burst has both text and one label; the log needs a filled `label` column")
     return known

@@ -14,6 +14,7 @@ from dgamon.core.bursts.words import split_words
 from dgamon.core.diagnosis.predictors import softmax
 from dgamon.core.errors import InputError
 from dgamon.core.fusion import winners
+from dgamon.core.messages import tr
 from dgamon.core.model_files import ModelHead, check_seal, format_of, refusing_damage
 from dgamon.core.runs import Floats
 
@@ -99,9 +100,9 @@ def decode(body: bytes, name: object) -> BurstModel:
 
 def _try_out(model: BurstModel) -> None:
     if model.networks.vectors.multiples.shape[1] != len(model.terms) + 1:
-        raise ValueError("its words do not match its vectors")
+        raise ValueError(tr(t"its words do not match its vectors"))
     with np.errstate(all="raise", under="ignore"):
         answer = model.probabilities([BurstLine(model.terms[0], 60, 1), BurstLine(model.terms[-1], 0, 2)])
     by_label = answer, model.fusion.trusted, model.fusion.precision, model.fusion.tilt
     if {*map(len, by_label), model.networks.verdict.shape[-1]} != {len(model.labels)}:
-        raise ValueError("its labels do not match its answers")
+        raise ValueError(tr(t"its labels do not match its answers"))

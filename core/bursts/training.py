@@ -93,7 +93,7 @@ def check_trainable(bursts: Sequence[Burst], labels: Sequence[str]) -> None:
     if not all(bursts):
         raise InputError(t"a burst has no messages; leave it out")
     if len(names) < 2:
-        found = f"every burst has the label {min(names)!r}" if names else "there are no labelled bursts"
+        found = t"every burst has the label {min(names)!r}" if names else t"there are no labelled bursts"
         raise InputError(t"{found}; training needs at least two different labels")
     if len(names) > MAX_LABELS:
         raise InputError(t"{len(names):,} different labels are over the limit of {MAX_LABELS}; merge some")

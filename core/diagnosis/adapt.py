@@ -51,10 +51,10 @@ def adapt(base: FaultModel, findings: Cases) -> Adaptation:
     helps = after.accuracy > before.accuracy and gained - lost >= max(LEAST_GAIN, (gained + lost) ** 0.5)
     if not helps or after.played_down > before.played_down:
         raise InputError(
-            t"tuning did not clearly help, so no model was written. On findings held out in turn it was right"
-            t" in {after.accuracy:.0%} against {before.accuracy:.0%} before, better for {gained} transformers"
-            t" and worse for {lost}, and played down {after.played_down} severe faults against"
-            t" {before.played_down}. Keep the shipped model, or try again with more findings"
+            t"tuning did not clearly help, so no model was written. On findings that it had not seen, it was"
+            t" right in {after.accuracy:.0%} against {before.accuracy:.0%} before. It was better for {gained}"
+            t" transformers and worse for {lost}. It called {after.played_down} severe faults mild, against"
+            t" {before.played_down} before. Keep the shipped model, or try again with more findings"
         )
     training = Training(f"{base.version} adapted", {}, cases.counts, "group", round(after.accuracy, 4))
     return Adaptation(sealed(replace(_joined(base, cases), training=training)), before, after, gained, lost)
@@ -64,7 +64,7 @@ def _with_labels(cases: Cases, labels: list[str]) -> Cases:
     names = [SYNONYMS.get(label, label) for label in cases.labels]
     if unknown := [name for name in names if name not in labels]:
         raise InputError(
-            t"the model knows only {', '.join(labels)}, and not {', '.join(unknown)}; change or remove those"
+            t"the model knows only {labels}, and not {unknown}; change or remove those"
             t" findings, or use `dgamon model train`"
         )
     columns = np.array([[name == label for label in labels] for name in names])

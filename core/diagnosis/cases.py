@@ -94,8 +94,8 @@ def check_trainable(cases: Cases) -> None:
     for label, certain in zip(cases.labels, cases.shares.T == 1, strict=True):
         if (count := len(np.unique(cases.ppm[certain], axis=0))) < MIN_CASES:
             raise InputError(
-                t"{label!r} has {count} distinct case{'s' * (count != 1)}, and training"
-                t" needs {MIN_CASES}; mend the label if it is misspelt, or add or remove cases"
+                t"training needs {MIN_CASES} different cases of each label, and {label!r} has {count};"
+                t" correct the label if it is misspelt, or add or remove cases"
             )
 
 
@@ -114,7 +114,9 @@ def folds(cases: Cases, split: Split) -> list[tuple[Rows, Rows]]:
         return_counts=True,
     )
     if len(sizes) < 2:
-        raise InputError(t"all cases are of one {split}, so none can be held out; fill or drop that column")
+        raise InputError(
+            t"all cases have the same `{split}`, so none can be held out; fill or delete that column"
+        )
     count = min(len(sizes), MAX_SOURCE_FOLDS if split == "source" else GROUP_FOLDS)
     # Dealt out in turn, label by label and the largest first, which keeps the folds alike.
     labels = cases.classes[first].argmax(axis=1) * (split == "group")
@@ -123,7 +125,7 @@ def folds(cases: Cases, split: Split) -> list[tuple[Rows, Rows]]:
     tests = [np.flatnonzero(fold == index) for index in range(count)]
     pairs = [(np.flatnonzero(~np.isin(cases.groups, cases.groups[test])), test) for test in tests]
     if any(len(train) < 2 for train, _ in pairs):
-        raise InputError(t"too few cases are left to train on when one {split} is held out; add more")
+        raise InputError(t"too few cases are left to train on when one `{split}` is held out; add more")
     return pairs
 
 

@@ -17,6 +17,7 @@ Oxygen = Literal["low", "high"]
 
 LOW_OXYGEN_RATIO = 0.2  # O2/N2, up to and including
 MONTH_DAYS = 365.25 / 12
+RECENT_SAMPLES = 6  # that a rate is taken from
 
 # Gas: low oxygen at an age unknown, under 10, 10 to 30 and over 30 years; then the same for high oxygen.
 _LEVELS_PPM = {
@@ -107,7 +108,7 @@ def status(
     today, latest = history[-1]
     oxygen = oxygen or oxygen_of(latest)
     typical, high, rises = _limits(oxygen, age_years)
-    recent = history[-6:]
+    recent = history[-RECENT_SAMPLES:]
     has_rate = len(recent) >= 3 and today - recent[0][0] >= 4 * MONTH_DAYS
     found: list[tuple[int, Message]] = []
     unknown = []

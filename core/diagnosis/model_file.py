@@ -8,6 +8,7 @@ import numpy as np
 from dgamon.core.diagnosis.model import FaultModel
 from dgamon.core.diagnosis.predictors import Index, Matrix, Nearest, Positive
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
 from dgamon.core.model_files import ModelHead, check_seal, format_of, refusing_damage
 from dgamon.core.results import version_of
 
@@ -29,7 +30,9 @@ class _Format1(msgspec.Struct, forbid_unknown_fields=True):
 def encode(model: FaultModel) -> bytes:
     body = msgspec.json.encode(model) + b"\n"
     if len(body) > MAX_MODEL_BYTES:
-        raise InputError(t"the model takes {len(body):,} bytes, over {MAX_MODEL_BYTES:,}; fuse fewer methods")
+        raise InputError(
+            t"the model takes {len(body):,} bytes, over {MAX_MODEL_BYTES:,}; combine fewer methods"
+        )
     return body
 
 
@@ -61,6 +64,6 @@ def _try_out(model: FaultModel) -> None:
     with np.errstate(all="raise", under="ignore"):
         chances = np.array([by_label for by_label, _ in model.estimates(samples)])
     if chances.shape[1] != len(set(model.labels)) or chances.shape[1] != len(model.labels):
-        raise ValueError("its labels do not match its answers")
+        raise ValueError(tr(t"its labels do not match its answers"))
     if not np.isfinite(chances).all() or any(each.label >= len(model.labels) for each in model.prototypes):
-        raise ValueError("it gives no answer")
+        raise ValueError(tr(t"it gives no answer"))

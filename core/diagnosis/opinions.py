@@ -8,16 +8,16 @@ from dgamon.core.gases import Ppm
 from dgamon.core.results import Diagnosis
 
 TITLES = {
-    "duval_triangle_1": "Duval triangle 1",
-    "duval_triangle_4": "Duval triangle 4",
-    "duval_triangle_5": "Duval triangle 5",
-    "duval_pentagon_1": "Duval pentagon 1",
-    "duval_pentagon_2": "Duval pentagon 2",
-    "iec_60599": "IEC 60599 ratios",
-    "rogers": "Rogers ratios",
-    "doernenburg": "Doernenburg ratios",
-    "key_gas": "Key gas",
-    "dlt_722": "DL/T 722 code",
+    "duval_triangle_1": t"Duval triangle 1",
+    "duval_triangle_4": t"Duval triangle 4",
+    "duval_triangle_5": t"Duval triangle 5",
+    "duval_pentagon_1": t"Duval pentagon 1",
+    "duval_pentagon_2": t"Duval pentagon 2",
+    "iec_60599": t"IEC 60599 ratios",
+    "rogers": t"Rogers ratios",
+    "doernenburg": t"Doernenburg ratios",
+    "key_gas": t"Key gas",
+    "dlt_722": t"DL/T 722 code",
 }
 
 # The faults of the six that each answer allows. ND, and a label of a user's own, say nothing either way.

@@ -14,9 +14,9 @@ from dgamon.core.messages.tanks import Tanks
 from dgamon.core.results import Diagnosis
 
 RULE_TITLES = {
-    "duval_triangle_2": "Duval triangle 2",
-    "duval_triangle_3": "Duval triangle 3",
-    "equipment_ratios": "Gas ratios",
+    "duval_triangle_2": t"Duval triangle 2",
+    "duval_triangle_3": t"Duval triangle 3",
+    "equipment_ratios": t"Gas ratios",
 }
 METHOD_WORDS = {
     "duval_triangle_2": Tanks.BY_TRIANGLE_2,

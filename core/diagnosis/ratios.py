@@ -6,6 +6,7 @@ from math import inf, nan, nextafter
 
 from dgamon.core.diagnosis.faults import GASES, complete_ppm
 from dgamon.core.gases import Ppm
+from dgamon.core.messages import tr
 
 Range = tuple[float, float] | None  # both ends are inside; None is any value, an undefined one too
 Table = tuple[tuple[str, tuple[Range, ...]], ...]
@@ -66,10 +67,10 @@ KEY_GASES = (("C2H2", 0, "D"), ("H2", 0.05, "D"), ("H2", 0, "PD"), ("C2H4", 0, "
 
 # Numerator, denominator, range, a gas with the level that it must pass for the ratio to matter, meaning.
 AUXILIARY = (
-    ("CO2", "CO", _under(3), "CO", 1000, "paper may be involved in a fault"),
-    ("CO2", "CO", _over(10), "CO2", 10_000, "paper may be ageing or mildly overheated"),
-    ("O2", "N2", _under(0.3), "N2", 0, "oxygen is being used up, unless the tank is sealed"),
-    ("C2H2", "H2", _over(2), "C2H2", 1, "oil or gas of the tap changer may reach the main tank"),
+    ("CO2", "CO", _under(3), "CO", 1000, t"paper may be involved in a fault"),
+    ("CO2", "CO", _over(10), "CO2", 10_000, t"paper may be ageing or mildly overheated"),
+    ("O2", "N2", _under(0.3), "N2", 0, t"oxygen is being used up, unless the tank is sealed"),
+    ("C2H2", "H2", _over(2), "C2H2", 1, t"oil or gas of the tap changer may reach the main tank"),
 )
 
 
@@ -128,7 +129,11 @@ def key_gas(ppm: Sequence[float], co_ppm: float | None) -> str:
 def notes(sample: Ppm) -> list[str]:
     """What the auxiliary ratios suggest."""
     return [
-        f"{top}/{bottom} is {value:.3g}: {meaning}" if value < inf else f"{top} with no {bottom}: {meaning}"
+        tr(
+            t"{top}/{bottom} is {value:.3g}: {meaning}"
+            if value < inf
+            else t"{top} with no {bottom}: {meaning}"
+        )
         for top, bottom, span, gas, least, meaning in AUXILIARY
         if (pair := complete_ppm(sample, (top, bottom)))
         and _within(value := ratio(*pair), span)

@@ -1,8 +1,8 @@
 """A diagnosis in words. Free of numpy, for the commands that only look."""
 
-from dgamon.core.diagnosis.faults import FAMILIES, NAMES, STRAY
+from dgamon.core.diagnosis.faults import FAMILIES, STRAY
 from dgamon.core.diagnosis.other_tanks import rule_words
-from dgamon.core.messages import Message
+from dgamon.core.messages import Message, tr
 from dgamon.core.messages.diagnosis import Diagnoses
 from dgamon.core.results import Diagnosis
 
@@ -12,22 +12,23 @@ MOST_SHOWN = 0.99  # no chance is shown as certain
 def diagnosis_text(diagnosis: Diagnosis | None) -> str:
     """One line."""
     if diagnosis is None:
-        return "none: there is no reading to believe"
+        return tr(t"none: there is no reliable reading")
     if rule_words(diagnosis):
         return str(finding(diagnosis))
     zone, doubt = diagnosis.methods.get("duval_triangle_1"), doubt_of(diagnosis)
     if not (said := named(diagnosis)):
-        return f"no fault named: {diagnosis.reason}" + (f"; Duval {zone}" if zone else "")
-    text = str(said)
-    if diagnosis.totals:
-        text += " in the added gas"
+        unnamed = t"no fault named: {diagnosis.reason}"
+        return tr(t"{unnamed}; Duval {zone}" if zone else unnamed)
+    parts = [t"{said} in the added gas" if diagnosis.totals else t"{said}"]
     if diagnosis.mixed:
-        text += "; signs of both discharge and overheating"
+        parts.append(t"signs of both discharge and overheating")
     if diagnosis.fault != STRAY:  # triangle 1 sees neither hydrogen nor ethane
-        text += f"; Duval {zone or '-'}"
+        parts.append(t"Duval {zone or '-'}")
     if totals := diagnosis.totals:
-        text += f"; totals: {totals.named or 'no fault named'}"
-    return f"{text}; but {doubt}" if doubt else text
+        parts.append(t"totals: {totals.named}" if totals.named else t"totals: no fault named")
+    if doubt:
+        parts.append(t"but {doubt}")
+    return tr(t"{parts:; }")
 
 
 def finding(diagnosis: Diagnosis) -> Message:
@@ -72,7 +73,7 @@ def family_text(diagnosis: Diagnosis) -> str:
     """For a table's cell. Empty where the family says no more than the fault."""
     if (family := diagnosis.family) is None or family == diagnosis.fault:
         return ""
-    return f"{NAMES[family]} {min(family_chances(diagnosis)[family], MOST_SHOWN):.0%}"
+    return tr(t"{family:fault} {min(family_chances(diagnosis)[family], MOST_SHOWN):.0%}")
 
 
 def chances_of(diagnosis: Diagnosis) -> list[Message]:
@@ -85,4 +86,4 @@ def chances_of(diagnosis: Diagnosis) -> list[Message]:
 
 
 def chances_text(diagnosis: Diagnosis) -> str:
-    return ", ".join(map(str, chances_of(diagnosis)))
+    return tr(t"{chances_of(diagnosis)}")

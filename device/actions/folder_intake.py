@@ -29,6 +29,7 @@ from dgamon.device.store.imports import add_tanks, stored_between
 from dgamon.device.store.results import latest_origin
 from dgamon.device.store.tanks import name_in_store
 from dgamon.drivers.files.dates import zone_of
+from dgamon.drivers.files.grid import line_in
 from dgamon.drivers.files.hints import TableHints
 from dgamon.drivers.files.records import TableRow
 from dgamon.drivers.files.tables import read_history
@@ -113,7 +114,7 @@ class FolderIntake:
         new = [(row, key[0]) for key, own in groups.items() for row in _new(db, *key, own, problems)]
         new.sort(key=lambda each: _time(each[0]))
         if new:
-            check_not_ahead(_time(new[-1][0]), f"line {new[-1][0].line}")
+            check_not_ahead(_time(new[-1][0]), line_in(path, new[-1][0].line))
         for batch in batched(new, BATCH_ROWS, strict=False):
             with transaction(db), Recorder(db) as recorder:
                 for row, tank in batch:
@@ -161,7 +162,7 @@ def _new(db: Database, tank: str, lab: bool, rows: list[TableRow], problems: lis
         if time_ms not in known:
             known[time_ms] = row.ppm
             new.append(row)
-        elif row.difference(known[time_ms] or {}):
+        elif row.differing_gas(known[time_ms] or {}):
             problems.append(Folders.OTHER_VALUES(line=row.line, time=_time(row)))
     return new
 

@@ -20,8 +20,8 @@ from dgamon.core.incidents.explaining import explain_incident, shipped_model
 from dgamon.core.incidents.grouping import RETURN, Grouping, Look
 from dgamon.core.incidents.records import Explanation, Incident, Sign
 from dgamon.core.messages.incidents import Incidents
-from dgamon.device.store import fault_models
 from dgamon.device.store import incidents as store
+from dgamon.device.store import installed_models
 from dgamon.device.store.alarm_state import assessed
 from dgamon.device.store.alarms import standing_alarms
 from dgamon.device.store.database import DAMAGE, Database, damage_seen, transaction
@@ -130,8 +130,8 @@ def _save(db: Database, incident: Incident) -> None:
 
 
 def _model_in_use(db: Database) -> BurstModel:
-    version = fault_models.version_in_use(db, "incident_models")
-    body = fault_models.body_of(db, version, "incident_models")
+    version = installed_models.version_in_use(db, "incident_models")
+    body = installed_models.body_of(db, version, "incident_models")
     return shipped_model() if body is None else _opened(version, body)
 
 

@@ -12,9 +12,17 @@ from msgspec.structs import asdict
 
 from dgamon.core.bursts.logs import GAP_S, LoggedBurst, cut_into_bursts, labelled_bursts
 from dgamon.core.errors import InputError
-from dgamon.core.times import time_text
+from dgamon.core.messages import Words, term, tr
+from dgamon.core.times import time_text, zone_name
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_answer, print_json, print_table, print_wrapped, progress_bar
+from dgamon.device.cli.output import (
+    print_answer,
+    print_json,
+    print_line,
+    print_table,
+    print_wrapped,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from dgamon.core.bursts.answers import BurstAnswer
@@ -24,8 +32,8 @@ if TYPE_CHECKING:
 FOLDS = 5
 
 
-def _note(text: str) -> None:
-    click.echo(text, err=True)
+def _note(text: Words) -> None:
+    print_line(text, err=True)
 
 
 def _log(command: Callable[..., None]) -> Callable[..., None]:
@@ -69,16 +77,16 @@ def train(log: Path, bursts: list[LoggedBurst], output: Path, as_json: bool) -> 
     if not os.access(output.parent, os.W_OK):  # found out now, and not after minutes of training
         raise InputError(t"cannot write {output}: its folder is missing or read-only")
     known = labelled_bursts(bursts, _note)
-    with progress_bar("Training") as progress:
+    with progress_bar(t"Training") as progress:
         model = train(*known, progress)
     size, sizes = write_event_model(model, output), dict(Counter(known.labels).most_common())
     print_answer(
         as_json,
         {"version": model.version, "bursts": sizes, "terms": len(model.terms), "bytes": size},
-        f"Incident model {model.version} ({size:,} bytes) has learnt from {len(known.labels):,} bursts:"
-        f" {', '.join(f'{count:,} {label}' for label, count in sizes.items())}.\n"
-        f"To use it: dgamon incidents name LOG --model {output}\n"
-        f"To see how good it is: dgamon incidents evaluate {log}",
+        t"Incident model {model.version} ({size:,} bytes) has learnt from {len(known.labels):,} bursts:"
+        t" {[f'{count:,} {label}' for label, count in sizes.items()]}.",
+        t"To use it: dgamon incidents name LOG --model {output}",
+        t"To see how good it is: dgamon incidents evaluate {log}",
     )
 
 
@@ -103,43 +111,54 @@ def evaluate(
     from dgamon.drivers.files.event_model import read_event_model
 
     if model_file and folds:
-        raise click.UsageError("give --model or --folds, not both")
+        raise click.UsageError(tr(t"give --model or --folds, not both"))
     known = labelled_bursts(bursts, _note)
     if model_file:
         model, split = read_event_model(model_file)[0], None
         if unknown := sorted(set(known.labels) - set(model.labels)):
-            _note(f"The model cannot answer {', '.join(unknown)}; those bursts count as wrong.")
+            _note(t"The model cannot answer {unknown}; those bursts count as wrong.")
         trials = [try_model(model, burst) for burst in known.bursts]
-        how = f"incident model {model.version}. Any that it was trained on make it look better than it is"
+        title = (
+            t"{len(trials):,} bursts, each named by incident model {model.version}."
+            t" Bursts that it was trained on make it look better than it is."
+        )
     else:
-        with progress_bar("Training") as progress:
+        with progress_bar(t"Training") as progress:
             trials = held_out_trials(*known, folds or FOLDS, progress)
         split = "group" if len(set(known.groups)) > 1 else "burst"
-        how = f"models that were trained without that {split}"
+        title = t"{len(trials):,} bursts, each named by models that were trained without that burst."
+        if split == "group":
+            title = t"{len(trials):,} bursts, each named by models that were trained without that group."
     score = score_trials(trials, known.labels)
     if as_json:
         print_json({"split": split, "model": model_file and model.version, **asdict(score)})
     else:
-        _print_score(score, how)
+        _print_score(score, title)
 
 
-def _print_score(score: BurstScore, how: str) -> None:
-    print_wrapped(f"{sum(score.bursts.values()):,} bursts, each named by {how}.")
+def _print_score(score: BurstScore, title: Words) -> None:
+    print_wrapped(title)
     click.echo()
     scores = score.methods.values()
     rows = [
-        [*(f"{each.macro_f1:.1%}" for each in scores), "macro F1"],
-        [*(f"{each.accuracy:.1%}" for each in scores), "right"],
+        [*(f"{each.macro_f1:.1%}" for each in scores), tr(t"macro F1")],
+        [*(f"{each.accuracy:.1%}" for each in scores), tr(t"right")],
         *(
-            [*(f"{each.recall[label]:.1%}" for each in scores), f"recall of {label} ({count:,})"]
+            [*(f"{each.recall[label]:.1%}" for each in scores), tr(t"recall of {label} ({count:,})")]
             for label, count in score.bursts.items()
         ),
     ]
-    print_table([*score.methods, ""], rows, ">" * len(scores) + "<")
+    print_table(
+        [*(term(method, "burst method") for method in score.methods), ""], rows, ">" * len(scores) + "<"
+    )
     click.echo()
-    right = "" if score.sure_accuracy is None else f", and {score.sure_accuracy:.1%} of those are right"
-    print_wrapped(f"The model is sure of {score.sure_share:.1%} of the bursts{right}.")
-    print_wrapped(f"Its stated probability is off by {100 * score.calibration_error:.1f} points on average.")
+    if (right := score.sure_accuracy) is None:
+        print_wrapped(t"The model is sure of none of the bursts.")
+    else:
+        print_wrapped(
+            t"The model is sure of {score.sure_share:.1%} of the bursts, and {right:.1%} of those are right."
+        )
+    print_wrapped(t"Its stated probability is off by {100 * score.calibration_error:.1f} points on average.")
 
 
 @click.command()
@@ -166,7 +185,7 @@ def name(log: Path, bursts: list[LoggedBurst], model_file: Path | None, as_json:
         [burst.incident, time_text(burst.since), str(len(burst.lines)), _cause_text(burst, answer)]
         for burst, answer in named
     ]
-    print_table(["incident", "since (UTC)", "messages", "cause"], rows, "<<><")
+    print_table([t"incident", t"since ({zone_name()})", t"messages", t"cause"], rows, "<<><")
 
 
 def _facts(burst: LoggedBurst) -> dict[str, object]:
@@ -181,8 +200,10 @@ def _facts(burst: LoggedBurst) -> dict[str, object]:
 
 def _cause_text(burst: LoggedBurst, answer: BurstAnswer) -> str:
     if answer.cause is None:
-        text = "unknown: the model knows none of its words" if burst.lines else "unknown: it has no text"
+        text = tr(
+            t"unknown: the model knows none of its words" if burst.lines else t"unknown: it has no text"
+        )
     else:
         text = f"{answer.cause} ({min(answer.probabilities[answer.cause], 0.99):.0%})"
-        text = text if answer.sure else f"not sure; perhaps {text}"
+        text = text if answer.sure else tr(t"not sure; perhaps {text}")
     return f"{burst.group}: {text}" if burst.group else text

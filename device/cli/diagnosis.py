@@ -1,26 +1,22 @@
 """`dgamon diagnose`."""
 
-import gc
-from collections import Counter
+import sys
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 from msgspec import structs
 
-from dgamon.core.diagnosis.faults import NAMES
-from dgamon.core.diagnosis.other_tanks import RULE_TITLES
-from dgamon.core.diagnosis.words import chances_text, doubt_of, family_text, named
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
 from dgamon.core.kinds import USUAL, TankKind, kind_of
-from dgamon.core.messages import Message
-from dgamon.core.text import one_line
-from dgamon.core.times import time_text
+from dgamon.core.messages.json import encode_words
 from dgamon.device.cli import options
+from dgamon.device.cli.diagnosis_text import Pairs, print_rows, print_stories
 from dgamon.device.cli.fault_models import chosen_model
 from dgamon.device.cli.kind_options import kind_options, take_stated
-from dgamon.device.cli.output import print_json, print_table, print_wrapped, wrapped
+from dgamon.device.cli.output import print_wrapped, progress_bar
 from dgamon.device.store.alarm_state import stated_kind
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import latest_reading
@@ -32,13 +28,7 @@ if TYPE_CHECKING:
     from dgamon.drivers.files.days import DateOrder
     from dgamon.drivers.files.records import TableRow
 
-_TRIANGLES = ("duval_triangle_1", "duval_triangle_2", "duval_triangle_3")
-_STATUSES = {
-    None: "unknown",
-    1: "1, routine",
-    2: "2, investigate",
-    3: "3, identify the fault and watch closely",
-}
+BLOCK_ROWS = 1000
 
 
 @click.command()
@@ -55,7 +45,7 @@ _STATUSES = {
     type=click.Choice(["low", "high"]),
     help="For the IEEE status: low is O2/N2 up to 0.2.  [default: as measured, or else high]",
 )
-@click.option("--age-years", type=options.Range(0, 150), help="The transformer's, for the IEEE status.")
+@click.option("--age-years", type=options.Range(0, 150), help="The transformer's age, for the IEEE status.")
 @kind_options
 @options.date_options
 @options.table_options
@@ -99,28 +89,54 @@ def diagnose(
     else:
         samples = [structs.replace(typed_sample(source), line=1)]
     if tank is not None:
-        tanks = ", ".join(dict.fromkeys(sample.tank for sample in samples))
+        tanks = [name for name in dict.fromkeys(sample.tank for sample in samples) if name]
         if not (samples := [sample for sample in samples if sample.tank == tank]):
-            raise InputError(t"there is no tank {tank!r}; the table names {tanks or 'none'}")
-    gc.disable()  # a long table makes millions of small objects, and no cycles
-    used = chosen_model(model_file, data)
-    found = weigh(samples, used, assume_fault=assume_fault, oxygen=oxygen, age_years=age_years)
-    stated = take_stated(given)
-    kinds = [kind_of((sample.kind or {}) | stated) for sample in samples]
-    found = [for_kind(*each, assume_fault=assume_fault) for each in zip(found, samples, kinds, strict=True)]
+            named = t"the table names {tanks}" if tanks else t"the table names none"
+            raise InputError(t"there is no tank {tank!r}; {named}")
+    used, stated = chosen_model(model_file, data), take_stated(given)
+
+    def kind(sample: TableRow) -> TankKind:
+        return kind_of((sample.kind or {}) | stated)
+
     if svg:
-        _draw(samples, kinds[-1] if kinds else USUAL, svg)
-    pairs = list(zip(samples, found, strict=True))
+        _draw(samples, kind(samples[-1]) if samples else USUAL, svg)
+    found = weigh(samples, used, assume_fault=assume_fault, oxygen=oxygen, age_years=age_years)
+    pairs = (
+        (sample, for_kind(evidence, sample, kind(sample), assume_fault=assume_fault))
+        for sample, evidence in zip(samples, found, strict=True)
+    )
     if as_json:
-        print_json([_document(sample, evidence, used.version) for sample, evidence in pairs])
-    elif detail or len(pairs) == 1 or not source:
-        heading = "Run" if not source else "Line" if len(pairs) > 1 else ""
-        click.echo("\n\n".join(_story(sample, evidence, heading) for sample, evidence in pairs))
-        if not source:
-            click.echo()
-            print_wrapped("This is of all the gas in the oil. `dgamon status` judges new gas too.")
+        _print_list(_counted(pairs, len(samples), shown=not sys.stdout.isatty()), used.version)
+    elif not source:
+        print_stories(pairs, t"Run")
+        click.echo()
+        print_wrapped(
+            t"This diagnosis is of all the gas in the oil. `dgamon status` also judges the added gas."
+        )
+    elif detail or len(samples) == 1:
+        print_stories(pairs, t"Line" if len(samples) > 1 else None)
     else:
-        _print_rows(pairs)
+        print_rows(_counted(pairs, len(samples), shown=True))
+
+
+def _counted(pairs: Pairs, total: int, *, shown: bool) -> Pairs:
+    if not shown or total <= BLOCK_ROWS:
+        yield from pairs
+        return
+    with progress_bar(t"Diagnosing") as progress:
+        for done, pair in enumerate(pairs):
+            if done % BLOCK_ROWS == 0:
+                progress(done, total)
+            yield pair
+
+
+def _print_list(pairs: Pairs, version: str) -> None:
+    """As one JSON list, without holding all of it."""
+    click.echo(b"[", nl=False)
+    for number, block in enumerate(batched(pairs, BLOCK_ROWS, strict=False)):
+        items = encode_words([_document(*pair, version) for pair in block])[1:-1]
+        click.echo(b"," * bool(number) + items, nl=False)
+    click.echo(b"]")
 
 
 def _latest(data: Path, tank: str | None) -> list[TableRow]:
@@ -152,7 +168,7 @@ def _draw(samples: list[TableRow], kind: TankKind, path: Path) -> None:
     from dgamon.drivers.duval_svg import sheet_svg
 
     if len(tanks := dict.fromkeys(sample.tank for sample in samples)) > 1:
-        raise InputError(t"a drawing is of one tank; choose it with --tank: {', '.join(list(tanks)[:12])}")
+        raise InputError(t"a drawing is of one tank; choose it with --tank: {list(tanks)[:12]}")
     ordered = sorted(samples, key=lambda sample: sample.time.timestamp() if sample.time else 0)
     path.write_text(sheet_svg([sample.ppm for sample in ordered if sample.quality != "invalid"], kind))
 
@@ -180,76 +196,3 @@ def _document(sample: TableRow, evidence: Evidence, version: str) -> dict[str, A
         "nearest": evidence.nearest,
         "model": version,
     }
-
-
-def _place(sample: TableRow) -> dict[str, str]:
-    time = time_text(sample.time) if sample.time else ""
-    sheet = sample.sheet if sample.sheet != sample.tank else ""
-    return {
-        "line": str(sample.line),
-        "sheet": one_line(sheet),
-        "tank": one_line(sample.tank),
-        "time (UTC)": time,
-    }
-
-
-def _print_rows(pairs: list[tuple[TableRow, Evidence]]) -> None:
-    from dgamon.core.diagnosis.answer import STRANGE, TRACE, TYPICAL
-
-    short = {TYPICAL: "typical levels", TRACE: "trace only", STRANGE: "unlike any known case"}
-    places = [_place(sample) for sample, _ in pairs]
-    shown = [key for key in ("line", "sheet", "tank", "time (UTC)") if any(place[key] for place in places)]
-    rows = []
-    for place, (_, evidence) in zip(places, pairs, strict=True):
-        answer, zone = evidence.diagnosis, next(filter(None, map(evidence.methods.get, _TRIANGLES)), None)
-        doubt = doubt_of(answer)
-        words = (
-            family_text(answer),
-            chances_text(answer),
-            "mixed" * answer.mixed,
-            short.get(doubt, str(doubt)) if doubt else "",
-        )
-        cells = (
-            answer.fault or "-",
-            zone or "-",
-            str(evidence.ieee.status or "?"),
-            "; ".join(filter(None, words)),
-        )
-        rows.append([*(place[key] for key in shown), *cells])
-    print_table([*shown, "fault", "Duval", "IEEE", "diagnosis"], rows, "><")
-    if faults := sorted({e.diagnosis.fault for _, e in pairs if e.diagnosis.fault} & set(NAMES)):
-        legend = "; ".join(f"{fault}: {NAMES[fault]}" for fault in faults)
-        click.echo("\n" + wrapped(f"{legend}. --detail shows the evidence."))
-
-
-def _story(sample: TableRow, evidence: Evidence, heading: str) -> str:
-    from dgamon.core.diagnosis.opinions import TITLES
-
-    answer, lines = evidence.diagnosis, list[str]()
-
-    def say(head: str, *texts: str | Message) -> None:
-        lines.extend(wrapped(text, 22, f"{head * (i == 0):<20}") for i, text in enumerate(texts))
-
-    if heading:
-        say(heading, ", ".join(filter(None, _place(sample).values())))
-    if said := named(answer):
-        say("Fault", said, *["with signs of both discharge and overheating"] * answer.mixed)
-    if doubt := doubt_of(answer):
-        say("But" if said else "No fault named", doubt)
-    for method, text in evidence.methods.items():
-        if text:
-            code = f" ({evidence.dlt_722_code})" * (method == "dlt_722" and bool(evidence.dlt_722_code))
-            differs = " <- differs" * (method in evidence.disagree)
-            say((TITLES | RULE_TITLES)[method], " or ".join(map(_named, text.split("|"))) + code + differs)
-    say("IEEE C57.104", f"status {_STATUSES[evidence.ieee.status]}", *evidence.ieee.reasons)
-    say("Notes", *evidence.notes)
-    for index, near in enumerate(each for each in evidence.nearest if each.vote is None or each.vote >= 0.01):
-        shares = " ".join(f"{gas} {percent:.0f}%" for gas, percent in near.percent.items())
-        labels = ", ".join(f"{n:.0f} {label}" for label, n in Counter(near.labels).most_common() if n > 0.5)
-        vote = "" if near.vote is None else f"; {near.vote:.0%} of the vote, mostly for {near.fault}"
-        say("Similar cases" * (index == 0), labels + vote, shares)
-    return "\n".join(lines)
-
-
-def _named(code: str) -> str:
-    return f"{code}, {NAMES[code]}" if code in NAMES else code

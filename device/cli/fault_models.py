@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dgamon.device.actions.fault_models import install_model, roll_back_model
+from dgamon.core.messages import tr
+from dgamon.device.actions.installed_models import install_model, roll_back_model
 from dgamon.device.cli import options
 from dgamon.device.cli.model_text import print_change, print_installed
-from dgamon.device.cli.output import print_json, wrapped
+from dgamon.device.cli.output import print_json, print_line, wrapped
 from dgamon.device.cli.training import adapt, evaluate, train
-from dgamon.device.store import fault_models
+from dgamon.device.cli.wide import padded
+from dgamon.device.store import installed_models
 from dgamon.device.store.database import FILE_NAME, open_database
 
 if TYPE_CHECKING:
@@ -28,7 +30,9 @@ def chosen_model(file: Path | None, data: Path) -> FaultModel:
         return read_model(file)[0]
     if data == options.DEFAULT_DATA and not os.access(data / FILE_NAME, os.R_OK | os.W_OK):
         if os.path.lexists(data) and (not os.access(data, os.X_OK) or os.path.lexists(data / FILE_NAME)):
-            click.echo(f"Using the shipped model, as this user may not open the store in {data}.", err=True)
+            print_line(
+                t"Using the shipped model, because this user may not open the store in {data}.", err=True
+            )
         return default_model()
     with open_database(data) as db:
         return model_in_use(db)[1]
@@ -58,20 +62,22 @@ def show(file: Path | None, data: Path, as_json: bool) -> None:
     if as_json:
         print_json(facts)
         return
-    lines = {
-        "Model": f"{shown.version} (format {shown.format}, {facts['bytes']:,} bytes)",
-        "Gases": ", ".join(shown.gases),
-        "Labels": ", ".join(shown.labels),
-    }
+    lines = [
+        (t"Model", t"{shown.version} (format {shown.format}, {facts['bytes']:,} bytes)"),
+        (t"Gases", t"{shown.gases}"),
+        (t"Labels", t"{shown.labels}"),
+    ]
     if training := shown.training:
-        lines["Method"] = ", ".join([training.method, *(f"{k} {v:g}" for k, v in training.settings.items())])
-        lines["Cases"] = ", ".join(f"{count} {label}" for label, count in training.cases.items())
-        lines["Held out"] = f"{training.held_out_accuracy:.1%} right, split by {training.split}"
-        lines["Lists"] = f"every fault with a chance of {shown.calibration.least_candidate:.1%} or more"
+        lines += [
+            (t"Method", t"{[training.method, *(f'{k} {v:g}' for k, v in training.settings.items())]}"),
+            (t"Cases", t"{[f'{count} {label}' for label, count in training.cases.items()]}"),
+            (t"Held out", t"{training.held_out_accuracy:.1%} right, split by {training.split:@split}"),
+            (t"Lists", t"every fault with a chance of {shown.calibration.least_candidate:.1%} or more"),
+        ]
     else:
-        lines["Note"] = "its probabilities are not calibrated; `dgamon model train` now does that"
-    for head, text in lines.items():
-        click.echo(wrapped(text, 10, f"{head:<10}"))
+        lines.append((t"Note", t"its probabilities are not calibrated; `dgamon model train` now does that"))
+    for head, text in lines:
+        click.echo(wrapped(text, 10, padded(tr(head), 10)))
 
 
 @model.command("list")
@@ -83,7 +89,7 @@ def list_models(data: Path, as_json: bool) -> None:
     Example: dgamon model list
     """
     with open_database(data) as db:
-        listed = fault_models.installed(db)
+        listed = installed_models.installed(db)
     print_installed(listed, as_json)
 
 
@@ -92,7 +98,7 @@ def list_models(data: Path, as_json: bool) -> None:
 @options.data
 @options.as_json
 def install(file: Path, data: Path, as_json: bool) -> None:
-    """Put a model file in use. A running daemon takes it up with its next reading.
+    """Put a model file in use. A running daemon uses it from its next reading.
 
     Example: dgamon model install fleet.json
     """
@@ -119,4 +125,6 @@ def rollback(version: str | None, data: Path, as_json: bool) -> None:
 
 
 def _report_change(version: str, previous: str, as_json: bool) -> None:
-    print_change("Diagnosis model", "Stored readings keep their diagnoses", version, previous, as_json)
+    print_change(
+        t"Diagnosis model {version}", t"Stored readings keep their diagnoses.", version, previous, as_json
+    )

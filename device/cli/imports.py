@@ -6,15 +6,24 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dgamon.core.times import time_text
+from dgamon.core.messages import tr
+from dgamon.core.times import time_text, zone_name
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_answer, print_json, print_table, progress_bar, wrapped
+from dgamon.device.cli.output import (
+    print_answer,
+    print_json,
+    print_line,
+    print_table,
+    print_wrapped,
+    progress_bar,
+    wrapped,
+)
 from dgamon.device.store.database import open_database
 from dgamon.device.store.imports import all_imports
 from dgamon.drivers.files.hints import TableHints
 
 if TYPE_CHECKING:
-    from dgamon.device.actions.imports.importing import ImportPlan
+    from dgamon.device.actions.imports.importing import ImportPlan, TankCounts
     from dgamon.drivers.files.days import DateOrder
 
 CONFLICTS_SHOWN = 20
@@ -28,12 +37,15 @@ CONFLICTS_SHOWN = 20
     "tanks",
     multiple=True,
     metavar="[OLD=]NAME",
-    help="The tank that the readings belong to. For a file of several, each one to take, or to rename.",
+    help="The tank that the readings belong to."
+    " If the file has several tanks, name each one to take or rename.",
 )
 @click.option("--lab", is_flag=True, help="These are laboratory results, not a monitor's readings.")
 @options.date_options
 @options.table_options
-@click.option("--merge", is_flag=True, help="Add readings even if they look like several transformers.")
+@click.option(
+    "--merge", is_flag=True, help="Add the readings even if they seem to be of several transformers."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would be added, and change nothing.")
 @click.option("--list", "listing", is_flag=True, help="List the imports so far, with their numbers.")
 @click.option("--undo", is_flag=True, help="Withdraw the latest import, or the one whose number follows.")
@@ -52,7 +64,7 @@ def import_(
     undo: bool,
     as_json: bool,
 ) -> None:
-    """Bring in a history, laboratory results or an export.
+    """Import a history, laboratory results or an export.
 
     Files may be CSV, xlsx or JSON. A reading that is stored already is not added again.
     If any file is bad, nothing is added.
@@ -65,14 +77,14 @@ def import_(
     """
     if listing or undo:
         if any((tanks, lab, dates, timezone, *hints, merge, dry_run, listing and undo)) or len(files) > undo:
-            raise click.UsageError("--list and --undo [NUMBER] go with no option but --data and --json")
+            raise click.UsageError(tr(t"--list and --undo [NUMBER] go with no option but --data and --json"))
         if listing:
             _list(data, as_json)
         else:
             _undo(data, str(files[0]) if files else None, as_json)
         return
     if not files:
-        raise click.UsageError("give the files to import, or --list, or --undo")
+        raise click.UsageError(tr(t"give the files to import, or --list, or --undo"))
     from dgamon.device.actions.imports.importing import import_files
     from dgamon.drivers.files.tables import read_history
 
@@ -83,11 +95,11 @@ def import_(
         click.echo(text, err=True)
 
     read = ((path, read_history(path, dates, timezone, hints=hints, note=note)) for path in files)
-    writing = None if dry_run else progress_bar("Importing")
+    writing = None if dry_run else progress_bar(t"Importing")
     try:
         plan = import_files(data, read, tanks, options.user(), note, writing, lab=lab, merge=merge)
     except KeyboardInterrupt:
-        raise click.ClickException("stopped; the same command adds the rest") from None
+        raise click.ClickException(tr(t"stopped; the same command adds the rest")) from None
     counts = list(plan.tanks.values())
     totals = {"added": sum(c.added for c in counts), "already_stored": sum(c.already_stored for c in counts)}
     if as_json:
@@ -106,29 +118,40 @@ def _list(data: Path, as_json: bool) -> None:
         print_json(found)
         return
     rows = [
-        [str(i.number), time_text(i.time), i.user, f"{i.readings:,}", "WITHDRAWN: " * i.withdrawn + i.files]
+        [
+            str(i.number),
+            time_text(i.time),
+            i.user,
+            f"{i.readings:,}",
+            tr(t"WITHDRAWN: {i.files}") if i.withdrawn else i.files,
+        ]
         for i in found
     ]
-    print_table(["no.", "time (UTC)", "user", "readings", "files"], rows, "><<><", "No imports yet.")
+    print_table(
+        [t"no.", t"time ({zone_name()})", t"user", t"readings", t"files"], rows, "><<><", t"No imports yet."
+    )
 
 
 def _undo(data: Path, number: str | None, as_json: bool) -> None:
     from dgamon.device.actions.imports.undoing import undo_import
 
     if number is not None and not (number.isdecimal() and len(number) < 19):
-        raise click.UsageError(f"--undo takes a number, not {number[:80]!r}; --list shows the imports")
+        raise click.UsageError(tr(t"--undo takes a number, not {number[:80]!r}; --list shows the imports"))
     with open_database(data) as db:
         done = undo_import(db, None if number is None else int(number), options.user())
-    text = f"Withdrew import {done.number}: {done.withdrawn:,} readings from {done.files}."
-    if done.removed_tanks:
-        text += f"\nTanks that are gone with it: {', '.join(done.removed_tanks)}."
-    print_answer(as_json, done, f"{text}\nThe alarms have been worked out again.")
+    print_answer(
+        as_json,
+        done,
+        t"Withdrew import {done.number}: {done.withdrawn:,} readings from {done.files}.",
+        t"Tanks that are gone with it: {done.removed_tanks}." if done.removed_tanks else "",
+        t"The alarms have been calculated again.",
+    )
 
 
 def _print_outcome(plan: ImportPlan, added: int, dry_run: bool) -> None:
     rows = [
         [
-            each.tank + " (lab)" * (each.kind == "lab") + " (new)" * each.new,
+            _tank_text(each),
             time_text(each.first),
             time_text(each.last),
             *(f"{count:,}" for count in (each.added, each.invalid, each.already_stored)),
@@ -136,16 +159,25 @@ def _print_outcome(plan: ImportPlan, added: int, dry_run: bool) -> None:
         for each in plan.tanks.values()
     ]
     if rows:
-        print_table(["tank", "from (UTC)", "to", "added", "invalid", "known"], rows, "<<<>")
-    click.echo(f"{'Would add' if dry_run else 'Added'} {added:,} reading{'s' * (added != 1)}.")
+        print_table([t"tank", t"from ({zone_name()})", t"to", t"added", t"invalid", t"known"], rows, "<<<>")
+    if dry_run:
+        print_line(t"Would add 1 reading." if added == 1 else t"Would add {added:,} readings.")
+    else:
+        print_line(t"Added 1 reading." if added == 1 else t"Added {added:,} readings.")
     if plan.number:
-        click.echo(f"This is import {plan.number}; `dgamon import --undo {plan.number}` withdraws it.")
+        print_line(t"This is import {plan.number}; `dgamon import --undo {plan.number}` withdraws it.")
     if plan.conflicts:
-        click.secho(
-            f"NOT ADDED: {len(plan.conflicts):,} with other values for a time that is taken:", fg="red"
+        print_wrapped(
+            t"NOT ADDED: {len(plan.conflicts):,} with other values for a time that already has a reading:",
+            colour="red",
         )
     for each in plan.conflicts[:CONFLICTS_SHOWN]:
-        text = f"{each.file}, line {each.line}: {each.tank} at {time_text(each.time)}: {each.reason}"
+        text = t"{each.file}, line {each.line}: {each.tank} at {each.time:time}: {each.reason}"
         click.echo(wrapped(text, 4, "  "))
     if len(plan.conflicts) > CONFLICTS_SHOWN:
-        click.echo("  ...; --json lists them all")
+        print_wrapped(t"There are more; --json lists them all.", 2)
+
+
+def _tank_text(counts: TankCounts) -> str:
+    text = tr(t"{counts.tank} (lab)") if counts.kind == "lab" else counts.tank
+    return tr(t"{text} (new)") if counts.new else text

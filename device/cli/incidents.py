@@ -13,7 +13,7 @@ from dgamon.device.cli.bursts import evaluate, name, train
 from dgamon.device.cli.incident_text import print_headline, print_incidents, print_whole
 from dgamon.device.cli.model_text import print_change, print_installed
 from dgamon.device.cli.output import print_answer, print_json
-from dgamon.device.store import fault_models
+from dgamon.device.store import installed_models
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import check_tank
 from dgamon.device.views import incidents as views
@@ -126,7 +126,7 @@ def models(data: Path, as_json: bool) -> None:
     Example: dgamon incidents models
     """
     with open_database(data) as db:
-        listed = fault_models.installed(db, "incident_models")
+        listed = installed_models.installed(db, "incident_models")
     print_installed(listed, as_json)
 
 
@@ -163,4 +163,10 @@ def rollback(version: str | None, data: Path, as_json: bool) -> None:
 
 
 def _report_change(version: str, previous: str, as_json: bool) -> None:
-    print_change("Incident model", "Incidents that have ended keep their causes", version, previous, as_json)
+    print_change(
+        t"Incident model {version}",
+        t"Incidents that have ended keep their causes.",
+        version,
+        previous,
+        as_json,
+    )

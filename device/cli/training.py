@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from dgamon.core.messages import Words, tr
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_answer, print_json, print_table, progress_bar, wrapped
+from dgamon.device.cli.output import (
+    print_answer,
+    print_json,
+    print_line,
+    print_table,
+    progress_bar,
+    wrapped,
+)
 from dgamon.drivers.files.hints import TableHints
 
 if TYPE_CHECKING:
@@ -35,7 +43,7 @@ def _training_options(command: options.Handler) -> options.Handler:
         click.option(
             "--trials",
             type=click.IntRange(0, 200),
-            help=f"Of a Bayesian search for settings; needs the `train` extra."
+            help=f"How many settings a Bayesian search tries. It needs the `train` extra."
             f"  [default: 0; {PAPER_TRIALS} for paper]",
         ),
         click.option(
@@ -44,7 +52,7 @@ def _training_options(command: options.Handler) -> options.Handler:
             type=click.Choice(METHOD_NAMES),
             metavar="NAME",
             multiple=True,
-            help=f"One of {', '.join(METHOD_NAMES)}. Give several to fuse them.  [default: nca]",
+            help=f"One of {', '.join(METHOD_NAMES)}. Give several to combine them.  [default: nca]",
         ),
         _tables,
     ):
@@ -90,9 +98,9 @@ def train(
     print_answer(
         as_json,
         msgspec.structs.asdict(training) | facts | {"labels": fitted.labels, "gases": fitted.gases},
-        f"Model {fitted.version}: {count:,} cases of {', '.join(fitted.labels)}; {size:,} bytes\n"
-        f"{training.held_out_accuracy:.1%} of held-out cases were right, split by {training.split}.\n"
-        f"To use it: dgamon model install {output}",
+        t"Model {fitted.version}: {count:,} cases of {fitted.labels}; {size:,} bytes",
+        t"{training.held_out_accuracy:.1%} of held-out cases were right, split by {training.split:@split}.",
+        t"To use it: dgamon model install {output}",
     )
 
 
@@ -117,11 +125,12 @@ def adapt(
     print_answer(
         as_json,
         {"version": model.version, "before": before, "after": after, "gained": gained, "lost": lost},
-        f"Model {model.version}: the shipped model, tuned with {after.cases:,} findings.\n"
-        f"Held out in turn, {after.accuracy:.0%} were right, against {before.accuracy:.0%} before.\n"
-        f"It was better for {gained} transformers, and worse for {lost}.\n"
-        f"Severe faults played down: {after.played_down}, against {before.played_down} before.\n"
-        f"To use it: dgamon model install {output}",
+        t"Model {model.version}: the shipped model, tuned with {after.cases:,} findings.",
+        t"On findings that it had not seen, {after.accuracy:.0%} were right, against"
+        t" {before.accuracy:.0%} before.",
+        t"It was better for {gained} transformers, and worse for {lost}.",
+        t"Severe faults that were called mild: {after.played_down}, against {before.played_down} before.",
+        t"To use it: dgamon model install {output}",
     )
 
 
@@ -160,30 +169,34 @@ def evaluate(
 
     if shipped + bool(model_file) + bool(methods or split or trials is not None) > 1:
         raise click.UsageError(
-            "give --model, or --shipped, or a way of training (--method, --split, --trials)"
+            tr(t"give --model, or --shipped, or a way of training (--method, --split, --trials)")
         )
     if shipped or model_file:
         test = evaluate_model(cases, model_file, label_column, hints)
-        how = f"model {test.model}. Any that it was trained on flatter it"
+        title = (
+            t"{test.score.cases:,} faulty cases, judged by model {test.model}."
+            t" Cases that it was trained on make it look better than it is."
+        )
     else:
         plan = _plan(methods, trials)
-        with progress_bar("Folds") as progress:
+        with progress_bar(t"Training") as progress:
             test = evaluate_training(cases, plan, split, label_column, hints, carbon_oxides, progress)
-        how = f"{' + '.join(plan.methods)}, trained without each case's {test.split}"
-    if test.unknown:
-        click.echo(
-            f"The model cannot answer {', '.join(test.unknown)}; those cases count as wrong.", err=True
+        title = (
+            t"{test.score.cases:,} faulty cases, judged by {' + '.join(plan.methods)}, trained without"
+            t" each case's {test.split:@split}."
         )
+    if test.unknown:
+        print_line(t"The model cannot answer {test.unknown}; those cases count as wrong.", err=True)
     if as_json:
         print_json(
             {"split": test.split, "model": test.model, **msgspec.structs.asdict(test.score), **test.levels}
         )
     else:
-        _print_score(test.score, how, test.levels)
+        _print_score(test.score, title, test.levels)
 
 
-def _print_score(score: Score, how: str, levels: dict[str, int]) -> None:
-    click.echo(wrapped(f"{score.cases:,} faulty cases, judged by {how}.") + "\n")
+def _print_score(score: Score, title: Words, levels: dict[str, int]) -> None:
+    click.echo(wrapped(title) + "\n")
     # Long labels are numbered, so that the matrix fits the screen.
     answers = list(next(iter(score.confusion.values())))
     heads = {label: label if len(label) <= 4 else f"({number})" for number, label in enumerate(answers, 1)}
@@ -195,19 +208,24 @@ def _print_score(score: Score, how: str, levels: dict[str, int]) -> None:
         ]
         for truth, counts in score.confusion.items()
     ]
-    print_table(["truth \\ answer", *heads.values(), "recall"], rows, "<>")
-    duval = "" if score.duval_accuracy is None else f" (Duval triangle 1: {score.duval_accuracy:.1%})"
-    healthy = f", {levels['healthy_over_typical']} of {levels['healthy']} healthy" * bool(levels["healthy"])
+    print_table([t"truth \\ answer", *heads.values(), t"recall"], rows, "<>")
+    right = t"{score.accuracy:.1%}"
+    if score.duval_accuracy is not None:
+        right = t"{right} (Duval triangle 1: {score.duval_accuracy:.1%})"
+    over = [t"{levels['faulty_over_typical']} of {score.cases} faulty cases"]
+    if levels["healthy"]:
+        over.append(t"{levels['healthy_over_typical']} of {levels['healthy']} healthy")
+    sources = [f"{source} {share:.0%}" for source, share in score.by_source.items()]
     lines = [
-        f"Right: {score.accuracy:.1%}{duval}; mean recall {score.mean_recall:.1%}",
-        f"Family right: {score.family_accuracy:.1%}"
-        + f"; severe faults played down: {score.played_down} of {score.severe}" * bool(score.severe),
-        "By source: " + ", ".join(f"{k} {v:.0%}" for k, v in score.by_source.items())
-        if score.by_source
-        else "",
-        f"Candidate lists hold the truth in {score.candidate_coverage:.1%},"
-        f" with {score.mean_candidates:.2f} entries on average",
-        f"The stated chance is off by {100 * score.calibration_error:.1f} points on average",
-        f"Over a typical gas level: {levels['faulty_over_typical']} of {score.cases} faulty cases{healthy}",
+        t"Right: {right}; mean recall {score.mean_recall:.1%}",
+        t"Family right: {score.family_accuracy:.1%}",
+        t"Severe faults that were called mild: {score.played_down} of {score.severe}"
+        if score.severe
+        else None,
+        t"By source: {sources}" if sources else None,
+        t"Candidate lists hold the truth in {score.candidate_coverage:.1%},"
+        t" with {score.mean_candidates:.2f} entries on average",
+        t"The stated chance is off by {100 * score.calibration_error:.1f} points on average",
+        t"Over a typical gas level: {over}",
     ]
     click.echo("\n" + "\n".join(wrapped(line, 2, "") for line in lines if line))

@@ -12,7 +12,7 @@ from dgamon.core.diagnosis.model import FaultModel, default_model
 from dgamon.core.diagnosis.model_file import decode
 from dgamon.core.errors import InputError
 from dgamon.device.store.database import Database
-from dgamon.device.store.fault_models import SHIPPED, body_of, version_in_use
+from dgamon.device.store.installed_models import SHIPPED, body_of, version_in_use
 
 log = logging.getLogger("dgamon")
 
@@ -47,7 +47,7 @@ def model_facts(model: FaultModel, file: Path | None) -> dict[str, Any]:
 @lru_cache(maxsize=2)
 def _opened(version: str, body: bytes) -> FaultModel:
     try:
-        return decode(body, f"the stored diagnosis model {version}")
+        return decode(body, version)
     except InputError as error:  # readings and alarms must go on; each result names the model that made it
-        log.error("%s. The shipped model stands in.", error)
+        log.error("The stored diagnosis model %s. The shipped model is used.", error)
         return default_model()

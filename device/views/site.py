@@ -14,6 +14,7 @@ from dgamon.core.diagnosis.ratios import notes
 from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.core.gases import HYDROCARBONS, THC, Ppm
 from dgamon.core.kinds import USUAL, TankKind
+from dgamon.core.messages import tr
 from dgamon.core.times import to_time
 from dgamon.device.store.alarm_state import assessed
 from dgamon.device.store.alarms import all_alarms
@@ -106,7 +107,7 @@ def methods_of(reading: StoredReading | None, kind: TankKind) -> list[Opinion]:
         return []
     found = opinions(reading.ppm, reading.diagnosis)
     against = disagreeing(reading.diagnosis.named, found)
-    return [Opinion(TITLES[key], answer, key in against) for key, answer in found.items() if answer]
+    return [Opinion(tr(TITLES[key]), answer, key in against) for key, answer in found.items() if answer]
 
 
 def diagnosis(db: Database, query: Query) -> dict[str, object]:

@@ -14,8 +14,9 @@ from dgamon.core.diagnosis.inputs import ALL_GASES, CARBON_OXIDES
 from dgamon.core.diagnosis.model import LABEL_PATTERN, MAX_LABEL_LENGTH
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
+from dgamon.core.messages import tr
 from dgamon.drivers.files import words
-from dgamon.drivers.files.grid import Notify, warn
+from dgamon.drivers.files.grid import Notify, line_in, warn
 from dgamon.drivers.files.hints import NO_HINTS, TableHints
 from dgamon.drivers.files.records import TableRow
 from dgamon.drivers.files.tables import read_samples
@@ -58,20 +59,22 @@ def read_cases(
             if (label := spellings[text.casefold()]) == NO_FAULT:
                 healthy.append(sample.ppm)
             elif sample.lower_bounds:
-                note(f"{path}, line {sample.line}: passed over, as a gas is over range")
+                note(tr(t"{line_in(path, sample.line)}: skipped, because a gas is over range"))
             elif any(known_ppm(sample.ppm)):
                 faulty.append((sample, label))
             else:
-                note(f"{path}, line {sample.line}: passed over, as it has a fault but no fault gas")
+                note(tr(t"{line_in(path, sample.line)}: skipped, because it has a fault but no fault gas"))
     name = ", ".join(map(str, paths))
     complete = [pair for pair in faulty if complete_ppm(pair[0].ppm, CARBON_OXIDES)]
     if carbon_oxides is None:
         carbon_oxides = len(complete) == len(faulty)
     elif carbon_oxides and len(complete) < len(faulty):
-        note(f"{name}: passed over {len(faulty) - len(complete):,} cases that lack CO or CO2")
+        note(tr(t"{name}: skipped {len(faulty) - len(complete):,} cases that lack CO or CO2"))
         faulty = complete
+        if not faulty:
+            raise InputError(t"{name}: found no faulty case with CO and CO2")
     if not faulty:
-        raise InputError(f"{name}: found no faulty case" + " with CO and CO2" * carbon_oxides)
+        raise InputError(t"{name}: found no faulty case")
     ppm = np.array(
         [known_ppm(sample.ppm, ALL_GASES if carbon_oxides else GASES) for sample, _ in faulty], float
     )
@@ -79,7 +82,7 @@ def read_cases(
     if blank.all(axis=0).any():
         raise InputError(t"{name}: no case has a value for {GASES[blank.all(axis=0).argmax()]}")
     if blank.any():  # as published tables mean it
-        note(f"{name}: {blank.any(axis=1).sum():,} cases have a blank gas, which is taken as absent")
+        note(tr(t"{name}: {blank.any(axis=1).sum():,} cases have a blank gas, which is taken as absent"))
     sources = [sample.other.get("source", "") for sample, _ in faulty]
     groups = [sample.other.get("group") or sample.tank for sample, _ in faulty]
     labels = [label for _, label in faulty]
@@ -90,7 +93,7 @@ def _label_text(path: Path, sample: TableRow, header: str) -> str:
     text = " ".join(normalize("NFKC", sample.other.get(header, "")).split())
     if len(text) > MAX_LABEL_LENGTH or not re.match(LABEL_PATTERN, text):
         raise InputError(
-            t"{path}, line {sample.line}: the `{header}` column needs a label of 1 to {MAX_LABEL_LENGTH}"
+            t"{line_in(path, sample.line)}: the `{header}` column needs a label of 1 to {MAX_LABEL_LENGTH}"
             t" printable characters, not beginning with = + - or @, or {NO_FAULT} for no fault"
         )
     return text
@@ -108,6 +111,6 @@ def _label_header(path: Path, samples: list[TableRow], wanted: str | None) -> st
     if not samples:
         raise InputError(t"{path}: found no cases under the header")
     raise InputError(
-        f"{path}: found no `{wanted or 'label'}` column; name the one with the faults by --label-column"
-        + f" (there are: {', '.join(headers)})" * bool(headers)
+        t"{path}: found no `{wanted or 'label'}` column; name the one with the faults by --label-column"
+        t" (there are: {list(headers) or '-'})"
     )

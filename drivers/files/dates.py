@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import plain
-from dgamon.drivers.files.days import ORDERS, DateOrder, Fail, read_days
+from dgamon.drivers.files.days import ORDERS, DateOrder, Fail, not_a_date, read_days
 
 FIRST_YEAR, LAST_YEAR = 1950, 2199
 
@@ -41,7 +41,7 @@ def read_times(
     years = {time.year for time in times}
     if odd := {year for year in years if not FIRST_YEAR <= year <= LAST_YEAR}:
         index = next(index for index, time in enumerate(times) if time.year in odd)
-        raise fail(index, f"{cells[index]!r} is not between {FIRST_YEAR} and {LAST_YEAR}")
+        raise fail(index, t"{cells[index]!r} is not between {FIRST_YEAR} and {LAST_YEAR}")
     return times
 
 
@@ -73,21 +73,19 @@ def _spelt_times(
             try:
                 rest, clock = _split(plain(cell).lower())
             except ValueError, OverflowError:
-                raise fail(index, _not_a_date(cell)) from None
+                raise fail(index, not_a_date(cell)) from None
             if rest == day and tail:
                 clocks[tail] = clock
             day = rest
         day_texts.append(day)
         found.append(clock)
-    days = read_days(
-        day_texts, order, lambda index, why: fail(index, why or _not_a_date(cells[index])), others
-    )
+    days = read_days(day_texts, cells, order, fail, others)
     midnights = {text: datetime(day.year, day.month, day.day, tzinfo=zone) for text, day in days.items()}
     times = [midnights[day] + clock[0] for day, clock in zip(day_texts, found, strict=True)]
     for index, (_, stated) in enumerate(found):
         if stated:
             if (time := _in_stated_zone(times[index], stated)) is None:
-                why = f"the zone in {cells[index]!r} is not clear; name it with --timezone, like Europe/Paris"
+                why = t"the zone in {cells[index]!r} is not clear; name it with --timezone, like Europe/Paris"
                 raise fail(index, why)
             times[index] = time
     return times
@@ -96,10 +94,6 @@ def _spelt_times(
 def from_serial(days: str) -> datetime:
     """A spreadsheet's count of days, to the second."""
     return _SERIAL_ZERO + timedelta(seconds=round(float(days.replace(",", ".")) * 86400))
-
-
-def _not_a_date(cell: str) -> str:
-    return f"{cell[:40]!r} is not a date; write it like 2026-03-31 08:00" if cell else "the date is missing"
 
 
 def _in_stated_zone(time: datetime, stated: str) -> datetime | None:
@@ -148,8 +142,8 @@ def in_utc(times: list[datetime], tanks: Sequence[str], fail: Fail) -> tuple[lis
             if early < late:
                 raise fail(
                     index,
-                    f"{time:%Y-%m-%d %H:%M} did not exist in {time.tzinfo}; if the clock ignores"
-                    " daylight saving, give --timezone as an offset like +01:00",
+                    t"{time:%Y-%m-%d %H:%M} did not exist in {time.tzinfo}; if the clock ignores"
+                    t" daylight saving, give --timezone as an offset like +01:00",
                 )
             if early > late:
                 twice.setdefault((tanks[index], time.date()), []).append(index)

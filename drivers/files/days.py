@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime
+from string.templatelib import Template
 from typing import Literal
 
 from dgamon.core.errors import InputError
@@ -10,21 +11,25 @@ from dgamon.drivers.files.words import MONTHS, WITHIN_DATES, meaning_of
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
-Fail = Callable[[int, str], InputError]  # makes the error for an index
+Fail = Callable[[int, Template], InputError]  # makes the error for an index
 
 
 def read_days(
-    texts: list[str], order: DateOrder | None, fail: Fail, others: Sequence[str]
+    texts: list[str], cells: Sequence[str], order: DateOrder | None, fail: Fail, others: Sequence[str]
 ) -> dict[str, date]:
+    """`texts` has the day of each of the `cells`."""
     ways = {text: _ways(text, order) for text in dict.fromkeys(texts)}
     orders = [order] if order else ORDERS
     fitting = [each for each in orders if all(each in way for way in ways.values())]
     if not fitting:
         likeliest = max(orders, key=lambda each: sum(each in way for way in ways.values()))
         text = next(text for text, way in ways.items() if likeliest not in way)
-        whose = "that --dates gives" if order else "of the other dates"
+        if not ways[text]:
+            raise fail(texts.index(text), not_a_date(cells[texts.index(text)]))
+        given = t"{text!r} is not in the order that --dates gives ({likeliest})"
         raise fail(
-            texts.index(text), f"{text!r} is not in the order {whose} ({likeliest})" * bool(ways[text])
+            texts.index(text),
+            given if order else t"{text!r} is not in the order of the other dates ({likeliest})",
         )
     for other in dict.fromkeys(cell.partition(" ")[0] for cell in others) if len(fitting) > 1 else ():
         shown = _ways(other[:80], order)
@@ -33,9 +38,13 @@ def read_days(
         fitting.remove("ymd")  # 31/03/15 is not a reading from 2031
     for text, way in ways.items():
         if len({way[each] for each in fitting}) > 1:
-            choices = " or ".join(f"{way[each]:%d %B %Y} (--dates {each})" for each in fitting)
-            raise fail(texts.index(text), f"{text!r} may be {choices}; say which")
+            choices = [f"{way[each]} (--dates {each})" for each in fitting]
+            raise fail(texts.index(text), t"{text!r} can be read in several ways; choose one: {choices}")
     return {text: way[fitting[0]] for text, way in ways.items()}
+
+
+def not_a_date(cell: str) -> Template:
+    return t"{cell[:40]!r} is not a date; write it like 2026-03-31 08:00" if cell else t"the date is missing"
 
 
 def _far_ahead(days: Iterable[date]) -> bool:

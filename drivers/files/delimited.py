@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import is_number
-from dgamon.drivers.files.grid import Sheet
+from dgamon.drivers.files.grid import Sheet, line_in
 
 DELIMITERS = "\t;|,\uff0c\uff1b"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|.+")
@@ -29,12 +29,14 @@ def _rows(where: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str
     try:
         for cells in reader:
             if reader.line_num > line and _swallows_rows(cells, delimiter):
-                raise InputError(t'{where}, line {line}: a quotation mark (") is not closed')
+                raise InputError(t'{line_in(where, line)}: a quotation mark (") is not closed')
             if any(cells):
                 yield line, list(map(sys.intern, cells))
             line = reader.line_num + 1
     except csv.Error:
-        raise InputError(t'{where}, line {line}: a cell is too long; is a quotation mark (") open?') from None
+        raise InputError(
+            t'{line_in(where, line)}: a cell is too long; is a quotation mark (") open?'
+        ) from None
 
 
 def _swallows_rows(cells: list[str], delimiter: str) -> bool:

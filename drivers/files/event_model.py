@@ -14,6 +14,6 @@ def read_event_model(path: Path) -> tuple[BurstModel, bytes]:
 
 def write_event_model(model: BurstModel, path: Path) -> int:
     """Returns the file's size."""
-    decode(body := encode(model), "the new model")
+    decode(body := encode(model), path)
     replace_file(path, body)
     return len(body)

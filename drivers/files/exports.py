@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, structs
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM, SATURATION, WATER
-from dgamon.core.messages import Plain
+from dgamon.core.messages import Plain, tr
 from dgamon.core.results import Quality
 from dgamon.core.runs import Health
 from dgamon.drivers.files.cells import as_text, from_text
@@ -94,7 +94,7 @@ def restore(grid: Grid, rows: list[int], samples: list[TableRow], note: Notify) 
 
 def _current(where: str, samples: list[TableRow], superseded: list[bool], note: Notify) -> list[TableRow]:
     if any(superseded):
-        note(f"{where}: passed over {sum(superseded):,} results that are marked as superseded")
+        note(tr(t"{where}: skipped {sum(superseded):,} results that are marked as superseded"))
     return [sample for sample, old in zip(samples, superseded, strict=True) if not old]
 
 

@@ -18,6 +18,6 @@ def read_model(path: Path) -> tuple[FaultModel, bytes]:
 
 def write_model(model: FaultModel, path: Path) -> int:
     """Returns the file's size."""
-    decode(body := encode(model), "the new model")
+    decode(body := encode(model), path)
     replace_file(path, body)
     return len(body)

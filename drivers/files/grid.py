@@ -5,9 +5,11 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, repeat, zip_longest
+from string.templatelib import Template
 from typing import NamedTuple
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import is_number, is_value
 
@@ -21,7 +23,7 @@ _UNIT = re.compile(
 _SUMMARY = re.compile(rf"({words.SUMMARY_ROW.pattern}|(\w+ )?limit)s?\s*[.:]?", re.IGNORECASE)
 _DATE = re.compile(r"\d[-/.年]\w+[-/.月]\d|\d:\d\d|[a-z] \d{4}|\d, \d{4}")
 
-Notify = Callable[[str], None]  # is told of whatever is passed over
+Notify = Callable[[str], None]  # is told of whatever is skipped
 warn: Notify = logging.getLogger("dgamon").warning
 
 
@@ -43,7 +45,7 @@ class Grid(NamedTuple):
     units: Sequence[str] = ()  # from a row of their own under the header
     above: Sequence[str] = ()  # the row over the header
     short: Sequence[int] = ()  # rows that end early, in a file where that is rare
-    axis: str = "line"
+    turned: bool = False  # then `lines` are the file's columns
     guessed_encoding: str = ""  # if the text was in a code page, which nothing but its looks can tell
     left_out: Sequence[str] = ()  # headers of the file that have no place in this grid
 
@@ -54,10 +56,22 @@ class Grid(NamedTuple):
         return list(map(str.strip, self.columns[index]))
 
     def place(self, row: int) -> str:
-        return f"{self.where}, {self.axis} {self.lines[row]}"
+        return column_in(self.where, self.lines[row]) if self.turned else line_in(self.where, self.lines[row])
 
-    def error(self, row: int, message: str) -> InputError:
+    def error(self, row: int, message: Template) -> InputError:
         return InputError(t"{self.place(row)}: {message}")
+
+
+def line_in(where: object, line: object) -> str:
+    return tr(t"{where}, line {line}")
+
+
+def column_in(where: object, column: object) -> str:
+    return tr(t"{where}, column {column}")
+
+
+def sheet_in(path: object, sheet: str) -> str:
+    return tr(t"{path}, sheet {sheet!r}")
 
 
 def _header_row(sheet: Sheet, score: Callable[[list[str]], int]) -> tuple[int, int, list[str]]:
@@ -93,7 +107,10 @@ def find_grid(
 
 
 def _too_large(sheet: Sheet) -> InputError:
-    return InputError(t"{sheet.where}: over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+    return InputError(
+        t"{sheet.where}: the table is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,}"
+        t" cells; split the file"
+    )
 
 
 def _if_regular(grid: Grid, text: str, first_line: int) -> Grid | None:
@@ -123,13 +140,13 @@ def _row_by_row(
     """`header_cells` counts the empty ones at its end too. The columns under those have no header."""
     lines, kept, width = list[int](), [], len(grid.header)
     for line, cells in rows:
-        if not cells[0][:1].isdigit() and _is_no_data(f"{grid.where}, line {line}", cells, grid.header, note):
+        if not cells[0][:1].isdigit() and _is_no_data(line_in(grid.where, line), cells, grid.header, note):
             continue
         if len(cells) > width:
             if "".join(cells[width:]).strip():
                 if sheet.delimiter and len(cells) != header_cells:
                     raise InputError(
-                        t"{grid.where}, line {line}: more cells than the header has;"
+                        t"{line_in(grid.where, line)}: the row has more cells than the header has;"
                         t" is a separator inside a value?"
                     )
                 width = len(trimmed(cells))
@@ -160,7 +177,7 @@ def _is_units(cells: list[str]) -> bool:
 
 
 def _is_no_data(place: str, raw: list[str], header: list[str], note: Notify) -> bool:
-    """Whatever holds a value and is passed over gets a note."""
+    """Whatever holds a value and is skipped gets a note."""
     first = next(filter(None, map(str.strip, raw)), "")
     if not first or (first in header and trimmed(raw) == header):
         return True
@@ -169,5 +186,5 @@ def _is_no_data(place: str, raw: list[str], header: list[str], note: Notify) -> 
     summary = _SUMMARY.fullmatch(first) and not _DATE.search("|".join(raw))
     remark = " " in first and first[0].isalpha() and not any(raw[1:]) and not is_value(first)
     if summary or remark:
-        note(f"{place}: passed over {first[:40]!r}, which is not a reading")
+        note(tr(t"{place}: skipped {first[:40]!r}, which is not a reading"))
     return bool(summary or remark)

@@ -3,6 +3,7 @@
 from functools import cache
 
 from dgamon.core.kinds import Stated
+from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import Mapped, is_missing, plain
 from dgamon.drivers.files.grid import Grid, Notify
@@ -43,7 +44,7 @@ def is_laboratorys(grid: Grid) -> bool:
     return set(words.LABORATORY_EXPORT.spellings) <= set(map(words_of, grid.header))
 
 
-def _headed(grid: Grid, headers: words.Words) -> list[int]:
+def _headed(grid: Grid, headers: words.Vocabulary) -> list[int]:
     found = [i for i, cell in enumerate(grid.header) if headers.are(words_of(cell)) and any(grid.columns[i])]
     return sorted(found, key=lambda i: not isinstance(grid.header[i], Mapped))
 
@@ -54,7 +55,12 @@ def _meanings(grid: Grid, field: str, index: int, note: Notify) -> list[str | No
     read = {c: words.meaning_in(words_of(c), _MEANINGS[field]) for c in set(cells) if not is_missing(c)}
     odd = sorted(cell for cell, meaning in read.items() if not meaning)
     if odd and field != "breathing" and _HEADERS[field].are(words_of(grid.header[index])):
-        names = ", ".join(repr(cell[:40]) for cell in odd[:8])
-        note(f"{grid.where}: took the {field} {names} as `other`; `dgamon tanks set` corrects that")
+        names, header = [repr(cell[:40]) for cell in odd[:8]], grid.header[index]
+        note(
+            tr(
+                t"{grid.where}: took {names} in the column {header!r} as `other`;"
+                t" `dgamon tanks set` corrects that"
+            )
+        )
         read |= dict.fromkeys(odd, "other")
     return list(map(read.get, cells))

@@ -6,13 +6,14 @@ from functools import cache
 from typing import NamedTuple
 from unicodedata import normalize
 
+from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import PPM_UNITS, UNCALCULATED, Mapped, from_text, is_missing, name_key, plain
 from dgamon.drivers.files.grid import Grid, Notify
 from dgamon.drivers.files.headers import words_of
 from dgamon.drivers.files.kinds import kind_columns
 from dgamon.drivers.files.mapping import column_option
-from dgamon.drivers.files.words import Words
+from dgamon.drivers.files.words import Vocabulary
 
 _UNITS = [*words.TRANSFORMER.values(), words.SERIAL]  # the best first
 NAMING = [words.SITE, *_UNITS, words.PHASE, words.COMPARTMENT]
@@ -71,7 +72,7 @@ def names_tank(header: str) -> bool:
 
 
 @cache
-def _header_pattern(level: Words) -> re.Pattern[str]:
+def _header_pattern(level: Vocabulary) -> re.Pattern[str]:
     """As in `Transformer ID`, `equipnum` and `No. de serie del equipo`."""
     beside = [words.IDENTIFIER, words.JOINING, *(words.TRANSFORMER.values() if level is words.SERIAL else ())]
     extra = "|".join(each.pattern for each in beside)
@@ -79,14 +80,14 @@ def _header_pattern(level: Words) -> re.Pattern[str]:
     return re.compile(rf"(?:(?:{extra}) ){{0,4}}{named}{level.pattern}{named}(?: (?:{extra})){{0,4}}")
 
 
-def _named_columns(grid: Grid, level: Words) -> list[int]:
+def _named_columns(grid: Grid, level: Vocabulary) -> list[int]:
     found = []
     for index, header in enumerate(map(words_of, grid.header)):
         if _header_pattern(level).fullmatch(header) and any(cells := grid.column(index)):
             given = {plain(cell).lower() for cell in set(cells)} - {""}
             if words.UNIT_HEADER.are(header) and given & {"ppb", "%"}:
                 row = next(row for row, cell in enumerate(cells) if plain(cell).lower() in ("ppb", "%"))
-                raise grid.error(row, f"the unit is {cells[row]}; give the gases in ppm or uL/L")
+                raise grid.error(row, t"the unit is {cells[row]}; give the gases in ppm or uL/L")
             if not given <= PPM_UNITS and not (level is words.SERIAL and _counts_rows(cells)):
                 found.append(index)
     return found
@@ -100,7 +101,7 @@ def _check_calculated(grid: Grid, index: int) -> None:
     """Or every such row would be of one tank."""
     if errors := {UNCALCULATED, "#REF!", "#N/A", "#VALUE!", "#NAME?"}.intersection(grid.columns[index]):
         row = grid.columns[index].index(min(errors))
-        raise grid.error(row, f"the tank's name is a formula with no result (column {grid.header[index]})")
+        raise grid.error(row, t"the tank's name is a formula with no result (column {grid.header[index]})")
 
 
 def _varies(cells: Iterable[str]) -> bool:
@@ -132,10 +133,13 @@ def _parted_by(grid: Grid, index: int, names: list[str], note: Notify) -> list[s
             seen.setdefault(name, set()).add(cell)
     shared = dict.fromkeys(name for name, each in seen.items() if len(each) > 1)
     if shared:
+        header, option = grid.header[index], column_option(grid.header, index, "ignore")
+        split = [*map(repr, list(shared)[:3]), *["..."] * (len(shared) > 3)]
         note(
-            f"{grid.where}: the column {grid.header[index]!r} parts {next(iter(shared))!r}"
-            + f" and {len(shared) - 1:,} more" * (len(shared) > 1)
-            + f" into several tanks; if it should not, give {column_option(grid.header, index, 'ignore')}"
+            tr(
+                t"{grid.where}: the column {header!r} splits {split} into several tanks;"
+                t" if it should not, give {option}"
+            )
         )
     pairs = zip(names, cells, strict=True)
     return [f"{name} {cell}" if name in shared and cell in seen[name] else name for name, cell in pairs]

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
+from string.templatelib import Template
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
+from dgamon.core.messages import tr
 from dgamon.drivers.files import exports, words
 from dgamon.drivers.files.cells import PPM_UNITS, is_missing, is_value, plain
 from dgamon.drivers.files.dates import is_time
@@ -17,6 +19,7 @@ from dgamon.drivers.files.grid import (
     Grid,
     Notify,
     Sheet,
+    column_in,
     find_grid,
     trimmed,
 )
@@ -31,9 +34,12 @@ _SIDE_WITHIN_COLUMNS = 8
 
 def find_tables(path: Path, data: bytes, hints: TableHints, note: Notify) -> dict[str, Grid]:
     mapping = ColumnMap(hints.columns)
-    example = "H2,CH4,C2H6,C2H4,C2H2; name other headers as in --column 'Gas 1=H2', or try --encoding"
+    no_header = (
+        t"found no header with gas columns, such as H2,CH4,C2H6,C2H4,C2H2;"
+        t" name other headers as in --column 'Gas 1=H2', or try --encoding"
+    )
     tables = tables_by_sheet(
-        path, data, lambda ways: _table(ways, mapping, note), "gas columns", example, note, hints.encoding
+        path, data, lambda ways: _table(ways, mapping, note), no_header, note, hints.encoding
     )
     mapping.check_all_met(str(path))
     return tables
@@ -43,12 +49,11 @@ def tables_by_sheet(
     path: Path,
     data: bytes,
     find: Callable[[list[Sheet]], Grid | None],
-    wanted: str,
-    example: str,
+    no_header: Template,
     note: Notify,
     encoding: str | None = None,
 ) -> dict[str, Grid]:
-    """By the name of the sheet, which for a text file is empty. `wanted` says what `find` looks for."""
+    """By the name of the sheet, which for a text file is empty. `no_header` says what `find` did not find."""
 
     def in_text(where: str, text: str) -> Grid | None:
         marked, spaced = text_sheets(where, text)
@@ -68,9 +73,9 @@ def tables_by_sheet(
         grid = in_text(str(path), text)
         found = {"": grid and grid._replace(guessed_encoding=guess * guess.startswith(("cp", "gb")))}
     if not any(found.values()):
-        raise InputError(t"{path}: found no header with {wanted}, such as {example}")
+        raise InputError(t"{path}: {no_header}")
     for name in (name for name, grid in found.items() if not grid and any(sheets[name].rows())):
-        note(f"{path}: passed over the sheet {name!r}, which has no {wanted}")
+        note(tr(t"{path}: skipped the sheet {name!r}, which has no table of this kind"))
     return {name: grid for name, grid in found.items() if grid}
 
 
@@ -107,7 +112,7 @@ def _a_row_per_sample(ways: list[Sheet], mapping: ColumnMap, note: Notify) -> Gr
 def _a_row_per_value(ways: list[Sheet], mapping: ColumnMap, note: Notify) -> Grid | None:
     """time,tank,gas,value, as historians and laboratory databases write it."""
 
-    def place(header: list[str], meaning: words.Words) -> int | None:
+    def place(header: list[str], meaning: words.Vocabulary) -> int | None:
         return next((index for index, cell in enumerate(header) if meaning.are(words_of(cell))), None)
 
     def is_header(cells: list[str]) -> bool:
@@ -137,12 +142,12 @@ def _a_row_per_value(ways: list[Sheet], mapping: ColumnMap, note: Notify) -> Gri
         if not renamed[grid.columns[gas][row]]:
             continue
         if heading_of(name) and not is_value(cell) and not is_missing(cell):
-            raise grid.error(row, f"{cell[:40]!r} is not a number")
+            raise grid.error(row, t"{cell[:40]!r} is not a number")
         _, values = samples.setdefault(tuple(grid.columns[i][row] for i in keys), (line, {}))
         if values.setdefault(name, cell) != cell:
             raise grid.error(
                 row,
-                f"a second value of {name} for one tank and time; does a column need --column HEADER=tank?",
+                t"{name} has a second value for one tank and time; does a column need --column HEADER=tank?",
             )
     names = list(dict.fromkeys(name for _, values in samples.values() for name in values))
     if len(names) > MAX_COLUMNS or len(names) * len(samples) > MAX_CELLS:
@@ -178,7 +183,10 @@ def _a_column_per_sample(sheet: Sheet, mapping: ColumnMap, note: Notify) -> Grid
     if side is None:
         return None
     if len(rows) > HEADER_WITHIN_ROWS or len(columns) >= MAX_COLUMNS:
-        raise InputError(t"{sheet.where}: too large for a table with its gases down the side; turn it round")
+        raise InputError(
+            t"{sheet.where}: a table with a column for each sample cannot be this large;"
+            t" give each sample a row"
+        )
     header = mapping.applied_to(columns[side])
     gases = [i for i, cell in enumerate(header) if (h := heading_of(cell)) and h.quantity in FAULT_GASES]
     units, samples, beside = list[str](), dict[int, Sequence[str]](), False
@@ -193,13 +201,13 @@ def _a_column_per_sample(sheet: Sheet, mapping: ColumnMap, note: Notify) -> Grid
             units = [cell if i >= gases[0] else "" for i, cell in enumerate(column)]
         elif any(map(words.NO_SAMPLE.search, titles)) or all(heading_of(column[i]) for i in gases):
             if valued:
-                note(f"{sheet.where}, column {index}: passed over, as it is not a reading")
+                note(tr(t"{column_in(sheet.where, index)}: skipped, because it is not a reading"))
         elif not any(column[i] for i in gases):
             continue
         elif _is_dated(column) or (valued and not (beside and any(map(_is_dated, samples.values())))):
             samples[index] = column
         else:
-            note(f"{sheet.where}, column {index}: passed over, as it is not a reading")
+            note(tr(t"{column_in(sheet.where, index)}: skipped, because it is not a reading"))
     turned = list(zip(*samples.values(), strict=True))
     if not turned:
         return None
@@ -209,7 +217,7 @@ def _a_column_per_sample(sheet: Sheet, mapping: ColumnMap, note: Notify) -> Grid
         shared = names_tank(header[index]) or (len(cells) == 1 and time_rank(header[index]))
         if shared and len(named := list(filter(None, rows[index][side + 1 :]))) == 1:
             turned[index] = (named[0],) * len(cells)
-    return Grid(sheet.where, sheet.delimiter, header, list(samples), list(turned), units, axis="column")
+    return Grid(sheet.where, sheet.delimiter, header, list(samples), list(turned), units, turned=True)
 
 
 def _is_dated(cells: Sequence[str]) -> bool:

@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 from dgamon.core.bursts.logs import LogEntry
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
 from dgamon.core.text import one_line
 from dgamon.drivers.files.cells import from_text
 from dgamon.drivers.files.dates import zone_of
@@ -42,8 +43,7 @@ def read_log(
         path,
         _unpacked(path, read_bytes(path)),
         lambda ways: find_grid(ways, _header_score, note),
-        "message text",
-        "incident,time,text",
+        t"found no header with message text, such as incident,time,text",
         note,
     ).values()
     if len({"incident" in _columns(grid.header) for grid in grids}) > 1:
@@ -85,7 +85,12 @@ def _header_score(cells: list[str]) -> int:
 def _entries(grid: Grid, dates: DateOrder | None, timezone: str | None, note: Notify) -> Iterator[LogEntry]:
     columns, rows = _columns(grid.header), range(len(grid.lines))
     if grid.short:
-        note(f"{grid.place(grid.short[0])}: fewer cells than the header has; is the file cut short?")
+        note(
+            tr(
+                t"{grid.place(grid.short[0])}: the row has fewer cells than the header has;"
+                t" is the file cut short?"
+            )
+        )
 
     def cells(column: str) -> list[str]:
         found = grid.column(columns[column]) if column in columns else [""] * len(rows)
@@ -94,7 +99,7 @@ def _entries(grid: Grid, dates: DateOrder | None, timezone: str | None, note: No
 
     incidents, groups = cells("incident"), _spelt_alike(cells("group"))
     if "incident" in columns and "" in incidents:
-        raise grid.error(incidents.index(""), "the incident is blank; fill it in, or delete the column")
+        raise grid.error(incidents.index(""), t"the incident is blank; fill it in, or delete the column")
     times, counts = _times(grid, groups, dates, timezone, note), _counts(grid, columns.get("count"))
     return map(
         LogEntry, incidents, groups, times, cells("text"), counts, _spelt_alike(cells("label")), strict=True
@@ -113,7 +118,7 @@ def _times(
     if not grid.lines:
         return []
     if not (columns := time_columns(grid)):
-        raise InputError(t"{grid.where}: found no column of dates; head it `time`")
+        raise InputError(t"{grid.where}: found no column of dates; name that column `time`")
     zone = zone_of(timezone) if timezone else None
     return row_times(grid, columns, range(len(groups)), groups, dates, zone, note)
 
@@ -125,6 +130,6 @@ def _counts(grid: Grid, index: int | None) -> list[int]:
     for row, cell in enumerate(grid.columns[index]):
         count = 1.0 if (value := values[cell]) is None else value
         if count < 1 or not count.is_integer():
-            raise grid.error(row, f"the count {cell.strip()[:40]!r} is not a whole number of 1 or more")
+            raise grid.error(row, t"the count {cell.strip()[:40]!r} is not a whole number of 1 or more")
         counts.append(int(count))
     return counts

@@ -38,7 +38,7 @@ class ColumnMap:
             if not old or not (meaning.lower() in _HEADERS or (found and not found.foreign_unit)):
                 raise InputError(
                     t"--column {pair[:80]!r} is not like HEADER=MEANING; the meaning is a gas such as C2H2,"
-                    t" or one of {', '.join(_HEADERS)}"
+                    t" or one of {list(_HEADERS)}"
                 )
             self._headers[name_key(old)], self._unmet[name_key(old)] = Mapped(header), old
 
@@ -58,7 +58,7 @@ class ColumnMap:
 
     def check_all_met(self, where: str) -> None:
         if self._unmet:
-            names = ", ".join(map(repr, self._unmet.values()))
+            names = list(map(repr, self._unmet.values()))
             raise InputError(t"{where}: --column names {names}, and there is no such column")
 
 

@@ -1,6 +1,7 @@
 """Method files."""
 
 from pathlib import Path
+from string.templatelib import Template
 
 from msgspec import structs
 
@@ -65,18 +66,18 @@ def _run(method: Path, traces: Traces, recipe: Recipe) -> Run:
     return Run(tuple(channels), time_of(next(iter(paths.values()))), "standard")
 
 
-def _problem(recipe: Recipe, levels: tuple[Level, ...]) -> str | None:
+def _problem(recipe: Recipe, levels: tuple[Level, ...]) -> Template | None:
     measured = recipe.standard_ppm
     if not measured:
-        return "no peak has a ppm, so nothing would be measured"
+        return t"no peak has a ppm, so nothing would be measured"
     if odd := [name for name in recipe.peaks if not name or name.startswith("?") or not name.isprintable()]:
-        return f"{odd[0]!r} cannot name a peak"
+        return t"{odd[0]!r} cannot name a peak"
     if len(recipe.channels) > 1 and "" in recipe.channels:
-        return f"with several channels, {next(iter(recipe.retention_s('')))} needs a `channel` too"
+        return t"with several channels, {next(iter(recipe.retention_s('')))} needs a `channel` too"
     if len({(peak.channel, peak.retention_s) for peak in recipe.peaks.values()}) < len(recipe.peaks):
-        return "two peaks of one channel have the same retention_s"
+        return t"two peaks of one channel have the same retention_s"
     if strays := [gas for level in levels for gas in level.ppm if gas not in measured]:
-        return f"a level holds {strays[0]}, which has no ppm under [peaks]"
+        return t"a level holds {strays[0]}, which has no ppm under [peaks]"
     if recipe.headspace and (lacking := [gas for gas in measured if gas not in recipe.headspace.ostwald]):
-        return f"headspace.ostwald has no coefficient for {lacking[0]}"
+        return t"headspace.ostwald has no coefficient for {lacking[0]}"
     return None

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import combinations, pairwise
 
 from dgamon.core.gases import FAULT_GASES
+from dgamon.core.messages import tr
 from dgamon.drivers.files.cells import name_key
 from dgamon.drivers.files.grid import Notify
 from dgamon.drivers.files.records import TableRow
@@ -48,14 +49,14 @@ def part_by_source(sources: Mapping[str, list[TableRow]], note: Notify) -> None:
     tanks = {label: by_tank(rows) for label, rows in sources.items()} if len(sources) > 1 else {}
     phased = {label: each for label, each in tanks.items() if each and all(map(_is_part, each))}
     shared = [(a[name], b[name]) for a, b in combinations(phased.values(), 2) for name in a if name in b]
-    labels = ", ".join(map(repr, list(phased)[:12]))
+    labels = list(map(repr, list(phased)[:12]))
     if any(_disagree(*pair) for pair in shared):
         for label in phased:
             put_before_names(label, sources[label])
-        note(f"{labels} are of different transformers, so their names go before those of their tanks")
+        note(tr(t"{labels} are of different transformers, so their names go before those of their tanks"))
     elif shared:
-        names = ", ".join(dict.fromkeys(rows[0].tank for rows, _ in shared))
-        note(f"{labels} were taken as one transformer, with one history for each of {names}")
+        names = list(dict.fromkeys(rows[0].tank for rows, _ in shared))
+        note(tr(t"{labels} were taken as one transformer, with one history for each of {names}"))
 
 
 def put_before_names(label: str, rows: Iterable[TableRow]) -> None:
@@ -82,7 +83,7 @@ def _disagree(one: list[TableRow], other: list[TableRow]) -> bool:
         min(max(map(time_of, rows)) for rows in (one, other)),
     )
     ours, theirs = ({row.time: row for row in rows if start <= time_of(row) <= end} for rows in (one, other))
-    agreeing = sum(not ours[time].difference(theirs[time].ppm) for time in ours.keys() & theirs)
+    agreeing = sum(not ours[time].differing_gas(theirs[time].ppm) for time in ours.keys() & theirs)
     return start <= end and 2 * agreeing < max(1, min(len(ours), len(theirs)))
 
 

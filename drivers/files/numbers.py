@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Sequence
+from string.templatelib import Template
 from typing import NamedTuple
 
 from dgamon.drivers.files.cells import UNCALCULATED, Exact, concentration, is_missing, number, plain
@@ -47,13 +48,7 @@ def _with_one_mark(grid: Grid, indices: Sequence[int], texts: dict[str, str]) ->
     if failed[mark]:
         row, index = first_cell(grid, indices, failed[mark])
         cell = grid.columns[index][row]
-        cause = "is not a number" if cell in failed["."] & failed[","] else "has another decimal mark"
-        column = f" (column {grid.header[index]})" if grid.header[index] else ""
-        if cell == UNCALCULATED:
-            raise grid.error(
-                row, f"a formula has no saved result{column}; open the workbook in a spreadsheet and save it"
-            )
-        raise grid.error(row, f"{cell.strip()[:40]!r} {cause}{column}")
+        raise grid.error(row, _in_column(_why_unread(cell, failed), grid.header[index]))
     # A file parted by commas does not use them as its decimal mark without showing it somewhere.
     if not failed["."] and not failed[","] and grid.delimiter != ",":
         differ = (cell for cell in texts if read["."][cell] != read[","][cell])
@@ -62,10 +57,22 @@ def _with_one_mark(grid: Grid, indices: Sequence[int], texts: dict[str, str]) ->
             cell = grid.columns[index][row]
             raise grid.error(
                 row,
-                f"{cell.strip()!r} may be {read['.'][cell]:g} or {read[','][cell]:g};"
-                " save without thousands separators, or with another count of decimals",
+                t"{cell.strip()!r} may be {read['.'][cell]:g} or {read[','][cell]:g};"
+                t" save without thousands separators, or with another count of decimals",
             )
     return read[mark]
+
+
+def _why_unread(cell: str, failed: dict[str, set[str]]) -> Template:
+    if cell == UNCALCULATED:
+        return t"a formula has no saved result; open the workbook in a spreadsheet and save it"
+    if cell in failed["."] & failed[","]:
+        return t"{cell.strip()[:40]!r} is not a number"
+    return t"{cell.strip()[:40]!r} has another decimal mark"
+
+
+def _in_column(why: Template, header: str) -> Template:
+    return t"{why} (column {header})" if header else why
 
 
 def first_cell(grid: Grid, indices: Sequence[int], wanted: Container[str]) -> tuple[int, int]:

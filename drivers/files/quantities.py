@@ -2,6 +2,7 @@
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES
+from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import Mapped, is_value, name_key, percent_as_ppm, plain
 from dgamon.drivers.files.grid import Grid, Notify
@@ -46,7 +47,7 @@ def convert_to_ppm(grid: Grid, tanks: dict[str, dict[str, int]], note: Notify) -
     for index in percent:
         grid.columns[index] = list(map(percent_as_ppm, grid.columns[index]))
     if percent:
-        note(f"{grid.where}: the gases are in per cent by volume, and were converted to ppm")
+        note(tr(t"{grid.where}: the gases are in per cent by volume, and were converted to ppm"))
 
 
 def _headings(grid: Grid, note: Notify) -> dict[int, Heading]:
@@ -63,7 +64,7 @@ def _headings(grid: Grid, note: Notify) -> dict[int, Heading]:
         found = _heading(miss.respelt, grid.unit(index))
         if found and found[:2] not in {each[:2] for each in headings.values()} and _has_values(grid, index):
             headings[index] = found
-            note(f"{grid.where}: read the column {cell!r} as {found.quantity}")
+            note(tr(t"{grid.where}: read the column {cell!r} as {found.quantity}"))
     return dict(sorted(headings.items()))
 
 
@@ -128,9 +129,9 @@ def _by_quantity(grid: Grid, quantities: dict[int, str]) -> dict[str, int]:
     columns: dict[str, int] = {}
     for index, quantity in quantities.items():
         if columns.setdefault(quantity, index) != index and quantity not in NO_GASES:
-            names = f"{grid.header[columns[quantity]]!r} and {grid.header[index]!r}"
+            first, second = grid.header[columns[quantity]], grid.header[index]
             raise InputError(
-                t"{grid.where}: two columns hold {quantity}, {names}; leave one out, as with"
+                t"{grid.where}: two columns hold {quantity}, {first!r} and {second!r}; leave one out, as with"
                 t" {column_option(grid.header, index, 'ignore')}"
             )
     return columns

@@ -37,11 +37,11 @@ class TableRow(Struct, gc=False):
         """The gases of which there is at least so much."""
         return [gas for gas, flags in (self.flags or {}).items() if AT_LEAST.intersection(flags)]
 
-    def difference(self, other: Ppm) -> str | None:
-        """A gas that the row does not give is no difference."""
+    def differing_gas(self, other: Ppm) -> str | None:
+        """The first. A gas that the row does not give is no difference."""
         for gas, value in self.ppm.items():
-            if value is not None and value >= 0 and value != (theirs := other.get(gas)):
-                return f"{gas} is {value:g} here but {'unknown' if theirs is None else f'{theirs:g}'}"
+            if value is not None and value >= 0 and value != other.get(gas):
+                return gas
         return None
 
     def mark_over_range(self, gas: str) -> None:

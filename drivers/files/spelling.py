@@ -10,10 +10,10 @@ from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import plain
 
 _NAMES = {
-    gas: words.Words([*(name for name in SPELLINGS if formula_of(name) == gas), *others.spellings])
+    gas: words.Vocabulary([*(name for name in SPELLINGS if formula_of(name) == gas), *others.spellings])
     for gas, others in words.GASES.items()
 }
-GAS = words.Words(name for each in _NAMES.values() for name in each.spellings)
+GAS = words.Vocabulary(name for each in _NAMES.values() for name in each.spellings)
 # A formula typed with Cyrillic letters of the same shape, with zero for O, or with spaces.
 _FORMULA = words.whole_words(
     "[c\u0441] ?(2 ?)?[h\u043d] ?[246]|[c\u0441][o\u043e0]( ?2)?|[hn\u043do\u043e]2[o\u043e0]?"

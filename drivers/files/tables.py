@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM
-from dgamon.core.messages import Plain
+from dgamon.core.messages import Plain, tr
 from dgamon.core.messages.readings import Readings
 from dgamon.core.results import Quality
 from dgamon.core.runs import Health
@@ -21,7 +21,7 @@ from dgamon.drivers.files import exports, words
 from dgamon.drivers.files.cells import from_text
 from dgamon.drivers.files.dates import zone_of
 from dgamon.drivers.files.days import DateOrder
-from dgamon.drivers.files.grid import Grid, Notify, warn
+from dgamon.drivers.files.grid import Grid, Notify, column_in, line_in, warn
 from dgamon.drivers.files.headers import LOAD, NO_GASES
 from dgamon.drivers.files.hints import NO_HINTS, TableHints
 from dgamon.drivers.files.kinds import is_laboratorys, row_kinds
@@ -102,10 +102,10 @@ def _read(path: Path, hints: TableHints, request: _Request) -> list[TableRow]:
         undated = [name for name, grid in tables.items() if grid.lines and not time_columns(grid)]
         if len(undated) == len(tables):
             raise InputError(
-                t"{path}: found no column of dates; head it `time`, or give --column HEADER=date"
+                t"{path}: found no column of dates; name that column `time`, or give --column HEADER=date"
             )
         for name in undated:
-            note(f"{tables.pop(name).where}: passed over, as it has no column of dates")
+            note(tr(t"{tables.pop(name).where}: skipped, because it has no column of dates"))
     sheets = {}
     for name, grid in tables.items():
         found = _samples(grid, request)
@@ -117,7 +117,7 @@ def _read(path: Path, hints: TableHints, request: _Request) -> list[TableRow]:
     samples = list(chain.from_iterable(sheets.values()))
     guessed = next(iter(tables.values())).guessed_encoding
     if guessed and (name := next((each.tank for each in samples if not each.tank.isascii()), "")):
-        note(f"{path}: read as {guessed}; if the name {name!r} looks wrong, give --encoding")
+        note(tr(t"{path}: read as {guessed}; if the name {name!r} looks wrong, give --encoding"))
     return samples
 
 
@@ -136,7 +136,7 @@ def _samples(grid: Grid, request: _Request) -> list[TableRow]:
     for row in grid.short:
         if not grid.columns[max(indices)][row] and any(grid.columns[index][row] for index in indices):
             raise grid.error(
-                row, "fewer cells than the other rows have; is it cut short, or a separator lost?"
+                row, t"the row has fewer cells than the others; is it cut short, or is a separator missing?"
             )
     names = {cell.lower(): index for index, cell in enumerate(grid.header) if index not in indices}
     if exported or timed:
@@ -150,7 +150,7 @@ def _samples(grid: Grid, request: _Request) -> list[TableRow]:
         pair for tank, columns in tanks.items() for pair in _of_tank(grid, tank, columns, numbers, marks)
     ]
     over_range = [
-        (row, sample, quantity)
+        (row, sample, quantity, index)
         for row, sample in (found if numbers.over_range else ())
         for quantity, index in tanks[sample.tank].items()
         if grid.columns[index][row] in numbers.over_range
@@ -178,9 +178,11 @@ def _samples(grid: Grid, request: _Request) -> list[TableRow]:
         if timed and unused:
             check_no_id(grid, unused, [(row, sample) for row, sample in found if sample.time])
         name_unused(grid, unused, note)
-    for row, sample, gas in over_range:
+    for row, sample, gas, index in over_range:
         if gas in NO_GASES:
-            raise grid.error(row, f"only a gas can be over range, not the {gas}")
+            raise grid.error(
+                row, t"only a gas can be over range, and the column {grid.header[index]!r} is no gas"
+            )
         sample.mark_over_range(gas)
     return [sample for sample in samples if sample.time] if timed else samples
 
@@ -199,12 +201,13 @@ def _set_tanks(
         found[:] = [pair for pair in found if pair[0] not in labels.unknown]
         if lines:
             shown = ", ".join(lines[:MAX_NAMED]) + ", ..." * (len(lines) > MAX_NAMED)
-            request.note(f"{grid.where}, {grid.axis} {shown}: passed over, as the transformer is not known")
+            place = (column_in if grid.turned else line_in)(grid.where, shown)
+            request.note(tr(t"{place}: skipped, because the transformer is not known"))
     kinds = row_kinds(grid, labels.compartment, request.note)
     for row, sample in found if labels.names or kinds else ():
         if labels.names:
             if request.timed and not labels.names[row]:
-                raise grid.error(row, "the tank's name is missing")
+                raise grid.error(row, t"the tank's name is missing")
             sample.tank = f"{labels.names[row]} {sample.tank}".strip()
         if kinds:
             sample.kind = kinds[row]
@@ -222,10 +225,17 @@ def _set_times(grid: Grid, found: list[tuple[int, TableRow]], request: _Request)
             sample.time = time
         lacking = sorted(undated.keys() & {row for row, _ in found}) if undated else []
         for row in lacking[:MAX_NAMED]:
-            outcome = "passed over" if request.timed else "taken without a time"
-            request.note(f"{grid.place(row)}: {outcome}, as {undated[row][:40]!r} is no date")
+            place, cell = grid.place(row), undated[row][:40]
+            skipped = t"{place}: skipped, because {cell!r} is not a date"
+            request.note(
+                tr(
+                    skipped
+                    if request.timed
+                    else t"{place}: used without a time, because {cell!r} is not a date"
+                )
+            )
         if len(lacking) > MAX_NAMED:
-            request.note(f"{grid.where}: {len(lacking) - MAX_NAMED:,} more rows have no date")
+            request.note(tr(t"{grid.where}: {len(lacking) - MAX_NAMED:,} more rows have no date"))
 
     columns: list[int] = []
     try:
@@ -239,7 +249,7 @@ def _set_times(grid: Grid, found: list[tuple[int, TableRow]], request: _Request)
     except InputError as error:
         if request.timed:
             raise
-        request.note(f"{error}. The dates were not used.")
+        request.note(tr(t"{error}. The dates were not used."))
     return {*columns, *zone_columns(grid)}
 
 
@@ -248,7 +258,7 @@ def _concentrations(grid: Grid, indices: list[int]) -> Numbers:
     if impossible := {cell for cell, value in numbers.values.items() if value and value > MAX_PPM}:
         row, index = first_cell(grid, indices, impossible)
         ppm = numbers.values[grid.columns[index][row]]
-        raise grid.error(row, f"{ppm:g} ppm is more than all of the sample (column {grid.header[index]})")
+        raise grid.error(row, t"{ppm:g} ppm is more than all of the sample (column {grid.header[index]})")
     if any(map(str.isspace, numbers.values)):
         for index in indices:
             grid.columns[index] = ["" if cell.isspace() else cell for cell in grid.columns[index]]

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
+from string.templatelib import Template
 
 import msgspec
 from msgspec import inspect
@@ -49,7 +50,7 @@ def decode_as(path: Path, data: bytes, encoding: str) -> str:
     except LookupError:
         raise InputError(t"{encoding!r} is not an encoding; give one like cp1250, cp1251 or utf-8") from None
     except ValueError as error:
-        raise InputError(t"{path}: not in {encoding}: {error}") from None
+        raise InputError(t"{path}: the text is not in {encoding}: {error}") from None
 
 
 def detect(path: Path, data: bytes) -> tuple[str, str]:
@@ -76,19 +77,40 @@ def read_toml[T](path: Path, kind: type[T]) -> T:
     try:
         return msgspec.convert(tomllib.loads(text), kind)
     except tomllib.TOMLDecodeError as error:
-        pasted = "; retype any no-break space or curly quote" * bool(re.search("[\xa0\u201c\u201d]", text))
-        raise InputError(t"{path}: not valid TOML: {error}{pasted}") from error
+        if re.search("[\xa0\u201c\u201d]", text):
+            raise InputError(
+                t"{path}: not valid TOML: {error}; retype any no-break space or curly quote"
+            ) from error
+        raise InputError(t"{path}: not valid TOML: {error}") from error
     except msgspec.ValidationError as error:
-        message = str(error).replace("Object contains unknown field", "unknown key")
-        message = message.replace("Object missing required field", "missing key").replace("`$.", "`")
-        if re.match(r"Expected `(int|float|bool)[^`]*`, got `str`", message):
-            message += "; write it without quotes"
-        elif odd := re.fullmatch(r"Invalid enum value (.*) - at `(.*)`", message):
-            choices = _choices(inspect.type_info(kind), re.findall(r"[a-z]\w*", odd[2]))
-            message = f"`{odd[2]}` cannot be {odd[1]}; choose from {', '.join(map(repr, choices))}"
-        raise InputError(t"{path}: {message}") from error
+        raise InputError(t"{path}: {_in_plain_words(str(error), kind)}") from error
     except RecursionError:
         raise InputError(t"{path}: nested too deeply") from None
+
+
+def _in_plain_words(error: str, kind: type) -> Template:
+    """msgspec gives the cause only as a sentence."""
+    cause, _, key = error.removesuffix("`" * (" - at `$" in error)).partition(" - at `$")
+    key = key.removeprefix(".")
+    if odd := re.fullmatch(r"Invalid enum value (.*)", cause):
+        choices = _choices(inspect.type_info(kind), re.findall(r"[a-z]\w*", key))
+        return t"`{key}` cannot be {odd[1]}; choose from {list(map(repr, choices))}"
+    said = _cause_in_plain_words(cause)
+    return t"{said} - at `{key}`" if key else said
+
+
+def _cause_in_plain_words(cause: str) -> Template:
+    if found := re.fullmatch(r"Object contains unknown field (.*)", cause):
+        return t"unknown key {found[1]}"
+    if found := re.fullmatch(r"Object missing required field (.*)", cause):
+        return t"missing key {found[1]}"
+    if re.fullmatch(r"Expected `(int|float|bool)[^`]*`, got `str`", cause):
+        return t"write the value without quotes"
+    if found := re.fullmatch(r"Expected `(?:int|float)` ([<>]=?) (.*)", cause):
+        return t"the number must be {found[1]} {found[2]}"
+    if found := re.fullmatch(r"Expected (`[^`]*`), got (`[^`]*`)", cause):
+        return t"the value must be of the type {found[1]}, not {found[2]}"
+    return t"{cause}"
 
 
 def _choices(kind: inspect.Type, keys: list[str]) -> list[object]:

@@ -160,5 +160,5 @@ def _columns(path: Path, section: Section, hint: UnitHint) -> tuple[Floats, Floa
         for index in (time_column, signal_column)
     )
     if np.isnan(times).any():
-        raise grid.error(int(np.isnan(times).argmax()), "the time is missing")
+        raise grid.error(int(np.isnan(times).argmax()), t"the time is missing")
     return times * (unit_s or section.unit_s or _unit_s(path, times, hint)), signal * section.factor

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from string.templatelib import Template
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM, SATURATION, WATER
@@ -15,7 +16,7 @@ from dgamon.drivers.files.records import TableRow
 
 
 def typed_time(text: str, order: DateOrder | None, timezone: str | None) -> datetime:
-    def fail(_: int, why: str) -> InputError:
+    def fail(_: int, why: Template) -> InputError:
         return InputError(t"--time: {why}")
 
     times = read_times([text.strip()], order, zone_of(timezone) if timezone else UTC, fail)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Sequence
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import Mapped, is_missing, name_key
 from dgamon.drivers.files.grid import Grid, Notify
@@ -28,8 +29,10 @@ def unused_columns(grid: Grid, used: Container[int]) -> list[int]:
 
 def name_unused(grid: Grid, indices: Sequence[int], note: Notify) -> None:
     names = [_name(grid, index) for index in indices] + [repr(name) for name in grid.left_out]
-    if names:
-        note(f"{grid.where}: passed over the column{'s' * (len(names) > 1)} {', '.join(names)}")
+    if len(names) > 1:
+        note(tr(t"{grid.where}: skipped the columns {names}"))
+    elif names:
+        note(tr(t"{grid.where}: skipped the column {names[0]}"))
 
 
 def check_no_id(grid: Grid, indices: Sequence[int], found: Sequence[tuple[int, TableRow]]) -> None:
@@ -55,7 +58,7 @@ def check_no_id(grid: Grid, indices: Sequence[int], found: Sequence[tuple[int, T
 
 def _name(grid: Grid, index: int) -> str:
     name = " ".join(grid.header[index].split())[:60]
-    return repr(name) if name else f"number {index + 1}"
+    return repr(name) if name else tr(t"number {index + 1}")
 
 
 def _may_be_id(grid: Grid, index: int) -> bool:

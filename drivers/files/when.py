@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from itertools import islice, takewhile
+from string.templatelib import Template
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import Mapped, is_missing, plain
 from dgamon.drivers.files.dates import from_serial, in_utc, is_time, read_times, zone_of
@@ -49,10 +51,11 @@ def time_columns(grid: Grid) -> list[int]:
     best = max(ranks.get(i, 0) for i in days)
     rivals = [i for i in days if ranks.get(i, 0) == best]
     if best < 3 and len(rivals) > 1:
-        names = " or ".join(repr(grid.header[i]) for i in rivals)
+        names = [repr(grid.header[i]) for i in rivals]
         raise InputError(
-            t"{grid.where}: is the sampling's date {names}? Head that column `sample date`,"
-            t" or name it as in {column_option(grid.header, rivals[0], 'date')}"
+            t"{grid.where}: several columns may hold the date of sampling: {names}."
+            t" Name the right one `sample date`, or choose it as in"
+            t" {column_option(grid.header, rivals[0], 'date')}"
         )
     day = max(rivals, key=lambda i: (bool(_ZONE.search(grid.header[i])), ":" in firsts[i]))
     clocks = [
@@ -90,7 +93,7 @@ def row_times(
 ) -> list[datetime]:
     """In UTC, for these rows, each of which is about one of `tanks`."""
 
-    def fail(index: int, why: str) -> InputError:
+    def fail(index: int, why: Template) -> InputError:
         return grid.error(rows[index], why)
 
     cells = _joined([grid.column(index) for index in columns])
@@ -106,7 +109,8 @@ def row_times(
     times = read_times([cells[row] for row in rows], order, zone or UTC, fail, cells)
     times, unsure = in_utc(times, tanks, fail)
     for index in unsure:
-        note(f"{grid.place(rows[index])}: {cells[rows[index]]} came twice in {zone}; taken as the first")
+        place, cell = grid.place(rows[index]), cells[rows[index]]
+        note(tr(t"{place}: {cell} came twice in {zone}; taken as the first"))
     return times
 
 
@@ -159,6 +163,6 @@ def _check_not_swapped(grid: Grid, cells: list[str]) -> None:
         row = next(row for row, cell in enumerate(cells) if cell[:10] in typed)
         raise grid.error(
             row,
-            f"{cells[row]!r} is text among dates whose day and month the spreadsheet may have swapped;"
-            " use the original file, or check them and make every cell a date",
+            t"{cells[row]!r} is text among dates whose day and month the spreadsheet may have swapped;"
+            t" use the original file, or check them and make every cell a date",
         )

@@ -25,7 +25,7 @@ def _pattern_of(character: str) -> str:
     return {" ": r"[\s_.()-]*", "*": r"[^\W\d_]*", "'": "['\u2019 ]"}.get(character) or re.escape(character)
 
 
-class Words:
+class Vocabulary:
     """Words of one meaning."""
 
     def __init__(self, lines: Iterable[str]) -> None:
@@ -51,19 +51,19 @@ class Words:
         return self._compiled.sub(" ", text)
 
 
-def _words(table: str) -> Words:
-    return Words(_TABLES[table].values())
+def _words(table: str) -> Vocabulary:
+    return Vocabulary(_TABLES[table].values())
 
 
-def _meanings(table: str) -> dict[str, Words]:
-    return {meaning: Words([line]) for meaning, line in _TABLES[table].items()}
+def _meanings(table: str) -> dict[str, Vocabulary]:
+    return {meaning: Vocabulary([line]) for meaning, line in _TABLES[table].items()}
 
 
-def meaning_of(text: str, meanings: Mapping[str, Words]) -> str | None:
+def meaning_of(text: str, meanings: Mapping[str, Vocabulary]) -> str | None:
     return next((meaning for meaning, words in meanings.items() if words.are(text)), None)
 
 
-def meaning_in(text: str, meanings: Mapping[str, Words]) -> str | None:
+def meaning_in(text: str, meanings: Mapping[str, Vocabulary]) -> str | None:
     return next((meaning for meaning, words in meanings.items() if words.search(text)), None)
 
 

@@ -19,8 +19,9 @@ from python_calamine import (
 )
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
 from dgamon.drivers.files.cells import UNCALCULATED, Exact
-from dgamon.drivers.files.grid import Notify, Sheet
+from dgamon.drivers.files.grid import Notify, Sheet, sheet_in
 
 MAX_UNPACKED_BYTES = 64 * 2**20
 MAX_CELLS = 4_000_000  # up to each sheet's last row and column: the library holds the empty ones too
@@ -39,12 +40,12 @@ def read_sheets(where: str, data: bytes, note: Notify) -> dict[str, Sheet]:
             names = []
             for sheet in book.sheets_metadata:
                 if sheet.visible != SheetVisibleEnum.Visible:
-                    note(f"{where}: passed over the hidden sheet {sheet.name!r}")
+                    note(tr(t"{where}: skipped the hidden sheet {sheet.name!r}"))
                 elif sheet.typ == SheetTypeEnum.WorkSheet:
                     names.append(sheet.name)
             return {
                 name: _sheet(
-                    f"{where}, sheet {name!r}" if len(names) > 1 else where,
+                    sheet_in(where, name) if len(names) > 1 else where,
                     book.get_sheet_by_name(name, load_merged_cells=True),
                 )
                 for name in names
@@ -119,7 +120,7 @@ def _sheet(where: str, sheet: CalamineSheet) -> Sheet:
     # A tank's name or a date that is merged downwards belongs to each of its rows.
     merged = sheet.merged_cell_ranges or []
     if sum(min(bottom, len(rows)) - top for (top, _), (bottom, _) in merged if top < len(rows)) > MAX_CELLS:
-        raise ValueError("its merged cells overlap")
+        raise ValueError(tr(t"its merged cells overlap"))
     for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):

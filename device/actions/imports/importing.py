@@ -15,6 +15,7 @@ from msgspec import Struct
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.core.kinds import Stated
+from dgamon.core.messages import tr
 from dgamon.core.messages.readings import Readings
 from dgamon.core.times import to_ms, to_time
 from dgamon.device.actions.assessing import reassess_outdated
@@ -38,7 +39,7 @@ from dgamon.device.store.imports import (
     stored_between,
 )
 from dgamon.drivers.files.cells import name_key
-from dgamon.drivers.files.grid import Notify
+from dgamon.drivers.files.grid import Notify, line_in, sheet_in
 from dgamon.drivers.files.records import TableRow, stated_kinds
 
 # SQLite has no queue: a waiting writer looks every 0.1 s, so the lock is left free for longer than that.
@@ -54,8 +55,8 @@ class ImportRow(NamedTuple):
 
     @property
     def place(self) -> str:
-        sheet = f", sheet {self.sample.sheet!r}" * bool(self.sample.sheet)
-        return f"{self.path}{sheet}, line {self.sample.line}"
+        sheet = self.sample.sheet
+        return line_in(sheet_in(self.path, sheet) if sheet else self.path, self.sample.line)
 
 
 class Conflict(Struct, frozen=True):
@@ -127,7 +128,7 @@ def _plan(
         name_after_files(tables, site.tanks, note)
     for path, samples in tables:
         if not samples:
-            note(f"{path} holds no readings")
+            note(tr(t"{path} holds no readings"))
         named = list(dict.fromkeys(sample.tank for sample in samples))
         tanks = choose_tanks(path, named, asked, site, partial(_holder, db, site, samples, lab))
         for name, tank in tanks.items():  # a new tank is spelt as its first file spells it
@@ -135,7 +136,7 @@ def _plan(
         if not merge:
             check_one_history_each(path, [sample for sample in samples if sample.tank in tanks])
         if left := [name for name in named if name not in tanks]:
-            note(f"{path}: left out the tanks that --tank does not name: {', '.join(left)}")
+            note(tr(t"{path}: left out the tanks that --tank does not name: {left}"))
         groups: dict[tuple[str, bool], list[ImportRow]] = {}
         for sample in samples:
             if sample.tank in tanks:
@@ -165,7 +166,7 @@ def _holder(db: Database | None, site: KnownTanks, samples: list[TableRow], lab:
         for tank in site.tanks if db else ():
             assert db
             stored = stored_between(db, tank, lab, time_ms, time_ms)
-            if any(ppm and not sample.difference(ppm) for _, _, ppm in stored):
+            if any(ppm and not sample.differing_gas(ppm) for _, _, ppm in stored):
                 return tank
     return None
 
@@ -194,14 +195,14 @@ def _sift(
             counts.added += 1
             counts.invalid += quality_of(row.sample, lab=row.lab)[0] == "invalid"
         else:
-            differences = [ppm and row.sample.difference(ppm) for ppm in rivals or [rival.sample.ppm]]
-            if not all(differences):
+            others = [ppm or {} for ppm in rivals or [rival.sample.ppm]]
+            if not all(ppm and row.sample.differing_gas(ppm) for ppm in others):
                 counts.already_stored += 1
                 agreeing.add(row.time_ms)
                 continue
             if rivals or rival.path != row.path:
                 opposed.add(row.time_ms)
-            why = f"{differences[0]} {'in the store' if rivals else f'at {rival.place}'}"
+            why = _conflict_text(row.sample, others[0], None if rivals else rival.place)
             conflicts.append(Conflict(str(row.path), row.sample.line, row.tank, to_time(row.time_ms), why))
         strange.add(bisect(earlier, row.time_ms))
     mingled = not first.lab and len(strange) > max(MINGLED_PLACES, len(agreeing))
@@ -214,6 +215,13 @@ def _sift(
             t" times are local, give --timezone; if both sets do belong to this tank,"
             t" use `dgamon import --merge`"
         )
+
+
+def _conflict_text(sample: TableRow, other: Ppm, place: str | None) -> str:
+    gas = sample.differing_gas(other) or ""
+    ours, theirs = sample.ppm[gas], t"unknown" if other.get(gas) is None else f"{other[gas]:g}"
+    in_store = t"{gas} is {ours:g} here but {theirs} in the store"
+    return tr(t"{gas} is {ours:g} here but {theirs} at {place}" if place else in_store)
 
 
 def _carry_out(

@@ -7,7 +7,7 @@ from dgamon.core.gases import FAULT_GASES, reads_zero
 from dgamon.core.messages import Message
 from dgamon.core.messages.readings import Readings
 from dgamon.core.results import Quality, Result, Value
-from dgamon.core.times import DAY_MS, to_ms, to_time
+from dgamon.core.times import DAY_MS, to_ms
 from dgamon.device.store.database import now_ms
 from dgamon.drivers.files.records import TableRow
 
@@ -17,8 +17,8 @@ AHEAD_MS = DAY_MS  # a time zone that nobody stated may put a reading this far i
 def check_not_ahead(moment: datetime, place: str) -> None:
     if to_ms(moment) > now_ms() + AHEAD_MS:
         raise InputError(
-            t"{place}: {moment:%Y-%m-%d} is in the future; mend the date,"
-            t" or this computer's clock, which says {to_time(now_ms()):%Y-%m-%d}"
+            t"{place}: {moment:date} is in the future; correct the date,"
+            t" or this computer's clock, which says {now_ms():date}"
         )
 
 

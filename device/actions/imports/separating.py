@@ -21,8 +21,8 @@ type FileRows = tuple[Path, list[TableRow]]
 # Some samples are repeated on their day, and an hour comes twice each autumn.
 _CONFLICT_SHARE, _MANY_CONFLICTS, _SHARE_OF_MANY = 0.2, 20, 0.02
 _ADVICE = (
-    "If a column tells transformers apart, name it with --column HEADER=tank."
-    " If the rows do belong together, use `dgamon import --merge`"
+    t"If a column tells transformers apart, name it with --column HEADER=tank."
+    t" If the rows do belong together, use `dgamon import --merge`"
 )
 
 
@@ -44,7 +44,7 @@ def check_one_history_each(path: Path, samples: Sequence[TableRow]) -> None:
     for rows in tanks.values():
         firsts: dict[object, TableRow] = {}
         pairs = ((firsts.setdefault((row.time, row.lab), row), row) for row in rows)
-        clashes += [(first, row) for first, row in pairs if first is not row and row.difference(first.ppm)]
+        clashes += [(first, row) for first, row in pairs if first is not row and row.differing_gas(first.ppm)]
     if in_bulk(len(clashes), len(samples)):
         raise InputError(
             t"{path}: {len(clashes):,} of {len(samples):,} rows have other values than an earlier row of"

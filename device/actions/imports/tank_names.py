@@ -78,5 +78,5 @@ def is_tank_name(text: str) -> bool:
     return 0 < len(text) <= MAX_NAME and text.replace("\xa0", "").replace("\u3000", "").isprintable()
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
+def _listed(names: Sequence[str]) -> list[str]:
+    return [*map(repr, names[:12]), *["..."] * (len(names) > 12)]

@@ -166,7 +166,7 @@ def test_the_papers_recipe_searches_its_settings(tmp_path):
     ("labels", "cause"),
     [
         (["D1"] * 20, "at least two different faults"),
-        (["D1"] * 10 + ["D2"] * 9 + ["D22"], "'D22' has 1 distinct case,"),
+        (["D1"] * 10 + ["D2"] * 9 + ["D22"], "'D22' has 1;"),
         (["D1"] * 19 + [""], "line 21: the `label` column needs a label"),
         (["D1"] * 10 + ["=1+1"] * 10, "line 12: .* not beginning with ="),
         (["N"] * 20, "no faulty case"),

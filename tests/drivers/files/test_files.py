@@ -80,7 +80,7 @@ def test_uneven_time_steps_give_the_right_area(tmp_path, steps_s):
         ("time_s,signal\n", "at least two"),
         (TRACE + "2,oops\n", "line 6: 'oops' is not a number"),
         (TRACE + ",3\n", "line 6: the time is missing"),
-        (TRACE + "2,0,5\n", "line 6: more cells"),
+        (TRACE + "2,0,5\n", "line 6: the row has more cells"),
         (TRACE + "1.5,9\n", "two samples at 1.5 s"),
         (TRACE + "1e9,9\n", "over 4,000,000 samples"),
         ("time_s;signal\n0;1,234\n1;2\n", "may be 1234 or 1.234"),

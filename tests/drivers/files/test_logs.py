@@ -66,10 +66,10 @@ def test_bursts_unfit_for_training_are_counted(bursts_of):
     rows = ["1,a,Trip", "2,a,TRIP", "3,a,", "4,,Trip", "5,a,Trip", "5,a,Test"]
     notes, log = [], "\n".join(["time,incident,text,label", *(f"2026-03-01 08:00,{row}" for row in rows)])
     assert labelled_bursts(bursts_of(log), notes.append).labels == ["Trip", "Trip"]
-    assert [note.partition("having ")[2] for note in notes] == [
-        "no label: 1. First: incident 3.",
-        "no text: 1. First: incident 4.",
-        "several labels: 1. First: incident 5.",
+    assert [note.partition("they have ")[2] for note in notes] == [
+        "no label: 1. The first is incident 3.",
+        "no text: 1. The first is incident 4.",
+        "several labels: 1. The first is incident 5.",
     ]
 
 

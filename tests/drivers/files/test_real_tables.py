@@ -246,7 +246,7 @@ def test_serial_numbers_that_count_the_rows_are_questioned(tmp_path):
 def test_rows_of_unknown_transformers_make_no_history(tmp_path):
     rows, notes = read(tmp_path, two_units("Serie", ("K7", "SIN DATO")))
     assert [row.tank for row in rows] == ["K7"] * 3
-    assert "line 3, 5, 7: passed over" in notes
+    assert "line 3, 5, 7: skipped" in notes
 
 
 @pytest.mark.parametrize(("day", "tanks"), [(15, ["East A", "West A"]), (16, ["A", "A"])])
@@ -261,10 +261,10 @@ def test_sheets_with_the_same_phases(tmp_path, day, tanks):
 def test_a_row_without_a_date_is_named(tmp_path):
     text = "fecha,H2,CH4\nSIN DATA,1,2\n15/03/2024,3,sin dato\n"
     (row,), notes = read(tmp_path, text)
-    assert (row.time, row.ppm["CH4"], "line 2: passed over" in notes) == (utc("2024-03-15"), None, True)
+    assert (row.time, row.ppm["CH4"], "line 2: skipped" in notes) == (utc("2024-03-15"), None, True)
     rows, notes = read(tmp_path, text + "31/02/2024,1,2\n", reader=read_samples)
     assert [row.time for row in rows] == [None, utc("2024-03-15"), None]
-    assert "line 4: taken without a time" in notes
+    assert "line 4: used without a time" in notes
 
 
 @pytest.mark.parametrize("result", [b"", b"0"])
@@ -281,7 +281,7 @@ def test_a_formula_without_its_result_is_refused(tmp_path, result):
         return path
 
     day = date(2024, 3, 15)
-    with pytest.raises(InputError, match=r"line 2: a formula has no saved result \(column C2H2\)"):
+    with pytest.raises(InputError, match=r"line 2: a formula has no saved result.*\(column C2H2\)"):
         read_history(with_result([day, 1, "=100+50", 2], result))
     assert read_history(with_result([day, 1, "=100+50", 2], b"150"))[0].ppm["C2H2"] == 150
     assert read_history(with_result([day, 1, 2, "=B2+C2"], result))[0].ppm["C2H2"] == 2

@@ -136,8 +136,8 @@ def test_no_row_with_values_is_dropped_in_silence(tmp_path):
     samples = read_history(saved(tmp_path, text), note=notes.append)
     assert [sample.tank for sample in samples] == ["# 1", "#2", "Total"]
     assert [note.split(", ")[1] for note in notes] == [
-        "line 5: passed over 'Average'",
-        "line 6: passed over 'Max'",
+        "line 5: skipped 'Average'",
+        "line 6: skipped 'Max'",
     ]
 
 
@@ -149,16 +149,19 @@ def test_no_row_with_values_is_dropped_in_silence(tmp_path):
         ("date,H2,CH4\n# 2024-03-15,1,2\n", "line 2: .* is not a date"),
         ("date,H2,CH4\n2024-03-15,>much,2\n", r"line 2: '>much' is not a number \(column H2\)"),
         ("date,H2,CH4\n2024-03-15,1,2e6\n", "more than all of the sample"),
-        ("date,H2,CH4\n2024-03-15,1,2,5\n", "line 2: more cells"),
+        ("date,H2,CH4\n2024-03-15,1,2,5\n", "line 2: the row has more cells"),
         ("date;H2;CH4\n2024-03-15;1,5;2,5\n2024-03-16;1.5;2\n", "line 3: '1.5' has another decimal mark"),
         ("date,H2 (ppb),CH4 (ppb)\n2024-03-15,1,2\n", "not in ppm"),
         ("date,H2,CH4\n,%,%\n2024-03-15,1,2\n", "not in ppm"),
         ("date,H2,CH4,Unit\n2024-03-15,1,2,%\n", "the unit is %"),
         ("tank,date,H2,CH4\nA,2024-03-15,1,2\n,2024-03-16,1,2\n", "line 3: the tank's name is missing"),
         ('date,H2,CH4,note\n2024-03-15,1,2,"open\n2024-03-16,1,2,\n', "line 2: a quotation mark"),
-        ("date,H2,CH4,CO\n2024-03-15,1,2,3\n2024-03-16,1,3\n2024-03-17,1,2,3\n", "line 3: fewer cells"),
-        ("Received date,Report date,H2,CH4\n2024-03-15,2024-03-16,1,2\n", "Head that column `sample date`"),
-        ("date,gas,value\n2024-03-15,H2,1\n2024-03-15,H2,2\n", "line 3: a second value"),
+        (
+            "date,H2,CH4,CO\n2024-03-15,1,2,3\n2024-03-16,1,3\n2024-03-17,1,2,3\n",
+            "line 3: the row has fewer cells",
+        ),
+        ("Received date,Report date,H2,CH4\n2024-03-15,2024-03-16,1,2\n", "Name the right one `sample date`"),
+        ("date,gas,value\n2024-03-15,H2,1\n2024-03-15,H2,2\n", "line 3: H2 has a second value"),
         ("date,gas,value\n2024-03-15,H2,1\n2024-03-15,CH4,x\n", "line 3: 'x' is not a number"),
         ("date,H2,CH4" + ",x" * 2000 + "\n", "over the limit"),
         (b"PK\x03\x04 and no more", "not a readable workbook"),
@@ -234,9 +237,7 @@ def test_columns_of_time(tmp_path, header, cells):
 
 
 def test_dates_that_could_be_read_two_ways(tmp_path):
-    with pytest.raises(
-        InputError, match=r"line 3: .*1 February 2024 \(--dates dmy\).*2 January 2024 \(--dates mdy"
-    ):
+    with pytest.raises(InputError, match=r"line 3: .*2024-02-01 \(--dates dmy\).*2024-01-02 \(--dates mdy"):
         dated(tmp_path, "01/01/2024", "01/02/2024")
     (sample, _) = read_samples(tmp_path / "file.csv")
     assert (sample.time, sample.ppm["H2"]) == (None, 1)

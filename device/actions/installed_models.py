@@ -5,7 +5,13 @@ from dgamon.core.messages.incidents import Incidents
 from dgamon.core.messages.readings import Readings
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
-from dgamon.device.store.fault_models import ModelTable, add_model, body_of, version_in_use, withdraw_model
+from dgamon.device.store.installed_models import (
+    ModelTable,
+    add_model,
+    body_of,
+    version_in_use,
+    withdraw_model,
+)
 
 _NEWS: dict[ModelTable, type[Readings | Incidents]] = {"fault_models": Readings, "incident_models": Incidents}
 

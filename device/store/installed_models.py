@@ -1,4 +1,4 @@
-"""The diagnosis models that were installed, and which is in use. Incident models are kept alike."""
+"""The diagnosis and incident models that were installed, and which of each is in use."""
 
 from datetime import datetime
 from typing import Literal
