@@ -41,6 +41,7 @@ bench: $(READY)
 	$(BIN)/python -m tests.benchmarks $(BENCH)
 
 deb: $(PROGRAM)
+	$(BIN)/uv pip install -q --python $(BIN)/python --constraint requirements.lock setuptools
 	$(BIN)/python deploy/build.py $(ARCH)
 
 model: $(READY)

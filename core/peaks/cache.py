@@ -16,7 +16,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from llvmlite.binding import add_symbol
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import _nrt_python
 
 log = logging.getLogger("dgamon")
 saved: list[str] = []  # the kernels that this process has added to the cache
@@ -51,9 +54,35 @@ class _CheckedFiles(IndexDataCacheFile):
         return data if (stamp, saved_key) == (self._source_stamp, key) else None
 
 
+@cache
+def _link_runtime() -> None:
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
+class _LightCache(FunctionCache):
+    def load_overload(self, sig: object, target_context: Any) -> object:
+        """numba's own first starts the whole compiler, which takes 50 MB that cached code never uses."""
+        _link_runtime()
+        return self._load_overload(sig, target_context)
+
+
+def before_compiling(call: Callable[[], None]) -> None:
+    """For each function that numba compiles, its own included."""
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            call()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+
+
 def attach_cache(compiled: Any, function: Callable[..., object]) -> None:
     try:
-        store = FunctionCache(function)
+        store = _LightCache(function)
     except RuntimeError:  # no folder can be written
         return
     stamp = _stamp(Path(function.__code__.co_filename).parent)

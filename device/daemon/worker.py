@@ -1,4 +1,4 @@
-"""The analysis process. It lives while there is work, so that numba's memory is not held for years.
+"""The analysis process. It lives while there is work, so that its memory is not held for years.
 
 The daemon writes a byte to its input for each new run, and reads from its output the id of the
 run in hand, or 0, to know which one to blame for a crash, and that it has not hung.
@@ -13,10 +13,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from numba.core import event
-
 from dgamon.core.errors import InputError, message_of
-from dgamon.core.peaks import cache
+from dgamon.core.peaks.jit import PRECOMPILED
 from dgamon.device.actions.analysis.pipeline import LivePipeline
 from dgamon.device.actions.analysis.recovery import start_pipeline
 from dgamon.device.daemon.supervisor import RENEW, STORE_DAMAGED, STORE_FAILED
@@ -31,23 +29,25 @@ COMPILING_MB = 205
 PR_SET_PDEATHSIG = 1
 
 
-class _Voice(event.Listener):
-    """Speaks up as each kernel is compiled too: a small board needs many minutes for all of them."""
-
+class _Voice:
     run = 0
 
     def say(self, run: int | None = None) -> None:
         self.run = self.run if run is None else run
         print(self.run, flush=True)
 
-    def on_start(self, _: object) -> None:
-        self.say()
+
+def _follow_compiler(voice: _Voice) -> None:
+    """Speak before each kernel is compiled: a small board needs many minutes for all of them."""
+    from dgamon.core.peaks import cache
+
+    def on_kernel() -> None:
+        voice.say()
         # The compiler never gives memory back. A successor finds the finished kernels in the cache.
         if cache.saved and _resident_mb() > COMPILING_MB:
             os._exit(RENEW)
 
-    def on_end(self, _: object) -> None:
-        self.say()
+    cache.before_compiling(on_kernel)
 
 
 def _resident_mb() -> float:
@@ -74,7 +74,8 @@ def _daemon_says_go(wait_s: float) -> bool:
 
 def work(folder: Path) -> None:
     voice = _Voice()
-    event.register("numba:compile", voice)  # type: ignore[no-untyped-call, unused-ignore]
+    if not PRECOMPILED:
+        _follow_compiler(voice)
     with open_database(folder) as db:
         pipelines, busy = _pipelines(db, voice), True
         while _daemon_says_go(0 if busy else IDLE_S):

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ from dgamon.device.views.status import read_status
 EVENTS, RESULTS, LOG_LINES, LOG_BYTES = 5000, 2000, 5000, 2**20
 SPECIAL = 5  # the latest so many standards, blanks, runs that crashed the worker, and unreadable frames
 QUOTING = {"doctor.json", "status.json", "logs/events.json"}  # their messages may quote the settings
-LIBRARIES = "dgamon", "numpy", "numba", "scipy", "pymodbus", "pyserial"
+LIBRARIES = "dgamon", "numpy", "numba", "pymodbus", "pyserial"  # the Debian package has no numba
 
 
 class _Bundle:
@@ -73,7 +73,7 @@ def write_bundle(folder: Path, config: Path, output: Path, traces: int) -> tuple
             _add_traces(bundle, db, traces)
         about = {
             "made": datetime.now(UTC),
-            "versions": {name: version(name) for name in LIBRARIES}
+            "versions": {name: each.version for name in LIBRARIES for each in distributions(name=name)}
             | {"python": platform.python_version(), "sqlite": ENGINE_VERSION},
             "system": platform.platform(),
             "up_days": time.monotonic() / 86_400,
