@@ -70,7 +70,7 @@ def _type_of(value: Any, annotation: object = None) -> Any:
         return types.float64
     if isinstance(value, tuple):
         hints = [*inspect.get_annotations(type(value)).values()] or [None] * len(value)
-        return types.BaseTuple.from_types([*map(_type_of, value, hints)], type(value))
+        return types.BaseTuple.from_types([*map(_type_of, value, hints, strict=True)], type(value))
     found = typeof(value)
     return found.copy(layout="C", readonly=False) if isinstance(found, types.Array) else found
 
@@ -90,7 +90,7 @@ def _write_bitcode(bitcode: str) -> None:
     for symbol, calls in sorted(recorded_calls().items()):
         kernel = calls[0][0]
         hints = [each.annotation for each in inspect.signature(kernel.py_func).parameters.values()]
-        found = {types.Tuple([*map(_type_of, arguments, hints)]) for _, arguments in calls}
+        found = {types.Tuple([*map(_type_of, arguments, hints, strict=True)]) for _, arguments in calls}
         if len(found) > 1:
             raise TypeError(f"{symbol} is called with numbers of several types: {found}")
         entries.append(ExportEntry(symbol, signature(None, *found), _entry_to(kernel)))

@@ -5,7 +5,7 @@ full disk and refuses to start where it cannot write. Here each of those only co
 """
 
 # numba's cache has no annotations.
-# mypy: disable-error-code="method-assign, misc, no-untyped-call"
+# mypy: disable-error-code="attr-defined, import-untyped, method-assign, misc, no-untyped-call"
 
 import logging
 import pickle
