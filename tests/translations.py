@@ -43,7 +43,7 @@ TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "oxygen": _codes(Oxygen),
     "quality": _codes(Quality),
     "run": _codes(RunKind),
-    "separator": [", ", "; "],
+    "separator": [", ", "; ", " and "],
     "split": ["source", "group"],
     "state": _codes(TankState),
     "work": _codes(WorkKind),
