@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import msgspec
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import Words, tr
 from dgamon.core.results import version_of
 
 
@@ -19,7 +20,7 @@ def _checksum(body: bytes) -> str:
 
 def check_seal(body: bytes, version: str) -> None:
     if version != _checksum(body):
-        raise ValueError("its checksum does not match")
+        raise ValueError(tr(t"its checksum does not match"))
 
 
 class ModelHead(msgspec.Struct):
@@ -27,7 +28,9 @@ class ModelHead(msgspec.Struct):
     labels: list[str]
 
 
-def format_of(body: bytes, name: object, head: type[ModelHead], newest: int, kind: str, command: str) -> int:
+def format_of(
+    body: bytes, name: object, head: type[ModelHead], newest: int, kind: Words, command: str
+) -> int:
     """`head` has the fields that every format of this `kind` of model has."""
     try:
         number = msgspec.json.decode(body, type=head).format
@@ -43,4 +46,4 @@ def refusing_damage(name: object) -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, ArithmeticError) as error:
-        raise InputError(t"{name} is damaged ({error}); copy it again, or train it anew") from None
+        raise InputError(t"{name} is damaged ({error}); copy it again, or train it again") from None

@@ -1,6 +1,6 @@
 """Times that people type. They are in the reader's zone unless they state an offset."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 from dgamon.core.locale import current_locale
 from dgamon.core.messages import tr
@@ -9,7 +9,7 @@ from dgamon.core.times import END
 _START = datetime(2, 1, 1, tzinfo=UTC)
 
 
-def parse_time(text: str) -> datetime:
+def parse_time(text: str, zone: tzinfo | None = None) -> datetime:
     """A date alone means the start of that day."""
     try:
         time = datetime.fromisoformat(text)
@@ -19,7 +19,7 @@ def parse_time(text: str) -> datetime:
         return END if time.year >= END.year else _START
     if time.tzinfo:
         return time.astimezone(UTC)
-    zone = current_locale().zone
+    zone = zone or current_locale().zone
     before, after = time.replace(tzinfo=zone), time.replace(tzinfo=zone, fold=1)  # a change of the clocks
     if before.utcoffset() == after.utcoffset() or len(text) <= len("2026-03-31"):
         return before.astimezone(UTC)

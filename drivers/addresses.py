@@ -4,6 +4,8 @@ import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from dgamon.core.messages import tr
+
 
 def split_address(address: str, default_port: int) -> tuple[str, int]:
     with suppress(ValueError):
@@ -12,7 +14,7 @@ def split_address(address: str, default_port: int) -> tuple[str, int]:
         # A bare number is a port without its host; as a host, 0 would mean every interface.
         if host and not host.isdecimal() and parts.netloc == address and not {"@", " "} & set(address):
             return host, default_port if parts.port is None else parts.port
-    raise ValueError(f"{address!r} is not host:port, like 192.0.2.7:{default_port}, or a host alone")
+    raise ValueError(tr(t"{address!r} is not host:port, like 192.0.2.7:{default_port}, or a host alone"))
 
 
 def listen_on(host: str, port: int) -> socket.socket:

@@ -6,7 +6,7 @@ import struct
 import zlib
 from typing import get_args
 
-from dgamon.core.errors import InputError
+from dgamon.core.errors import InputError, message_of
 from dgamon.core.messages.links import Links
 from dgamon.core.runs import MAX_SAMPLES, Channel, Health, Run, RunKind
 from dgamon.core.times import to_ms, to_time
@@ -75,15 +75,15 @@ def decode_run(frame: bytes) -> Run:
     try:
         return _decode(frame)
     except (struct.error, ValueError, OverflowError) as error:
-        raise FrameError(Links.MALFORMED(error=str(error))) from error
+        raise FrameError(Links.MALFORMED(error=message_of(error))) from error
 
 
 def _decode(frame: bytes) -> Run:
     _, _, size, instrument, tank, kind, sequence, time_ms, flags, *readings, count = _HEAD.unpack_from(frame)
     if size != len(frame):
-        raise ValueError(f"it says {size} bytes and has {len(frame)}")
+        raise ValueError(Links.WRONG_SIZE(stated=size, size=len(frame)))
     if tank < 1 or kind >= len(_KINDS):
-        raise ValueError(f"tank {tank} or kind {kind} is out of range")
+        raise ValueError(Links.WRONG_TANK(tank=tank, kind=kind))
     channels: list[Channel] = []
     offset, total = _HEAD.size, 0
     for _ in range(count):
@@ -91,13 +91,13 @@ def _decode(frame: bytes) -> Run:
         offset, total = offset + _CHANNEL.size + used, total + length
         _check_size(count, total)
         if not (1e-3 <= rate_hz <= 1e6 and abs(start_s) <= 1e10):
-            raise ValueError(f"a rate of {rate_hz} Hz from {start_s} s is out of range")
+            raise ValueError(Links.WRONG_RATE(rate_hz=f"{rate_hz}", start_s=f"{start_s}"))
         signal = samples.unpack(
             samples.Coding(coding), decimals, order, frame[offset - used : offset], length
         )
         channels.append(Channel(_name(name), rate_hz, signal, start_s))
     if not channels or offset + _CRC.size != size or len({channel.name for channel in channels}) < count:
-        raise ValueError("its channels are missing, share a name, or do not fill it")
+        raise ValueError(Links.WRONG_CHANNELS())
     oven, carrier, oil, water = (
         float(f"{value:.6g}") if math.isfinite(value) else None for value in readings
     )
@@ -120,5 +120,5 @@ def _name_bytes(name: str, size: int) -> bytes:
 def _name(field: bytes) -> str:
     name = field.rstrip(b"\0").decode("ascii")
     if not name.isprintable():
-        raise ValueError(f"the name {name!r} is not printable")
+        raise ValueError(Links.WRONG_NAME(name=name))
     return name

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Literal
 
+from dgamon.core.messages.links import Links
+
 if TYPE_CHECKING:
     from serial import Serial
 
@@ -17,4 +19,4 @@ def switch_by_rts(port: Serial, level: Rts | None) -> None:
             port.rs485_mode = RS485Settings(level == "high", level == "low")
         except ValueError:
             port.close()
-            raise ValueError("its driver has no RS-485 mode; leave out `rts`") from None
+            raise ValueError(Links.NO_RS485()) from None

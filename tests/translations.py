@@ -2,25 +2,32 @@
 
 import ast
 import re
+from pathlib import Path
 from typing import get_args
 
 import click
 import polib
 
-from dgamon.core.alarms.records import AlarmLevel
+from dgamon.core.alarms.records import AlarmLevel, Period, Rule
 from dgamon.core.assessment.verdict import Action, TankState
 from dgamon.core.bursts.evaluation import METHODS as BURST_METHODS
 from dgamon.core.diagnosis.faults import NAMES
 from dgamon.core.diagnosis.ieee import Oxygen
 from dgamon.core.kinds import Breathing, Equipment, Fluid
+from dgamon.core.lab import Agreement
 from dgamon.core.locale import TRANSLATIONS
 from dgamon.core.messages import message_id
 from dgamon.core.messages.json import CATALOGUES
 from dgamon.core.results import Quality
 from dgamon.core.runs import RunKind
+from dgamon.device.actions import following, forcing
+from dgamon.device.actions.page import NO_PASSWORD
 from dgamon.device.cli import main as dgamon
+from dgamon.device.settings.outputs import OutputSettings
 from dgamon.device.store.alarms import ChangeKind
+from dgamon.device.store.repair import LOST
 from dgamon.device.store.work import WorkKind
+from dgamon.device.views.doctor.checklist import STEPS
 from tests.helpers import ROOT
 
 CHINESE = TRANSLATIONS / "zh/LC_MESSAGES"
@@ -31,17 +38,52 @@ def _codes(literal):
     return [literal] if isinstance(literal, str) else [c for each in get_args(literal) for c in _codes(each)]
 
 
+def _calls(*folders):
+    for path in (path for folder in folders for path in sorted(folder.rglob("*.py"))):
+        yield from (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call))
+
+
+def _literals(nodes):
+    return [node.value for node in nodes if isinstance(node, ast.Constant)]
+
+
+def _event_kinds():
+    logging = [
+        call for call in _calls(ROOT / "device") if ast.unparse(call.func) in ("add_event", "set_fault")
+    ]
+    named = LOST, NO_PASSWORD, forcing.FAULT_KIND, following.FAULT_KIND, "tree", "standard", "blank", "sample"
+    outputs = [f"output {name}" for name in OutputSettings.__struct_fields__ if name != "slots"]
+    return sorted({*_literals(call.args[2] for call in logging), *named, *outputs})
+
+
+def _of_click():
+    """What click says to users, and not what it says to programmers."""
+    calls = [
+        call for call in _calls(Path(click.__file__).parent) if ast.unparse(call.func) in ("_", "ngettext")
+    ]
+    unused = r"[Dd]eprecat|Windows|editor|decl|Bash|UUID|defined twice|Choice\(|Unknown [cs]|start char"
+    return sorted({text for call in calls for text in _literals(call.args) if not re.search(unused, text)})
+
+
 TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "action": _codes(Action),
     "burst method": BURST_METHODS,
+    "agreement": [*_codes(Agreement), "differs"],
     "breathing": _codes(Breathing),
     "change": [*_codes(ChangeKind), "unknown", "known"],
+    "check": list(STEPS),
+    "click": _of_click(),
     "equipment": _codes(Equipment),
+    "event": _event_kinds(),
     "fault": list(NAMES.values()),
     "fluid": _codes(Fluid),
     "level": _codes(AlarmLevel),
     "oxygen": _codes(Oxygen),
+    "model": ["in use", "adopted", "refused"],
+    "period": _codes(Period),
     "quality": _codes(Quality),
+    "result": ["pass", "fail", "skip"],
+    "rule": _codes(Rule),
     "run": _codes(RunKind),
     "separator": [", ", "; ", " and "],
     "split": ["source", "group"],
@@ -65,7 +107,7 @@ def _templates():
 
 
 def _help(command):
-    yield command.help
+    yield from (command.help, command.epilog)
     yield from (getattr(option, "help", None) for option in command.params)
     if isinstance(command, click.Group):
         context = click.Context(command)

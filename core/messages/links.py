@@ -7,6 +7,7 @@ class Links(Code):
     CANNOT_OPEN = "cannot open {address}: {error}"
     PORT_TAKEN = "cannot open {address}: another program has it"
     CANNOT_CONNECT = "cannot connect to {address}"
+    NO_RS485 = "its driver has no RS-485 mode; leave out `rts`"
     GONE = "{address} is gone: {error}"
     LOST = "the connection to {address} was lost"
     GARBLED = "garbled answer on {address}"
@@ -22,6 +23,7 @@ class Links(Code):
     OFFER_TOO_LARGE = "the instrument offers {size:,} bytes; the limit is {limit:,}"
     FRAME_CHANGED = "the instrument changed frames during a transfer"
     OTHER_INSTRUMENT = "instrument {found!r} answers, not {expected!r}"
+    ANSWERS_BUT = "unit {unit} answers, but for tank {tank} {trouble}"
     CANNOT_TAKE = "cannot take a run: {error}"
 
     STOP_DAEMON = "if that is the daemon, stop it first"
@@ -32,12 +34,18 @@ class Links(Code):
     CHECK_ADDRESSES = "check the profile's addresses and word order"
     CHECK_CABLES = "check the cables and the unit, and compare the profile with `dgamon registers`"
     CHECK_INSTRUMENT = "check the cables, or set `instrument` if it was replaced"
+    SEE_DISPLAY = "see the monitor's own display"
     COMPARE_PROFILE = "compare the profile with `dgamon registers`"
 
     BAD_CHECKSUM = "the frame failed its checksum"
     NO_MAGIC = "the frame does not start with DGAR"
     OTHER_VERSION = "the frame is of version {version}; this dgamon reads version {known}"
     MALFORMED = "the frame is malformed: {error}"
+    WRONG_SIZE = "it says {stated} bytes and has {size}"
+    WRONG_TANK = "tank {tank} or kind {kind} is out of range"
+    WRONG_RATE = "a rate of {rate_hz} Hz from {start_s} s is out of range"
+    WRONG_CHANNELS = "its channels are missing, share a name, or do not fill it"
+    WRONG_NAME = "the name {name!r} is not printable"
     RUN_TOO_LARGE = "a run holds at most {channels} channels and {samples:,} samples"
     MISSED = "{count} runs after {last} never arrived"
     WENT_BACK = "the instrument went back from run {last} to {number}"
@@ -50,7 +58,7 @@ class Links(Code):
     FITS = "{jump}, which fits the runs before"
     WAS_OFF = "{jump}; the instrument may have been off, so that time is kept"
     WRONG_CLOCK = (
-        "the instrument's clock is wrong; set it. Until then, times carry on from the last sound run."
+        "the instrument's clock is wrong; set it. Until then, times continue from the last good run."
     )
 
     USER_ASKED = "{user} asked for a run of {tanks}"
@@ -63,8 +71,8 @@ class Links(Code):
     CALIBRATES_ITSELF = "a monitor that gives only ppm calibrates itself"
     NO_MEASURE_REGISTER = "its profile has no `measure` register"
 
-    RESTLESS = "the registers never rest; for a sensor that reads all the time, set settle_s = 0"
-    IMPOSSIBLE_TANK = "the monitor's values are of tank {tank}, which cannot be"
+    RESTLESS = "the registers never stop changing; for a sensor that reads all the time, set settle_s = 0"
+    IMPOSSIBLE_TANK = "the monitor's values are of tank {tank}, which is impossible"
     COUNTER_STUCK = "the values change, but the counter does not"
     TIME_STUCK = "the values change, but the time does not"
     FROZEN = "the monitor has given the same values {count} times or more in a row"

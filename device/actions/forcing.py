@@ -17,7 +17,7 @@ FAULT_KIND = "forced"
 
 def check_published(tank: str | None, names: Collection[str]) -> None:
     if tank is not None and tank not in names:
-        raise InputError(t"no tank {tank!r} is published; the tanks are {', '.join(filter(None, names))}")
+        raise InputError(t"no tank {tank!r} is published; the tanks are {list(filter(None, names))}")
 
 
 def force(

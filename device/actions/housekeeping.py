@@ -14,7 +14,7 @@ from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event, last_among, set_fault
 from dgamon.device.store.extremes import update_extremes
 from dgamon.device.store.space import Space, delete_traces, ordinary_traces, space_of
-from dgamon.device.views.board import HOW_TO_SET, MB, clock_problem, space_problem, store_problem
+from dgamon.device.views.board import MB, clock_command, clock_problem, space_problem, store_problem
 
 SLACK_BYTES = 1 * MB  # kept free inside the store, for the runs that come before the next look
 STEP_BYTES = 1 * MB  # deleted in one transaction, which must fit in the WAL even on a full disk
@@ -39,7 +39,7 @@ def make_round(db: Database, folder: Path, storage: StorageSettings) -> None:
     keep_budget(db, folder, storage)
     with transaction(db):
         problem = clock_problem(db)
-        set_fault(db, "", "clock", problem and Device.SET_CLOCK(problem=problem, command=HOW_TO_SET))
+        set_fault(db, "", "clock", problem and Device.SET_CLOCK(problem=problem, command=clock_command()))
         set_fault(db, "", "store", store_problem(folder))
         raise_for_silent_monitors(db)
         follow_site(db)

@@ -8,21 +8,24 @@ from typing import IO, Any
 import click
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
+from dgamon.device.cli.help import summary_of, translate_click, translate_help
 from dgamon.device.cli.locale import speaking, stated_for
 from dgamon.device.cli.output import wrapped
 from dgamon.device.store.database import READ_ERRORS, StoreError, explain
 
-SECTIONS = {  # of the help
-    "Watch a transformer": (
-        "status tanks history trace alarms incidents limits measure-now lab log events report"
+SECTIONS = [  # of the help
+    (
+        t"Watch a transformer",
+        ("status tanks history trace alarms incidents limits measure-now lab log events report"),
     ),
-    "Service the instrument": "calibrate calibrations correct tree reprocess",
-    "Set up a site": "setup probe registers run doctor points password",
-    "Keep the data": "import export backup restore bundle",
-    "Work on files, with no daemon": "peaks analyze diagnose model",
-    "Try it": "demo simulate",
-}
-COMMANDS = [name for names in SECTIONS.values() for name in names.split()]
+    (t"Service the instrument", "calibrate calibrations correct tree reprocess"),
+    (t"Set up a site", "setup probe registers run doctor points password"),
+    (t"Keep the data", "import export backup restore bundle"),
+    (t"Work on files, with no daemon", "peaks analyze diagnose model"),
+    (t"Try it", "demo simulate"),
+]
+COMMANDS = [name for _, names in SECTIONS for name in names.split()]
 
 
 def _load(name: str) -> click.Command | None:
@@ -99,12 +102,12 @@ def _load(name: str) -> click.Command | None:
             from dgamon.device.cli.demo import demo as command
         case "simulate":
             from dgamon.device.cli.simulate import simulate as command
-    return command
+    return command and translate_help(command)
 
 
 class _Refusal(click.ClickException):
     def show(self, file: IO[Any] | None = None) -> None:
-        text = f"Error: {self.message}"
+        text = tr(t"Error: {self.message}")
         if sys.stderr.isatty():  # a log keeps a line per error
             text = "\n".join(map(wrapped, text.splitlines()))
         click.echo(text, file, err=True)
@@ -114,7 +117,8 @@ class _Group(click.Group):
     def main(self, args: Sequence[str] | None = None, *given: Any, **named: Any) -> Any:
         stated = stated_for(sys.argv[1:] if args is None else args)
         with speaking(stated):
-            return super().main(args, *given, **named, obj=stated)
+            translate_click()
+            return click.Group.main(translate_help(self), args, *given, **named, obj=stated)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -124,11 +128,11 @@ class _Group(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for title, names in SECTIONS.items():
-            with formatter.section(title):
+        for title, names in SECTIONS:
+            with formatter.section(tr(title)):
                 room = formatter.width - width - 5
                 commands = {name.ljust(width): _load(name) for name in names.split()}
-                formatter.write_dl([(name, c.get_short_help_str(room)) for name, c in commands.items() if c])
+                formatter.write_dl([(name, summary_of(c, room)) for name, c in commands.items() if c])
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not ctx.resilient_parsing and not args[0].startswith("-"):
@@ -144,7 +148,7 @@ class _Group(click.Group):
             raise _Refusal(str(explain(error))) from error
         except READ_ERRORS as error:
             raise _Refusal(
-                f"a record in the store is damaged ({error}); restart the daemon, which repairs it"
+                tr(t"a record in the store is damaged ({error}); restart the daemon, which repairs it")
             ) from error
         except BrokenPipeError:
             raise  # click ends quietly when `head` has had enough

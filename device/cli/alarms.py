@@ -8,14 +8,19 @@ import click
 
 from dgamon.core.assessment.verdict import TankProfile
 from dgamon.core.kinds import Stated, kind_of
-from dgamon.core.times import time_text
+from dgamon.core.times import zoned_text
 from dgamon.device.actions import alarms as acting
 from dgamon.device.cli import options
 from dgamon.device.cli.alarm_text import print_alarm, print_stored
 from dgamon.device.cli.incident_text import print_headline
 from dgamon.device.cli.kind_options import kind_options, take_stated
 from dgamon.device.cli.limit_options import LimitOptions, limit_options
-from dgamon.device.cli.output import print_json, print_wrapped, progress_bar
+from dgamon.device.cli.output import (
+    print_json,
+    print_line,
+    print_wrapped,
+    progress_bar,
+)
 from dgamon.device.store.alarms import StoredAlarm, all_alarms
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import check_tank
@@ -55,10 +60,10 @@ def list_alarms(data: Path, tank: str | None, cleared_too: bool, as_json: bool) 
         found = [alarm for alarm in all_alarms(db, tank) if cleared_too or not alarm.cleared]
     _answer(found, as_json)
     if not found and not as_json:
-        click.echo(
-            "No alarms."
+        print_wrapped(
+            t"No alarms."
             if cleared_too
-            else "No standing alarms. `dgamon status` shows whether the data is fresh."
+            else t"No standing alarms. `dgamon status` shows whether the data is fresh."
         )
 
 
@@ -136,7 +141,7 @@ def replay(
         return profile.with_limits(LimitOptions(**limits).applied_to(profile.limits))
 
     chosen({})  # a mistake in the options is told before any file is read
-    with progress_bar("Replaying") as progress:
+    with progress_bar(t"Replaying") as progress:
         for done, file in enumerate(files):
             progress(done, len(files))
             replays.append(replay_file(file, chosen, dates, timezone, hints=hints, lab=lab))
@@ -144,12 +149,12 @@ def replay(
         print_json(replays)
         return
     for each in replays:
-        click.echo(each.file)
-        counts = f"readings: {each.readings}; alarms: {len(each.raised)}"
-        click.echo(f"  {counts}; instrument notes (see --json): {len(each.notes)}")
+        print_line(each.file)
+        counts = t"readings: {each.readings}; alarms: {len(each.raised)}"
+        print_wrapped(t"{counts}; instrument notes (see --json): {len(each.notes)}", 2)
         for incident in each.incidents:
             print_headline(incident, 2)
         for alarm in each.raised:
-            print_alarm(alarm, f"on {alarm.tank}" if alarm.tank else "", 2)
+            print_alarm(alarm, t"on {alarm.tank}" if alarm.tank else "", 2)
         for note in each.unconfirmed:
-            print_wrapped(f"{time_text(note.time)} {note.tank} {note.text}", 2)
+            print_wrapped(f"{zoned_text(note.time)} {note.tank} {note.text}", 2)

@@ -9,9 +9,9 @@ import msgspec
 from click.core import ParameterSource
 
 from dgamon.core.errors import InputError
-from dgamon.core.times import time_text
+from dgamon.core.messages import Words, sentence
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_answer, progress_bar
+from dgamon.device.cli.output import print_answer, print_line, progress_bar
 from dgamon.device.host.files import exists
 from dgamon.device.settings.place import settings_of
 
@@ -41,7 +41,7 @@ def places(data: Path, config: Path | None) -> tuple[Path, Path]:
 
 
 def _dated(kind: str) -> Path:
-    return Path(f"dgamon-{kind}-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar.gz")
+    return Path(f"dgamon-{kind}-{datetime.now(UTC):%Y%m%d-%H%M%S}Z.tar.gz")
 
 
 @click.command()
@@ -62,14 +62,14 @@ def backup(data: Path, config: Path | None, output: Path | None, no_settings: bo
 
     output, named, (data, config) = output or _dated("backup"), config, places(data, config)
     if not (no_settings or named or exists(config)):
-        click.echo(f"There are no settings at {config}; name them with --config.", err=True)
+        print_line(t"There are no settings at {config}; name them with --config.", err=True)
         no_settings = True
-    with progress_bar("Backing up") as progress:
+    with progress_bar(t"Backing up") as progress:
         manifest = back_up(data, None if no_settings else config, output, options.user(), progress)
     files, size = [file.path for file in manifest.settings], output.stat().st_size
     answer = {"output": str(output), "bytes": size, "stored": manifest.stored, "settings": files}
-    saved = f"Saved {manifest.stored} runs and {len(files)} settings files ({size / 1e6:.1f} MB) in"
-    print_answer(as_json, answer, f"{saved}\n{output}")
+    saved = t"Saved {manifest.stored} runs and {len(files)} settings files ({size / 1e6:.1f} MB) in:"
+    print_answer(as_json, answer, saved, str(output))
 
 
 @click.command()
@@ -93,24 +93,28 @@ def restore(
     from dgamon.device.actions.archives import backup
 
     if start_empty == bool(archive):
-        raise click.UsageError("give either a backup or --start-empty")
+        raise options.Misuse(t"give either a backup or --start-empty")
     data, config = places(data, config)
     if archive is None:
         loss.start_empty(data, options.user())
-        text = "The site goes on without its earlier data. Set its limits again with `dgamon limits set`."
+        text = t"The site goes on without its earlier data. Set its limits again with `dgamon limits set`."
         print_answer(as_json, {"started_empty": True}, text)
         return
-    with progress_bar("Restoring") as progress:
+    with progress_bar(t"Restoring") as progress:
         done = backup.restore(archive, data, None if no_settings else config, options.user(), progress)
-    lines = [f"Restored {done.stored} runs from the backup of {time_text(done.made)} UTC."]
-    lines += [f"{text[0].upper()}{text[1:]}." for text in map(str, done.notes)]
-    lines += ["Each tank needs a fresh reading before it can be normal."]
-    lines += [f"Wrote {path}" for path in done.settings]
-    if done.replaced:
-        runs = "" if done.replaced_stored is None else f", with its {done.replaced_stored} runs,"
-        lines += [f"What was there before{runs} is kept in", done.replaced]
-    start = "The daemon has taken it up. Run" if done.daemon_running else "Start the daemon, then run"
-    print_answer(as_json, done, "\n".join([*lines, f"{start} `dgamon doctor`."]))
+    lines: list[Words] = [t"Restored {done.stored} runs from the backup of {done.made:time}."]
+    lines += map(sentence, done.notes)
+    lines += [t"Each tank needs a fresh reading before it can be normal."]
+    lines += [t"Wrote {path}" for path in done.settings]
+    if done.replaced and done.replaced_stored is None:
+        lines += [t"What was there before is kept in:", done.replaced]
+    elif done.replaced:
+        lines += [t"What was there before, with its {done.replaced_stored} runs, is kept in:", done.replaced]
+    if done.daemon_running:
+        lines += [t"The daemon now uses it. Run `dgamon doctor`."]
+    else:
+        lines += [t"Start the daemon, then run `dgamon doctor`."]
+    print_answer(as_json, done, *lines)
 
 
 @click.command()
@@ -129,7 +133,7 @@ def bundle(data: Path, config: Path | None, output: Path | None, traces: int, as
     output = output or _dated("support")
     files, missing = write_bundle(*places(data, config), output, traces)
     for part in [] if as_json else missing:
-        click.echo(f"Left out {part}", err=True)
+        print_line(t"Left out {part}", err=True)
     answer = {"output": str(output), "bytes": output.stat().st_size, "files": files, "missing": missing}
-    packed = f"Packed {len(files)} files, without passwords, keys or comments, in"
-    print_answer(as_json, answer, f"{packed}\n{output}")
+    packed = t"Packed {len(files)} files, without passwords, keys or comments, in:"
+    print_answer(as_json, answer, packed, str(output))

@@ -11,6 +11,7 @@ from dgamon.device.cli import options
 from dgamon.device.cli.output import (
     ATTENTION,
     if_stopped,
+    print_answer,
     print_json,
     print_table,
     print_wrapped,
@@ -53,7 +54,7 @@ def calibrate(
       dgamon calibrate --rollback 1a2b3c4d
     """
     if version and certificate:
-        raise click.UsageError("give --certificate or --rollback, not both")
+        raise options.Misuse(t"give --certificate or --rollback, not both")
     with open_database(data) as db:
         with transaction(db):
             name, user, last_run = tanks_of(db, monitor)[0], options.user(), stored_count(db)
@@ -66,9 +67,7 @@ def calibrate(
         if version:
             _reprocess(db, name, outdated)
         elif not wait_min:
-            print_json({"monitor": name, "requested": True}) if as_json else click.echo(
-                "A standard run is asked for."
-            )
+            print_answer(as_json, {"monitor": name, "requested": True}, t"A standard run is asked for.")
             return
         change = watch.change(None if version else _wait_for_standard(db, name, last_run, wait_min))
     print_json(change) if as_json else _print_change(change, watch.certificate_ppm)
@@ -79,8 +78,8 @@ def calibrate(
 def _reprocess(db: Database, monitor: str, first_run: int) -> None:
     from dgamon.device.actions.analysis.reprocessing import reprocess_from  # numba
 
-    advice = "It is rolled back, but some results since still stand; `dgamon reprocess` corrects them."
-    with if_stopped(advice), progress_bar("Reprocessing") as progress:
+    advice = t"It is rolled back, but later results are not all corrected yet. Run `dgamon reprocess`."
+    with if_stopped(advice), progress_bar(t"Reprocessing") as progress:
         reprocess_from(db, monitor, first_run, progress)
 
 
@@ -95,36 +94,36 @@ def _print_change(change: CalibrationChange, certified_ppm: dict[str, float]) ->
         ]
         for gas, ppm in change.certificate_ppm.items()
     ]
-    print_table(["gas", "certificate ppm", "old ppm/area", "new ppm/area", "change"], rows, "<>")
+    print_table([t"gas", t"certificate ppm", t"old ppm/area", t"new ppm/area", t"change"], rows, "<>")
     if change.run is None:
-        print_wrapped("Rolled back, and the results since are derived again.")
+        print_wrapped(t"Rolled back. The later results were calculated again.")
         if change.certificate_ppm != certified_ppm:
             print_wrapped(
-                "The certificate is as it was then too. If another bottle is connected now, enter its "
-                "values with `dgamon calibrate --certificate`, or the next standard run will be misread.",
+                t"The certificate went back too. If another bottle is connected now, enter its "
+                t"values with `dgamon calibrate --certificate`, or the next standard run will be misread.",
                 colour="yellow",
             )
     elif change.adopted:
-        print_wrapped(f"Adopted: {change.reason}.")
+        print_wrapped(t"Adopted: {change.reason}.")
     else:
         print_wrapped(
-            f"REFUSED: {change.reason}. The old calibration stays. Check the bottle and its valve, and "
-            "calibrate again. For a new bottle, or one that you know is sound, give --certificate. "
-            "After a new detector, use `dgamon log column-replaced`.",
+            t"REFUSED: {change.reason}. The old calibration stays. Check the bottle and its valve, and "
+            t"calibrate again. For a new bottle, or one that you know is good, give --certificate. "
+            t"After a new detector, use `dgamon log column-replaced`.",
             colour="red",
         )
 
 
 def _wait_for_standard(db: Database, monitor: str, after_run: int, wait_min: float) -> int:
     started_s, wait_s = time.monotonic(), 60 * wait_min
-    advice = "The standard run is still asked for; `dgamon calibrations` will show it."
-    with if_stopped(advice), progress_bar("Seconds waited for the standard run") as progress:
+    advice = t"The standard run is still asked for; `dgamon calibrations` will show it."
+    with if_stopped(advice), progress_bar(t"Seconds waited for the standard run") as progress:
         while (waited_s := time.monotonic() - started_s) < wait_s:
             if done := standard_since(db, monitor, after_run):
                 return done
             progress(round(waited_s), round(wait_s))
             time.sleep(POLL_S)
     raise InputError(
-        t"no standard run came in {wait_min:g} min; `dgamon status` shows any fault of the link, "
-        t"and `dgamon calibrations` the run if it comes later"
+        t"no standard run came in {wait_min:g} min. `dgamon status` shows any fault of the link. "
+        t"If the run comes later, `dgamon calibrations` shows it"
     )

@@ -46,5 +46,5 @@ def measure_now(data: Path, tank: str | None, as_json: bool) -> None:
         check_tank(db, tank)
         options.need_daemon(data)
         tanks = request_runs(db, tank, options.user())
-    asked = f"Asked for a run of {', '.join(tanks)}. `dgamon status` shows it when it is done."
+    asked = t"Asked for a run of {tanks}. `dgamon status` shows it when it is done."
     print_answer(as_json, {"requested": tanks}, asked)

@@ -12,15 +12,21 @@ from pathlib import Path
 import click
 import msgspec
 
-from dgamon.core.diagnosis.faults import FAULTS
 from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.core.errors import InputError
+from dgamon.core.messages import term, tr
 from dgamon.core.text import ppm_text
 from dgamon.core.times import to_time
 from dgamon.device.cli import options
 from dgamon.device.cli.demo_processes import play, stay
-from dgamon.device.cli.output import print_json, print_table, print_wrapped
+from dgamon.device.cli.output import (
+    print_json,
+    print_line,
+    print_table,
+    print_wrapped,
+)
 from dgamon.device.cli.stored import print_trends
+from dgamon.device.cli.wide import padded
 from dgamon.device.host import lock
 from dgamon.device.host.files import write_whole
 from dgamon.device.store.alarms import all_alarms
@@ -70,14 +76,15 @@ def demo(days: int, link: str, data: Path | None, serve: bool, as_json: bool) ->
         speed = max(days, 120) * 86_400 / WATCHING_S if sys.stderr.isatty() and not as_json else "inf"
         story = [f"--link={link}", f"--start={start.isoformat()}", f"--fault={FAULT}"]
         story += [f"--onset-day={ONSET_DAY}", *(["--address=127.0.0.1:0"] if link in NETWORK_LINKS else [])]
-        click.echo(f"Simulating {days} days over {link}. An arc begins on day {ONSET_DAY}.", err=True)
+        print_line(t"Simulating {days} days over {link}. An arc begins on day {ONSET_DAY}.", err=True)
         due = [start + slot.day * DAY for slot in site.slots()]
         sent = play(
             folder, db, [*story, f"--first-day={first_day}", f"--days={days}", f"--speed={speed}"], due
         )
         counts = {"sent": sent, "stored": stored_count(db) - before}
         if not as_json:
-            click.echo(f"\n{sent} runs sent, {counts['stored']} stored. All figures are simulated.")
+            print_line()
+            print_line(t"{sent} runs sent, {counts['stored']} stored. All figures are simulated.")
             _report(db, start, lambda day: site.truth(Slot(day)))
         if serve:
             ready = partial(_announce, folder, counts if as_json else None)
@@ -91,8 +98,11 @@ def _announce(folder: Path, counts: dict[str, int] | None, pid: int, listening: 
     if counts:
         print_json({"daemon_pid": pid, "listening": listening, **counts})
     else:
-        click.echo(f"\nThe page:   http://{listening['web']}/\nModbus TCP: {listening['modbus']}")
-        click.echo(f"Commands:   dgamon status --data {folder}\nRunning in real time; Ctrl-C stops it.")
+        print_line()
+        print_line(t"The page:   http://{listening['web']}/")
+        print_line(t"Modbus TCP: {listening['modbus']}")
+        print_line(t"Commands:   dgamon status --data {folder}")
+        print_line(t"Running in real time; Ctrl-C stops it.")
 
 
 def _next_day(db: Database, start: datetime) -> float:
@@ -122,9 +132,9 @@ def _report(db: Database, start: datetime, truth: Callable[[float], dict[str, fl
     if not found:
         return
     trees = [stored.model for stored in list_models(db, "tree")][1:]
-    click.echo(
-        f"The naming tree was retrained {len(trees)} times; {sum(t.adopted for t in trees)} were adopted.\n"
-    )
+    adopted = sum(tree.adopted for tree in trees)
+    print_line(t"The naming tree was retrained {len(trees)} times; {adopted} were adopted.")
+    print_line()
     latest, day = found[-1], (found[-1].time - start) / DAY
     rows = [
         [
@@ -135,15 +145,17 @@ def _report(db: Database, start: datetime, truth: Callable[[float], dict[str, fl
         ]
         for gas, true in truth(day).items()
     ]
-    print_table([f"day {day:.0f}", "measured ppm", "+/-", "true ppm"], rows, "<>")
+    print_table([t"day {day:.0f}", t"measured ppm", "+/-", t"true ppm"], rows, "<>")
     click.echo()
     print_trends(((reading.tank, reading.time, reading.ppm["C2H2"]) for reading in found), "C2H2")
     if first := next((reading for reading in found if reading.ppm["C2H2"]), None):
         hours = ((first.time - start) / DAY - ONSET_DAY) * 24
         amount = ppm_text(first.ppm["C2H2"])
-        click.echo(f"\nAcetylene was first reported {hours:.0f} h after the arc began: {amount} ppm.")
+        print_line()
+        print_line(t"Acetylene was first reported {hours:.0f} h after the arc began: {amount} ppm.")
     for alarm in sorted(all_alarms(db), key=lambda alarm: alarm.time):
-        gist = f"{alarm.gas} {alarm.rule}" + "; cleared" * bool(alarm.cleared)
-        click.echo(f"  day {(alarm.time - start) / DAY:5.1f}  {alarm.level.upper():7}  {gist}")
-    print_wrapped(f"Diagnosis: {diagnosis_text(latest.diagnosis)}")
-    click.echo(f"Truth:     {f'{FAULTS[FAULT]} ({FAULT})' if day > ONSET_DAY else 'healthy'}")
+        gist = f"{alarm.gas} {term(alarm.rule, 'rule')}"
+        when, level = t"day {(alarm.time - start) / DAY:5.1f}", padded(term(alarm.level, "level").upper(), 7)
+        print_line(f"  {tr(when)}  {level}  {tr(t'{gist}; cleared') if alarm.cleared else gist}")
+    print_wrapped(t"Diagnosis: {diagnosis_text(latest.diagnosis)}")
+    print_line(t"Truth:     {FAULT:fault} ({FAULT})" if day > ONSET_DAY else t"Truth:     healthy")

@@ -16,6 +16,7 @@ import tomli_w
 from dgamon.core.errors import InputError
 from dgamon.core.times import to_ms
 from dgamon.device.cli import simulate
+from dgamon.device.cli.locale import site_locale
 from dgamon.device.cli.output import progress_bar
 from dgamon.device.host import lock
 from dgamon.device.store.database import Database
@@ -46,13 +47,14 @@ def _simulator(folder: Path, arguments: list[str]) -> Iterator[Child]:
     with _child(["simulate", "--json", "--stay", f"--setup={folder}", *arguments], subprocess.PIPE) as child:
         assert child.stderr
         if not (line := child.stderr.readline()).startswith(simulate.READY):
-            raise InputError(f"the simulator did not start: {line}{child.stderr.read()}".strip())
+            raise InputError(t"the simulator did not start: {(line + child.stderr.read()).strip()}")
         yield child
 
 
 @contextmanager
 def _daemon(folder: Path, *, serving: bool) -> Iterator[Child]:
     settings = tomllib.loads((folder / simulate.SETTINGS_NAME).read_text())
+    settings["language"] = site_locale().language
     settings["web"] = {"enabled": serving, "listen": ANY_PORT}
     if serving:
         settings["outputs"] = {"modbus": {"listen": ANY_PORT}}
@@ -68,7 +70,7 @@ def _daemon(folder: Path, *, serving: bool) -> Iterator[Child]:
 def _check(folder: Path, children: list[Child], deadline_s: float = float("inf")) -> None:
     if any(child.poll() is not None for child in children) or time.monotonic() > deadline_s:
         last_words = (folder / LOG_NAME).read_text().strip().rpartition("\n")[2]
-        raise InputError(t"the demo stopped early; the daemon's last words: {last_words}")
+        raise InputError(t"the demo stopped early; the daemon's log ends with: {last_words}")
 
 
 def play(folder: Path, db: Database, arguments: list[str], due: list[datetime]) -> int:
@@ -78,7 +80,7 @@ def play(folder: Path, db: Database, arguments: list[str], due: list[datetime]) 
     def finished() -> bool:
         return (not due or newest_time_ms(db) > to_ms(due[-1]) - 1000) and not waiting_count(db)
 
-    with _simulator(folder, arguments) as simulator, progress_bar("Runs analysed") as progress:
+    with _simulator(folder, arguments) as simulator, progress_bar(t"Runs analysed") as progress:
         while not finished():  # again, if a run slipped in as the daemon stopped
             # It ends before the simulator, or it would report a lost link.
             with _daemon(folder, serving=False) as daemon:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from dgamon.core.incidents.summary import IncidentMessage, IncidentSummary
+from dgamon.core.messages import Words, term
 from dgamon.core.times import time_text
-from dgamon.device.cli.alarm_text import COLOURS
+from dgamon.device.cli.alarm_text import COLOURS, acknowledged_text
 from dgamon.device.cli.output import print_wrapped, shortened
 
 MOST_MESSAGES = 3
@@ -12,14 +13,11 @@ MOST_MESSAGES = 3
 
 def print_headline(incident: IncidentSummary, indent: int = 0) -> None:
     colour = None if incident.until else COLOURS.get(incident.level or "", "magenta")
-    print_wrapped(f"Incident {incident.id}: {incident.headline}", indent, colour)
+    print_wrapped(t"Incident {incident.id}: {incident.headline}", indent, colour)
     if incident.until:
-        when = f"{time_text(incident.since)} to {time_text(incident.until)} UTC"
+        when = t"{incident.since:time} to {incident.until:time}"
     else:
-        seen = (
-            f"acknowledged by {incident.acknowledged_by}" if incident.acknowledged_by else "not acknowledged"
-        )
-        when = f"since {time_text(incident.since)} UTC; {seen}"
+        when = t"since {incident.since:time}; {acknowledged_text(incident.acknowledged_by)}"
     print_wrapped(when, indent + 2)
 
 
@@ -32,7 +30,7 @@ def print_incidents(incidents: Iterable[IncidentSummary]) -> None:
         for message in messages:
             print_wrapped(shortened(f"{time_text(message.since)} {message.text}", 4), 4)
         if more := len(incident.messages) - len(messages):
-            print_wrapped(f"and {more} more: `dgamon incidents show {incident.id}`", 4)
+            print_wrapped(t"and {more} more: `dgamon incidents show {incident.id}`", 4)
 
 
 def print_whole(incident: IncidentSummary) -> None:
@@ -42,9 +40,10 @@ def print_whole(incident: IncidentSummary) -> None:
         print_wrapped(message.text, 6)
 
 
-def _head(message: IncidentMessage) -> str:
-    parts = [f"{time_text(message.since)} {(message.level or '').upper()}".strip(), *message.tanks]
-    parts += [f"{message.count} times"] * (message.count > 1)
+def _head(message: IncidentMessage) -> Words:
+    level = term(message.level or "", "level").upper()
+    parts: list[Words] = [f"{time_text(message.since)} {level}".strip(), *filter(None, message.tanks)]
+    parts += [t"{message.count} times"] if message.count > 1 else []
     if message.until != message.since:
-        parts.append(f"until {time_text(message.until)}" if message.until else "stands")
-    return ", ".join(filter(None, parts))
+        parts.append(t"until {time_text(message.until)}" if message.until else t"not ended")
+    return t"{parts}"

@@ -12,7 +12,7 @@ from dgamon.device.cli import options
 from dgamon.device.cli.bursts import evaluate, name, train
 from dgamon.device.cli.incident_text import print_headline, print_incidents, print_whole
 from dgamon.device.cli.model_text import print_change, print_installed
-from dgamon.device.cli.output import print_answer, print_json
+from dgamon.device.cli.output import print_answer, print_json, print_wrapped
 from dgamon.device.store import installed_models
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import check_tank
@@ -33,7 +33,7 @@ def incidents() -> None:
 @click.option("--all", "ended_too", is_flag=True, help="Include those that have ended.")
 @options.as_json
 def list_incidents(data: Path, tank: str | None, ended_too: bool, as_json: bool) -> None:
-    """List the incidents that last, the most pressing first.
+    """List the open incidents, the most urgent first.
 
     Example: dgamon incidents list --all --tank Red
     """
@@ -43,10 +43,10 @@ def list_incidents(data: Path, tank: str | None, ended_too: bool, as_json: bool)
     if as_json:
         print_json(found)
     elif not found:
-        click.echo(
-            "No incidents."
+        print_wrapped(
+            t"No incidents."
             if ended_too
-            else "No incident lasts. `dgamon status` shows whether the data is fresh."
+            else t"No open incidents. `dgamon status` shows whether the data is fresh."
         )
     else:
         print_incidents(found)
@@ -113,7 +113,7 @@ def export(output: Path, data: Path, as_json: bool) -> None:
             raise InputError(t"no cause has been recorded yet; use `dgamon incidents record`")
     replace_file(output, log.getvalue().encode())
     print_answer(
-        as_json, {"output": str(output), "incidents": count}, f"Labelled incidents in {output}: {count}."
+        as_json, {"output": str(output), "incidents": count}, t"Labelled incidents in {output}: {count}."
     )
 
 

@@ -1,19 +1,31 @@
 """Laboratory results, and how the monitor compares with them."""
 
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 from msgspec import structs
 
+from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, in_gas_order
 from dgamon.core.lab import LAB_SHARE, MONITOR_SHARE, Accuracy
+from dgamon.core.locale import current_locale
+from dgamon.core.messages import term
 from dgamon.core.text import ppm_text
-from dgamon.core.times import time_text
+from dgamon.core.times import time_text, zone_name
+from dgamon.core.typed_times import parse_time
 from dgamon.device.cli import options
 from dgamon.device.cli.imports import import_
-from dgamon.device.cli.output import print_answer, print_json, print_table, print_wrapped, wrapped
+from dgamon.device.cli.output import (
+    print_answer,
+    print_json,
+    print_line,
+    print_table,
+    print_wrapped,
+)
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import Selection, one_tank
 from dgamon.device.views.lab import Comparison, biases_by_tank, compare_results, comparison_at, lab_results
@@ -23,8 +35,25 @@ if TYPE_CHECKING:
     from dgamon.drivers.files.days import DateOrder
 
 PERCENT = options.Range(1, 100)
-NONE_YET = "No laboratory results. Add one with `dgamon lab add`."
+NONE_YET = t"No laboratory results. Add one with `dgamon lab add`."
 tank_option = click.option("--tank", help="Needed if there are several.")
+
+
+def _sampled(text: str, order: DateOrder | None = None, timezone: str | None = None) -> datetime:
+    """As other typed times, but it may also be written as on the laboratory's report."""
+    from dgamon.drivers.files.dates import zone_of
+    from dgamon.drivers.files.typed import typed_time
+
+    zone = zone_of(timezone) if timezone else current_locale().zone
+    if order or not re.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?", text):
+        moment = typed_time(text, order, timezone or zone_name())
+        text = (
+            moment.astimezone(zone).replace(tzinfo=None).isoformat()
+        )  # which may be in an hour that came twice
+    try:
+        return parse_time(text, zone)
+    except ValueError as error:
+        raise InputError(t"--time: {error}") from None
 
 
 @click.group(cls=options.ListingGroup)
@@ -64,12 +93,12 @@ def add(
              dgamon lab add report.xlsx --tank T1
     """
     from dgamon.device.actions.lab import add_result
-    from dgamon.drivers.files.typed import typed_sample, typed_time
+    from dgamon.drivers.files.typed import typed_sample
 
     with open_database(data) as db:
         if not any("=" in each and not Path(each).exists() for each in values):
             if time or replace:
-                raise click.UsageError("--time and --replace go with typed values, like H2=14")
+                raise options.Misuse(t"--time and --replace go with typed values, like H2=14")
             shared = {
                 "data": data,
                 "dates": dates,
@@ -81,16 +110,16 @@ def add(
             context.invoke(import_, files=list(map(Path, values)), tanks=tanks, lab=True, **shared)
             return
         if any(hints):
-            raise click.UsageError("--column and --encoding go with a file")
+            raise options.Misuse(t"--column and --encoding go with a file")
         if not time:
-            raise click.UsageError("say when the oil was drawn, like --time 2026-03-31T10:30")
-        moment, tank = typed_time(time, dates, timezone), one_tank(db, tank)
+            raise options.Misuse(t"say when the oil was drawn, like --time 2026-03-31T10:30")
+        moment, tank = _sampled(time, dates, timezone), one_tank(db, tank)
         added = add_result(db, tank, typed_sample(values, moment), options.user(), replace=replace)
         comparison = comparison_at(db, tank, moment)
     if as_json:
         print_json({"added": int(added), **structs.asdict(comparison)})
     else:
-        click.echo("Stored." if added else "This result is stored already.")
+        print_line(t"Stored." if added else t"This result is stored already.")
         _print_comparison(comparison)
 
 
@@ -105,12 +134,11 @@ def withdraw(data: Path, tank: str | None, time: str, as_json: bool) -> None:
     Example: dgamon lab withdraw --time 2026-03-31T10:30
     """
     from dgamon.device.actions.lab import withdraw_result
-    from dgamon.drivers.files.typed import typed_time
 
     with open_database(data) as db:
-        moment, tank = typed_time(time, None, None), one_tank(db, tank)
+        moment, tank = _sampled(time), one_tank(db, tank)
         withdraw_result(db, tank, moment, options.user())
-    text = f"Withdrew the result of {tank} for {time_text(moment)} UTC."
+    text = t"Withdrew the result of {tank} for {moment:time}."
     print_answer(as_json, {"tank": tank, "time": moment}, text)
 
 
@@ -137,7 +165,7 @@ def list_(data: Path, selection: Selection, as_json: bool) -> None:
             ]
             for each in found
         ]
-        print_table(["sampled (UTC)", "tank", *FAULT_GASES, "fault"], rows, "<<>", NONE_YET)
+        print_table([t"sampled ({zone_name()})", t"tank", *FAULT_GASES, t"fault"], rows, "<<>", NONE_YET)
 
 
 def _lab_text(ppm: float | None, limit_ppm: float | None) -> str:
@@ -171,14 +199,15 @@ def compare(
         print_json([{**structs.asdict(each), "bias": biases[each.tank]} for each in found])
         return
     if not found:
-        click.echo(NONE_YET)
+        print_line(NONE_YET)
     for index, each in enumerate(found):
         click.echo("\n" * bool(index), nl=False)
         _print_comparison(each)
     for name, ratios in biases.items():
         if ratios:
-            gases = ", ".join(f"{gas} {ratio - 1:+.0%}" for gas, ratio in ratios.items())
-            click.echo("\n" + wrapped(f"{name}: the monitor is off the same way every time: {gases}."))
+            gases = [f"{gas} {ratio - 1:+.0%}" for gas, ratio in ratios.items()]
+            print_line()
+            print_wrapped(t"{name}: the monitor is off the same way every time: {gases}.")
 
 
 def _signed(ppm: float | None) -> str:
@@ -186,12 +215,13 @@ def _signed(ppm: float | None) -> str:
 
 
 def _print_comparison(found: Comparison) -> None:
-    click.secho(f"{found.tank}, sampled {time_text(found.time)} UTC: {found.verdict.upper()}", bold=True)
+    verdict = term(found.verdict, "agreement").upper()
+    print_line(t"{found.tank}, sampled {found.time:time}: {verdict}", bold=True)
     if found.nearest:
         rows = [
             [
                 gas,
-                each.verdict,
+                term(each.verdict, "agreement"),
                 ppm_text(each.lab_ppm),
                 ppm_text(each.monitor_ppm),
                 _signed(each.difference_ppm),
@@ -200,6 +230,6 @@ def _print_comparison(found: Comparison) -> None:
             for gas in in_gas_order(found.gases)
             if (each := found.gases[gas])
         ]
-        print_table(["ppm", "verdict", "laboratory", "monitor", "difference", "allowed"], rows, "<<>")
+        print_table(["ppm", t"verdict", t"laboratory", t"monitor", t"difference", t"allowed"], rows, "<<>")
     for advice in found.advice:
         print_wrapped(advice)

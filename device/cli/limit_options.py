@@ -22,7 +22,7 @@ class LimitOptions(NamedTuple):
 
     def applied_to(self, old: TankLimits) -> TankLimits:
         if self.preset != "ieee" and (self.oxygen or self.age_years is not None):
-            raise click.UsageError("--oxygen and --age-years go with --preset ieee")
+            raise options.Misuse(t"--oxygen and --age-years go with --preset ieee")
         # High O2/N2 is the guide's own choice for an unknown ratio.
         base = (
             ieee(self.oxygen or "high", self.age_years)
@@ -45,9 +45,9 @@ class LimitOptions(NamedTuple):
 
 def _check(gas: str, limit: Limit) -> None:
     if limit.caution_ppm is not None and limit.alarm_ppm is not None and limit.caution_ppm >= limit.alarm_ppm:
-        raise click.UsageError(
-            f"the caution limit of {gas} ({limit.caution_ppm:g}) must be under"
-            f" its alarm limit ({limit.alarm_ppm:g})"
+        raise options.Misuse(
+            t"the caution limit of {gas} ({limit.caution_ppm:g}) must be under"
+            t" its alarm limit ({limit.alarm_ppm:g})"
         )
 
 
@@ -73,7 +73,9 @@ def limit_options(command: options.Handler) -> options.Handler:
                 multiple=True,
                 help="A caution limit, or GAS=off. Repeat for each gas.",
             ),
-            click.option("--alarm", type=amount, multiple=True, help="An alarm limit, likewise."),
+            click.option(
+                "--alarm", type=amount, multiple=True, help="An alarm limit, or GAS=off. Repeat for each gas."
+            ),
             click.option(
                 "--oil-t", type=options.Range(0.01, 1000), help="Tonnes of oil, for rates in mL/day."
             ),

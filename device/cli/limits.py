@@ -8,19 +8,25 @@ from msgspec import structs
 
 from dgamon.core.alarms.records import Trend
 from dgamon.core.gases import in_gas_order, label_of
+from dgamon.core.messages import term
 from dgamon.core.text import ppm_text
 from dgamon.device.cli import options
 from dgamon.device.cli.alarm_text import print_alarm
 from dgamon.device.cli.limit_options import LimitOptions, limit_options
-from dgamon.device.cli.output import print_json, print_table, print_wrapped, progress_bar
+from dgamon.device.cli.output import (
+    print_json,
+    print_table,
+    print_wrapped,
+    progress_bar,
+)
 from dgamon.device.store.database import open_database
 from dgamon.device.store.tanks import tanks_in_use
 from dgamon.device.views.limits import LimitsView, limits_view
 
 
 def _print(view: LimitsView) -> None:
-    oil = f"{view.limits.oil_t:g} t of oil" if view.limits.oil_t else "oil mass not set"
-    print_wrapped(f"{view.tank}: {view.limits.source}; {oil}")
+    oil = t"{view.limits.oil_t:g} t of oil" if view.limits.oil_t else t"oil mass not set"
+    print_wrapped(t"{view.tank}: {view.limits.source}; {oil}")
     rows = [
         [
             label_of(gas),
@@ -31,9 +37,9 @@ def _print(view: LimitsView) -> None:
         for gas in in_gas_order(view.limits.gases)
         for trend in [view.trends.get(gas, Trend())]
     ]
-    print_table(["  ppm", "caution", "alarm", "baseline", "noise"], rows, ">")
+    print_table(["  ppm", term("caution", "level"), term("alarm", "level"), t"baseline", t"noise"], rows, ">")
     for warning in view.warnings:
-        print_wrapped(f"Warning: {warning}", colour="yellow")
+        print_wrapped(t"Warning: {warning}", colour="yellow")
 
 
 def _show(data: Path, tank: str | None, as_json: bool) -> None:
@@ -79,15 +85,17 @@ def preview(data: Path, tank: str | None, as_json: bool, **given: Any) -> None:
     """
     from dgamon.device.views.replay import preview_limits
 
-    with open_database(data) as db, progress_bar("Replaying"):
+    with open_database(data) as db, progress_bar(t"Replaying"):
         views = [limits_view(db, name, LimitOptions(**given).applied_to) for name in tanks_in_use(db, tank)]
         previews = [(view, preview_limits(db, view.tank, view.limits)) for view in views]
     if as_json:
         print_json([structs.asdict(view) | structs.asdict(tried) for view, tried in previews])
     for view, tried in [] if as_json else previews:
         _print(view)
-        counts = f"raise {len(tried.raised)} alarms; the present ones raise {tried.raised_at_present}."
-        print_wrapped(f"Over {tried.readings} readings these limits {counts}")
+        print_wrapped(
+            t"Over {tried.readings} readings these limits raise {len(tried.raised)} alarms;"
+            t" the present ones raise {tried.raised_at_present}."
+        )
         for alarm in tried.raised:
             print_alarm(alarm, "", 2)
 
@@ -100,14 +108,14 @@ def preview(data: Path, tank: str | None, as_json: bool, **given: Any) -> None:
 def set_(data: Path, tank: str | None, as_json: bool, **given: Any) -> None:
     """Change the limits of every tank, or of one.
 
-    They hold from its next reading on.
+    They apply from the next reading.
 
     Example: dgamon limits set --tank Red --preset ieee --oxygen low --oil-t 44
     """
     from dgamon.device.actions.limits import set_limits
 
     if all(value in (None, ()) for value in given.values()):
-        raise click.UsageError("give --preset, --caution, --alarm or --oil-t")
+        raise options.Misuse(t"give --preset, --caution, --alarm or --oil-t")
     with open_database(data) as db:
         set_limits(db, tanks_in_use(db, tank), LimitOptions(**given).applied_to, options.user())
     _show(data, tank, as_json)

@@ -47,12 +47,17 @@ def speaking(stated: StatedLocale) -> Iterator[None]:
         if isinstance(stream, io.TextIOWrapper):  # a tank's name must not stop an ASCII console
             plain = stream.isatty() and _has_ascii_locale()
             stream.reconfigure(encoding="ascii" if plain else None, errors="replace")
-    before, locale = current_locale(), locale_of(stated)
-    set_locale(locale if locale.language == "en" or _shows_chinese() else locale._replace(language="en"))
+    before = current_locale()
+    speak(locale_of(stated))
     try:
         yield
     finally:
         set_locale(before)
+
+
+def speak(locale: Locale) -> None:
+    """English, where the console would show Chinese as question marks."""
+    set_locale(locale if locale.language == "en" or _shows_chinese() else locale._replace(language="en"))
 
 
 def _has_ascii_locale() -> bool:

@@ -6,11 +6,17 @@ import click
 
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import TreeModel
+from dgamon.core.messages import paragraph, term
 from dgamon.core.naming.tree import rules_of
 from dgamon.core.times import time_text
 from dgamon.device.actions.analysis.servicing import restore_tree
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, print_table
+from dgamon.device.cli.output import (
+    print_answer,
+    print_json,
+    print_table,
+    time_heading,
+)
 from dgamon.device.store.database import Database, open_database, transaction
 from dgamon.device.store.models import StoredModel, list_models
 
@@ -21,9 +27,14 @@ def _list(data: Path, kind: str, as_json: bool) -> None:
     if as_json:
         print_json(listed)
         return
-    rows = [[time_text(m.time), m.monitor, m.version, m.state, str(m.model.reason)] for m in listed]
-    empty = f"No {kind} yet. The first comes from a chromatograph's first standard run."
-    print_table(["time (UTC)", "monitor", "version", "state", "reason"], rows, "<", empty)
+    rows = [
+        [time_text(m.time), m.monitor, m.version, term(m.state, "model"), str(m.model.reason)] for m in listed
+    ]
+    empty = paragraph(
+        t"No tree yet." if kind == "tree" else t"No calibration yet.",
+        t"The first comes from a chromatograph's first standard run.",
+    )
+    print_table([time_heading(), t"monitor", t"version", t"state", t"reason"], rows, "<", empty)
 
 
 def _find_tree(db: Database, version: str | None, monitor: str | None) -> StoredModel:
@@ -32,7 +43,7 @@ def _find_tree(db: Database, version: str | None, monitor: str | None) -> Stored
     if not found:
         raise InputError(t"there is no such tree; `dgamon tree list` shows them")
     if len(found) > 1:
-        raise InputError(t"choose a monitor with --monitor: {', '.join(found)}")
+        raise InputError(t"choose a monitor with --monitor: {list(found)}")
     return found.popitem()[1]
 
 
@@ -92,14 +103,12 @@ def show(version: str | None, data: Path, monitor: str | None, as_json: bool) ->
 @options.monitor
 @options.as_json
 def rollback(version: str, data: Path, monitor: str | None, as_json: bool) -> None:
-    """Put an earlier tree back in use. A running daemon takes it up with its next run.
+    """Put an earlier tree back in use. A running daemon uses it from its next run.
 
     Example: dgamon tree rollback 1a2b3c4d
     """
     with open_database(data) as db, transaction(db):
         stored = _find_tree(db, version, monitor)
         restore_tree(db, stored, options.user())
-    if as_json:
-        print_json({"monitor": stored.monitor, "version": version})
-    else:
-        click.echo(f"{stored.monitor} now uses tree {version}.")
+    answer = {"monitor": stored.monitor, "version": version}
+    print_answer(as_json, answer, t"{stored.monitor} now uses tree {version}.")

@@ -14,6 +14,7 @@ import click
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM, formula_of
+from dgamon.core.messages import Words, tr
 from dgamon.core.typed_times import parse_time
 from dgamon.device.host import lock
 from dgamon.device.settings.place import SYSTEM_DATA
@@ -30,6 +31,13 @@ FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
+class Misuse(click.UsageError):
+    """Options that do not go together. It is shown with the command's usage."""
+
+    def __init__(self, said: Words) -> None:
+        super().__init__(tr(said))
+
+
 class Range(click.FloatRange):
     """click's own range lets NaN through."""
 
@@ -37,7 +45,7 @@ class Range(click.FloatRange):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
-        return self.fail("not a number", param, ctx) if math.isnan(number) else number
+        return self.fail(tr(t"not a number"), param, ctx) if math.isnan(number) else number
 
 
 class _Count(click.ParamType[int]):
@@ -47,7 +55,7 @@ class _Count(click.ParamType[int]):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
         if not 1 <= (number := click.INT.convert(value, param, ctx)) < 2**62:
-            self.fail(f"{value} is {'under 1' if number < 1 else 'too large'}", param, ctx)
+            self.fail(tr(t"{value} is under 1" if number < 1 else t"{value} is too large"), param, ctx)
         return int(number)
 
 
@@ -74,9 +82,9 @@ class GasAmount(click.ParamType[tuple[str, float]]):
         name, equals, amount = (part.strip() for part in value.partition("="))
         gas = formula_of(name) or (name.upper() if self._gases else name)
         if not equals:
-            self.fail(f"{value!r} is not like C2H2=1.5", param, ctx)
+            self.fail(tr(t"{value!r} is not like C2H2=1.5"), param, ctx)
         if self._gases and gas not in self._gases:
-            self.fail(f"{name!r} is not one of {', '.join(self._gases)}", param, ctx)
+            self.fail(tr(t"{name!r} is not one of {list(self._gases)}"), param, ctx)
         if self._may_be_off and amount.lower() == "off":
             return gas, math.inf
         return gas, Range(0, MAX_PPM, min_open=True).convert(amount, param, ctx)

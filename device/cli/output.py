@@ -11,6 +11,7 @@ import click
 from dgamon.core.messages import Words, paragraph, tr
 from dgamon.core.messages.json import encode_words
 from dgamon.core.text import one_line
+from dgamon.core.times import zone_name
 from dgamon.device.cli.wide import padded, shorten, width_of, wrap
 
 ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
@@ -51,6 +52,11 @@ def print_answer(as_json: bool, document: object, *lines: Words) -> None:
         print_json(document)
     else:
         click.echo("\n".join(wrapped(part) for line in lines for part in tr(line).splitlines()))
+
+
+def time_heading() -> str:
+    """Over a column of `time_text`."""
+    return tr(t"time ({zone_name()})")
 
 
 def print_table(
@@ -123,4 +129,4 @@ def progress_bar(label: Words) -> Iterator[Callable[[int, int], None]]:
 
 def derived_text(count: int, untraced: int) -> str:
     kept = t"{untraced} others have no trace, and stay as they were." if untraced else None
-    return paragraph(t"Derived {count} results again.", kept)
+    return paragraph(t"Calculated {count} results again.", kept)

@@ -11,7 +11,13 @@ import click
 from dgamon.core.errors import InputError
 from dgamon.device.actions import announcing, forcing
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_answer, print_json, print_table
+from dgamon.device.cli.output import (
+    print_answer,
+    print_json,
+    print_line,
+    print_table,
+    print_wrapped,
+)
 from dgamon.device.host import lock
 from dgamon.device.host.files import exists
 from dgamon.device.outputs import listing
@@ -64,11 +70,12 @@ def list_(
             csv.writer(stdout).writerows(listing.csv_rows(rows))
     else:
         protocol = protocol or next((name for name in listing.ADDRESSES if name in enabled), "modbus")
-        click.echo(listing.NOTES[protocol])
+        print_wrapped(listing.NOTES[protocol])
         for slot in dict.fromkeys(row["slot"] for row in rows):
-            click.echo(f"\n{names[slot]} (slot {slot})")
+            print_line()
+            print_line(t"{names[slot]} (slot {slot})")
             table = [listing.line(row, protocol) for row in rows if row["slot"] == slot]
-            print_table(["address", "point", "value", "unit", "quality"], table, "<<><")
+            print_table([t"address", t"point", t"value", t"unit", t"quality"], table, "<<><")
 
 
 @points.command()
@@ -83,7 +90,9 @@ def icd(data: Path, tanks: int | None, name: str | None, output: Path, as_json: 
     Example: dgamon points icd --tanks 3 --name TEMPLATE
     """
     if name is not None and not re.match(IED_NAME, name):
-        raise InputError(t"{name!r} is no IED name; use up to 25 letters, digits and _, a letter first")
+        raise InputError(
+            t"{name!r} is no IED name; use up to 25 letters, digits and _, and start with a letter"
+        )
     options.check_output(output)
     if as_json and str(output) == "-":
         raise InputError(t"--json and --output - would both print; name a file")
@@ -91,7 +100,7 @@ def icd(data: Path, tanks: int | None, name: str | None, output: Path, as_json: 
     with click.open_file(output, "wb") as file:
         file.write(model.icd(name or ied, names))
     if str(output) != "-":
-        text = f"Wrote {output}: IED {name or ied}, with a logical device for each tank."
+        text = t"Wrote {output}: IED {name or ied}, with a logical device for each tank."
         print_answer(as_json, {"file": str(output), "ied": name or ied, "devices": len(names)}, text)
 
 
@@ -113,7 +122,7 @@ def force(values: tuple[str, ...], data: Path, tank: str | None, minutes: float,
     parsed = dict(map(assignment, values))
     with _running(data) as db:
         tank = forcing.force(db, tank, parsed, minutes, options.user())
-    text = f"Forced {', '.join(parsed)} of {tank} for {minutes:g} min,\nor until `dgamon points release`."
+    text = t"Forced {list(parsed)} of {tank} for {minutes:g} min, or until `dgamon points release`."
     print_answer(as_json, {"tank": tank, "forced": parsed, "minutes": minutes}, text)
 
 
@@ -130,8 +139,8 @@ def release(names: tuple[str, ...], data: Path, tank: str | None, as_json: bool)
     chosen = [point_named(name).name for name in names]
     with open_database(data) as db:
         ended = forcing.release_chosen(db, tank, chosen, options.user())
-    text = "\n".join(f"Released {each.point} of {each.tank}." for each in ended) or "Nothing was forced."
-    print_answer(as_json, {"released": [{"tank": each.tank, "point": each.point} for each in ended]}, text)
+    lines = [t"Released {each.point} of {each.tank}." for each in ended] or [t"Nothing was forced."]
+    print_answer(as_json, {"released": [{"tank": each.tank, "point": each.point} for each in ended]}, *lines)
 
 
 @points.command("test-command")
@@ -144,7 +153,7 @@ def test_command(data: Path, as_json: bool) -> None:
     """
     with _running(data) as db:
         announcing.ask_for_test(db, data, options.user())
-    print_answer(as_json, {"worked": True}, "The alarm command ran, and ended with status 0.")
+    print_answer(as_json, {"worked": True}, t"The alarm command ran, and ended with status 0.")
 
 
 @contextmanager

@@ -7,8 +7,15 @@ from itertools import product
 
 import click
 
+from dgamon.core.messages import paragraph, tr
 from dgamon.device.cli import link_options, options
-from dgamon.device.cli.output import ATTENTION, print_answer, print_json, print_wrapped, progress_bar
+from dgamon.device.cli.output import (
+    ATTENTION,
+    print_answer,
+    print_json,
+    print_wrapped,
+    progress_bar,
+)
 from dgamon.drivers.links.settings import LINKS, NETWORK_LINKS, PORT_LINKS
 
 BAUDS = (19200, 9600, 38400, 115_200, 57600, 4800)
@@ -18,7 +25,7 @@ def _units(text: str) -> list[int]:
     spans = [re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", part.strip()) for part in text.split(",")]
     units = [unit for span in spans if span for unit in range(int(span[1]), int(span[2] or span[1]) + 1)]
     if not all(spans) or not units or not 1 <= min(units) <= max(units) <= 255:
-        raise ValueError(f"{text!r} is not a list of units from 1 to 255, such as 1-10,247")
+        raise ValueError(tr(t"{text!r} is not a list of units from 1 to 255, such as 1-10,247"))
     return list(dict.fromkeys(units))
 
 
@@ -57,8 +64,8 @@ def probe(
             click.echo(f"{port.device}  {port.description}".rstrip())
             if port.stable_name:
                 click.echo(f"  {port.stable_name}")
-        step = "Next, `dgamon probe PORT`. In the settings, use a name under /dev/serial: it stays the same."
-        advice = step if ports else "There is no serial port. Is the adapter plugged in?"
+        step = t"Next, `dgamon probe PORT`. In the settings, use a name under /dev/serial: it stays the same."
+        advice = step if ports else t"There is no serial port. Is the adapter plugged in?"
         print_answer(as_json, {"ports": ports, "answers": []}, advice)
         return
 
@@ -71,7 +78,7 @@ def probe(
         link_options.link_settings(link=link, address=address, baud=baud, parity=parity, timeout_s=wait_s)
         for baud, parity, link in choices
     ]
-    with progress_bar("Trying") as progress:
+    with progress_bar(t"Trying") as progress:
         found = list(scan(lines, units, progress))
     stable = next((port.stable_name for port in ports if port.device == address), None) or address
     answers = []
@@ -86,14 +93,12 @@ def probe(
     if as_json:
         print_json({"ports": ports, "answers": answers})
     for answer in [] if as_json else answers:
-        print_wrapped(f"Unit {answer['unit']} answers over {answer['link']}: {answer['found']}. Next:")
+        print_wrapped(t"Unit {answer['unit']} answers over {answer['link']}: {answer['found']}. Next:")
         first, marker, rest = str(answer["next"]).partition(" --link")  # two lines that paste as one
         click.echo(f"  {first} \\\n   {marker}{rest}")
     if not answers:
         if not as_json:
-            wires = ", swap the wires A and B," if serial else ""
-            print_wrapped(
-                f"Nothing answered at {address}. Check the monitor's power and cable{wires} or try"
-                " --units 1-247 or a longer --timeout-s."
-            )
+            wires = t"Try swapping the wires A and B." if serial else None
+            nothing = t"Nothing answered at {address}. Check the monitor's power and cable."
+            print_wrapped(paragraph(nothing, wires, t"Then try --units 1-247, or a longer --timeout-s."))
         sys.exit(ATTENTION)

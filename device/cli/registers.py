@@ -9,16 +9,22 @@ import click
 from msgspec import structs
 
 from dgamon.core.errors import InputError
-from dgamon.core.times import time_text
 from dgamon.device.cli import link_options, options
-from dgamon.device.cli.output import ATTENTION, print_json, print_table, print_wrapped, progress_bar
+from dgamon.device.cli.output import (
+    ATTENTION,
+    print_json,
+    print_line,
+    print_table,
+    print_wrapped,
+    progress_bar,
+)
 from dgamon.device.host.files import exists
 from dgamon.device.settings.place import SYSTEM_SETTINGS
 from dgamon.drivers.links.points import Bank, NumberType, Point
 from dgamon.drivers.links.profiles import GASES, PpmProfile, read_profile
 from dgamon.drivers.links.settings import LinkSettings
 
-LEGEND = 'CDAB: word_order = "low-first". BADC: byte_order = "low-first". DCBA: both.'
+LEGEND = t'CDAB: word_order = "low-first". BADC: byte_order = "low-first". DCBA: both.'
 
 
 class _Shown(options.GasAmount):
@@ -77,7 +83,7 @@ def registers(
     chosen = read_profile(profile) if profile else layout
     if raw:
         first, count = Point(read_from, raw[0], kind), min(raw[1], 65536 - raw[0])
-        with progress_bar("Reading") as progress:
+        with progress_bar(t"Reading") as progress:
             report = raw_registers(settings, first, count, dict(expect), progress)
     elif isinstance(chosen, PpmProfile):
         number = tanks.index(tank) + 1 if tank in tanks else int(tank) if tank.isdecimal() else 0
@@ -104,7 +110,7 @@ def _target(name: str | None, config: Path, line: dict[str, Any]) -> tuple[LinkS
             raise InputError(t"{config} does not exist; name the settings with --config, or give --address")
         monitors = {each.settings.name: each for each in read_settings(config).monitors}
         if name not in monitors and (name or len(monitors) > 1):
-            raise InputError(t"choose a monitor with --monitor: {', '.join(monitors)}")
+            raise InputError(t"choose a monitor with --monitor: {list(monitors)}")
         settings, _, profile, _ = monitors[name or next(iter(monitors))]
         tanks = list(settings.tank_names)
         given = {field.name: getattr(settings, field.name) for field in structs.fields(LinkSettings)} | given
@@ -126,15 +132,15 @@ def _print(report: dict[str, Any]) -> None:
     layouts = [name for name in LAYOUTS if name != report.get("layout")]
     if not report["readings"]:
         rows = [cells(row, row["words"][0], layouts) for row in report["registers"]]
-        print_table(["register", "hex", "uint16", *layouts], rows, ">")
+        print_table([t"register", t"hex", "uint16", *layouts], rows, ">")
     for reading in report["readings"]:
         mine = [row for row in report["registers"] if row["tank"] == reading["tank"]]
-        when = f", measured {time_text(reading['time'])} UTC" if reading["time"] else ""
-        click.echo(f"Tank {reading['tank']}: {reading['quality']}{when}")
+        head = t"Tank {reading['tank']}: {reading['quality']:@quality}"
+        print_line(t"{head}, measured {reading['time']:time}" if reading["time"] else head)
         rows = [[re.split("[ _]", row["name"])[0], *cells(row, row["value"], layouts)] for row in mine]
-        print_table(["", "at", "hex", f"as {report['layout']}", *layouts], rows, "<><>")
+        print_table(["", t"at", t"hex", t"as {report['layout']}", *layouts], rows, "<><>")
         click.echo()
     for note in LEGEND, *report["notes"]:
         print_wrapped(note)
     for problem in report["problems"]:
-        print_wrapped(f"PROBLEM: {problem}", colour="red")
+        print_wrapped(t"PROBLEM: {problem}", colour="red")

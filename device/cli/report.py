@@ -6,10 +6,13 @@ from pathlib import Path
 import click
 
 from dgamon.core.errors import InputError
+from dgamon.core.locale import in_locale
 from dgamon.core.typed_times import parse_time
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, print_wrapped
+from dgamon.device.cli.locale import site_locale
+from dgamon.device.cli.output import print_json, print_line, print_wrapped
 from dgamon.device.store.database import reading
+from dgamon.device.store.results import check_tank
 
 
 @click.command()
@@ -22,9 +25,10 @@ from dgamon.device.store.database import reading
 def report(
     data: Path, tank: str | None, days: int, as_of: datetime | None, output: Path, as_json: bool
 ) -> None:
-    """Write the evidence for running on, derating or switching out.
+    """Write a report: keep running, derate or switch out.
 
     It is one HTML file that needs no other, and prints on one A4 sheet for each tank, worst first.
+    A tank with many findings takes a second sheet.
 
     Example: dgamon report --tank T1 --output t1.html
     """
@@ -37,8 +41,10 @@ def report(
     if not to_stdout and output.suffix.lower() not in (".html", ".htm"):
         raise InputError(t"the report is HTML, so {output} should end in .html; a browser prints it to PDF")
     with options.open_assessed(data) as db, reading(db):
-        tanks = gather(db, data, tank, days, as_of)
-    page = report_html(tanks).encode()
+        check_tank(db, tank)  # in the console's language
+        with in_locale(site_locale()):
+            tanks = gather(db, data, tank, days, as_of)
+            page = report_html(tanks).encode()
     if to_stdout:
         click.echo(page, nl=False)
         return
@@ -51,5 +57,5 @@ def report(
         print_json({"output": str(output), "tanks": sheets})
     else:
         for each in tanks:
-            print_wrapped(f"{each.tank.name}: {each.outlook.headline}.")
-        click.echo(f"Wrote {output}; open it in a browser to print it.")
+            print_wrapped(t"{each.tank.name}: {each.outlook.headline}.")
+        print_line(t"Wrote {output}; open it in a browser to print it.")

@@ -9,10 +9,10 @@ from msgspec import structs
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import formula_of
+from dgamon.core.messages import Words, paragraph, term, tr
 from dgamon.core.method import WhichMethod
 from dgamon.core.results import NamedPeak
 from dgamon.core.text import ppm_text
-from dgamon.core.times import time_text
 from dgamon.device.cli import options
 from dgamon.device.cli.output import (
     derived_text,
@@ -29,9 +29,9 @@ from dgamon.device.store.results import Selection
 
 
 def _title(run: StoredRun, channel: str | None) -> str:
-    quality = run.result.quality if run.result else "not yet analysed"
-    title = f"Run {run.id}: {run.kind} of {run.tank}, {time_text(run.time)} UTC, {quality}"
-    return f"{title}, channel {channel}" if channel else title
+    quality = term(run.result.quality, "quality") if run.result else t"not yet analysed"
+    title = t"Run {run.id}: {run.kind:@run} of {run.tank}, {run.time:time}, {quality}"
+    return tr(t"{title}, channel {channel}" if channel else title)
 
 
 def _row(number: int, named: NamedPeak, runs: list[StoredRun]) -> list[str]:
@@ -41,7 +41,7 @@ def _row(number: int, named: NamedPeak, runs: list[StoredRun]) -> list[str]:
         for run in runs
     ]
     sizes = f"{peak.apex_s:.1f}", f"{peak.height:.5g}", f"{peak.area:.5g}"
-    return [str(number), gas or "-", *sizes, *ppms, " ".join(peak.flags)]
+    return [str(number), gas or "-", *sizes, *ppms, " ".join(term(flag, "flag") for flag in peak.flags)]
 
 
 @click.command()
@@ -85,7 +85,16 @@ def trace(
             click.echo(
                 traces_text([(_title(each.run, each.name), each.channel, each.marks) for each in panels])
             )
-    header = ["peak", "gas", "apex s", "height", "area", "ppm", *(f"run {x.id}" for x in runs[1:]), "flags"]
+    header: list[Words] = [
+        t"peak",
+        t"gas",
+        t"apex s",
+        t"height",
+        t"area",
+        "ppm",
+        *(t"run {x.id}" for x in runs[1:]),
+        t"flags",
+    ]
     print_table(
         header, [_row(n, peak, runs) for n, peak in enumerate(peaks, 1)], "><" + ">" * (3 + len(runs)) + "<"
     )
@@ -104,29 +113,29 @@ def correct(run: int, peak: int, gas: str, yes: bool, data: Path, as_json: bool)
     """Give a misnamed peak its right name, or `none`.
 
     PEAK is its number in `dgamon trace RUN`. Correct the first run that is wrong: the runs from there
-    on are derived again, the daemon follows the corrected peak, and the next tree learns it.
+    on are calculated again, the daemon follows the corrected peak, and the next tree learns it.
 
     Example: dgamon correct 412 7 C2H2
     """
     from dgamon.device.actions.analysis.correcting import correct_peak, doubt_of_correction
 
     name = None if gas.lower() == "none" else formula_of(gas) or gas
-    advice = f"Not all results are corrected. See `dgamon trace {run}`, and correct the peak again."
+    advice = t"Not all results are corrected. See `dgamon trace {run}`, and correct the peak again."
     with open_database(data) as db:
         if not yes and (doubt := doubt_of_correction(db, run, peak, name)):
             if as_json or not sys.stdin.isatty():
                 raise InputError(t"{doubt}; check its number in `dgamon trace {run}`, or insist with --yes")
-            click.confirm(wrapped(f"Careful: {doubt}. Name it {name} all the same?"), abort=True)
-        with if_stopped(advice), progress_bar("Reprocessing") as progress:
+            click.confirm(wrapped(t"Careful: {doubt}. Name it {name} anyway?"), abort=True)
+        with if_stopped(advice), progress_bar(t"Reprocessing") as progress:
             change, count, untraced, old, new = correct_peak(db, run, peak, name, options.user(), progress)
     if as_json:
         print_json({"run": run, "reprocessed": count, "without_trace": untraced, "old_ppm": old, "ppm": new})
         return
     print_table(
-        ["gas", "ppm before", "ppm now"], [[g, ppm_text(old.get(g)), ppm_text(new[g])] for g in new], "<>"
+        [t"gas", t"ppm before", t"ppm now"], [[g, ppm_text(old.get(g)), ppm_text(new[g])] for g in new], "<>"
     )
-    print_wrapped(f"{change}. {derived_text(count, untraced)}")
-    print_wrapped("`dgamon alarms clear` ends any alarm that the wrong name caused.")
+    print_wrapped(paragraph(t"{change}.", derived_text(count, untraced)))
+    print_wrapped(t"`dgamon alarms clear` ends any alarm that the wrong name caused.")
 
 
 @click.command()
@@ -148,7 +157,7 @@ def reprocess(
     method: WhichMethod,
     as_json: bool,
 ) -> None:
-    """Derive results again from the raw traces.
+    """Calculate results again from the raw traces.
 
     Each run keeps the method of its own time. After you have corrected a mistake in the method and
     restarted the daemon, give --method present. Earlier results are kept: `dgamon export --superseded`.
@@ -157,8 +166,8 @@ def reprocess(
     """
     from dgamon.device.actions.analysis.reprocessing import reprocess_period
 
-    advice = "Only some results are derived again; repeat the command to finish."
-    with open_database(data) as db, if_stopped(advice), progress_bar("Reprocessing") as progress:
+    advice = t"Only some results were calculated again; repeat the command to finish."
+    with open_database(data) as db, if_stopped(advice), progress_bar(t"Reprocessing") as progress:
         count, untraced = reprocess_period(
             db, Selection(tank, since, until), method, options.user(), progress
         )

@@ -13,6 +13,7 @@ import msgspec
 
 from dgamon.core.diagnosis.faults import FAULTS
 from dgamon.core.errors import InputError
+from dgamon.core.messages import paragraph
 from dgamon.core.typed_times import parse_time
 from dgamon.device.cli import options
 from dgamon.device.cli.link_options import link_settings
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 LINGER_S = 1.5  # after the last run, so that the host sees its acknowledgement answered
 SETTINGS_NAME, METHOD_NAME, PROFILE_NAME = "dgamon.toml", "method.toml", "profile.toml"
 MARK = "# Written by `dgamon simulate`.\n"
-READY = "Listening on "
+READY = "Listening on "  # programs wait for this line, so it is never translated
 LINE_FAULTS = ("flip", "drop", "insert", "short", "repeat", "late", "lose", "unplug")
 BAD_LINE_TIMEOUT_S = 0.1  # so that a bad line is quick to watch
 
@@ -112,12 +113,13 @@ def simulate(traces: tuple[Path, ...], setup: Path | None, stay: bool, as_json: 
     instrument: Instrument | PpmMonitor
     if isinstance(layout, PpmProfile):
         tanks = given["tanks"] or len(layout.tank_offsets)
-        if traces or (tanks > len(layout.tank_offsets) and not layout.tank):
-            lacking = "traces" if traces else f"registers for {tanks} tanks"
-            raise click.UsageError(f"a monitor with this profile of ppm has no {lacking}")
+        if traces:
+            raise options.Misuse(t"a monitor with this profile of ppm has no traces")
+        if tanks > len(layout.tank_offsets) and not layout.tank:
+            raise options.Misuse(t"a monitor with this profile of ppm has no registers for {tanks} tanks")
         instrument = PpmMonitor(_site(given, tanks), layout, speed, stay=stay, reboot_day=reboot_day)
     elif given["ppm"]:
-        raise click.UsageError(f"{profile} has no [gases], so it is no profile for --ppm")
+        raise options.Misuse(t"{profile} has no [gases], so it is no profile for --ppm")
     elif traces:
         instrument = Instrument(Replay(traces, given["time_unit"]), stay=stay)
     else:
@@ -138,7 +140,9 @@ def simulate(traces: tuple[Path, ...], setup: Path | None, stay: bool, as_json: 
         click.echo(f"{READY}{address}", err=True)
 
     serve(instrument, settings, layout, ready, _until(lambda: instrument.finished and not stay), line)
-    text = f"Sent {instrument.sent} runs." + (f" Damaged {line.counts.total()} packets." if line else "")
+    text = paragraph(
+        t"Sent {instrument.sent} runs.", t"Damaged {line.counts.total()} packets." if line else None
+    )
     print_answer(as_json, {"sent": instrument.sent} | ({"damaged": line.counts} if line else {}), text)
 
 
@@ -152,7 +156,7 @@ def _link(given: dict[str, Any]) -> LinkSettings:
     registers = given["ppm"] or given["profile"]
     link = given["link"] or ("modbus-rtu" if registers else "serial")
     if registers and link == "serial":
-        raise click.UsageError("--ppm and --profile need --link modbus-rtu or modbus-tcp")
+        raise options.Misuse(t"--ppm and --profile need --link modbus-rtu or modbus-tcp")
     address = given["address"] or ("127.0.0.1:5020" if link in NETWORK_LINKS else PTY)
     return link_settings(link=link, address=address, **{key: given[key] for key in ("baud", "unit", "echo")})
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dgamon.device.cli.options import Range
+from dgamon.device.cli.options import Misuse, Range
 
 if TYPE_CHECKING:
     from dgamon.simulators.chromatograph import Chromatograph
@@ -52,7 +52,7 @@ def refuse_trace_options(given: Mapping[str, Any]) -> None:
     """For a monitor that makes no traces of its own, where they would do nothing."""
     for name in ("random_instrument", *TRAITS, *CHANGES):
         if given[name] if name not in TRAITS else given[name] is not None:
-            raise click.UsageError(f"{_flag(name)} needs simulated traces, not ppm or recorded files")
+            raise Misuse(t"{_flag(name)} needs simulated traces, not ppm or recorded files")
 
 
 def chromatograph_of(given: Mapping[str, Any]) -> Chromatograph:

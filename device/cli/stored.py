@@ -8,10 +8,16 @@ import click
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, formula_of, in_gas_order
+from dgamon.core.messages import Words, term
 from dgamon.core.text import ppm_text
 from dgamon.core.times import time_text
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, print_table
+from dgamon.device.cli.output import (
+    print_json,
+    print_line,
+    print_table,
+    time_heading,
+)
 from dgamon.device.store.alarm_state import all_kinds
 from dgamon.device.store.database import open_database
 from dgamon.device.store.events import event_kinds, latest_events
@@ -19,7 +25,7 @@ from dgamon.device.store.results import Selection, StoredReading, measured_gases
 from dgamon.device.views.export import write_csv, write_json
 
 HISTORY_ROWS = 20
-NOTHING = "No results in this period."
+NOTHING = t"No results in this period."
 
 
 @click.command()
@@ -52,7 +58,11 @@ def history(data: Path, selection: Selection, last: int | None, gas: str | None,
                 write_json(found, stdout)
             return
         if gas and (gas := formula_of(gas) or gas) not in gases:
-            raise InputError(t"{gas} is not measured; the gases are {', '.join(gases) or 'not known yet'}")
+            raise InputError(
+                t"{gas} is not measured; the gases are {gases}"
+                if gases
+                else t"{gas} is not measured; the gases are not known yet"
+            )
         if gas:
             print_trends(((r.tank, r.time, r.usable_ppm.get(gas)) for r in found), gas)
         else:
@@ -70,12 +80,17 @@ def _print_readings(found: list[StoredReading], gases: list[str]) -> None:
             time_text(r.time),
             *[r.tank] * several,
             *(ppm_text(r.usable_ppm.get(gas)) for gas in gases),
-            f"{r.quality * (r.quality != 'good')} {(r.diagnosis and r.diagnosis.named) or ''}".strip(),
+            _note(r),
         ]
         for r in found
     )
     sides = "><" + "<" * several + ">" * len(gases) + "<"
-    print_table(["run", "time (UTC)", *["tank"] * several, *gases, "note"], rows, sides, NOTHING)
+    print_table([t"run", time_heading(), *[t"tank"] * several, *gases, t"note"], rows, sides, NOTHING)
+
+
+def _note(reading: StoredReading) -> str:
+    quality = "" if reading.quality == "good" else term(reading.quality, "quality")
+    return f"{quality} {(reading.diagnosis and reading.diagnosis.named) or ''}".strip()
 
 
 def print_trends(points: Iterable[tuple[str, datetime, float | None]], gas: str) -> None:
@@ -87,7 +102,7 @@ def print_trends(points: Iterable[tuple[str, datetime, float | None]], gas: str)
     for tank, series in tanks.items():
         click.echo(f"{tank}: {trend(gas, series)}")
     if not tanks:
-        click.echo(NOTHING)
+        print_line(NOTHING)
 
 
 @click.command()
@@ -106,7 +121,9 @@ def export(
     """
     options.check_output(output)
     if output.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(t"{output} would be no workbook; end it in .csv, which spreadsheets open")
+        raise InputError(
+            t"{output} cannot be written as a workbook; end the name in .csv, which spreadsheets open"
+        )
     with open_database(data) as db:
         found = readings(db, selection, superseded=superseded, lab=lab)
         json_file = as_json or output.suffix.lower() == ".json"
@@ -118,7 +135,7 @@ def export(
             else:
                 write_csv(found, in_gas_order(measured_gases(db)), all_kinds(db), file, lab=lab)
     if str(output) != "-":
-        print_json({"output": str(output)}) if as_json else click.echo(f"Wrote {output}.", err=True)
+        print_json({"output": str(output)}) if as_json else print_line(t"Wrote {output}.", err=True)
 
 
 @click.command()
@@ -132,13 +149,16 @@ def events(data: Path, last: int, kind: str | None, as_json: bool) -> None:
     Example: dgamon events --kind alarm
     """
     with open_database(data) as db:
-        found = latest_events(db, last, kind)
-        kinds = [] if found else event_kinds(db)
+        kinds = {term(each, "event"): each for each in event_kinds(db)} if kind else {}
+        found = latest_events(
+            db, last, kind and kinds.get(kind, kind)
+        )  # by its code, or as the table shows it
     if as_json:
         print_json(found)
     else:
-        rows = [
-            [time_text(e.time), e.kind, f"{e.monitor}: {e.text}" if e.monitor else str(e.text)] for e in found
+        rows: list[list[Words]] = [
+            [time_text(e.time), term(e.kind, "event"), t"{e.monitor}: {e.text}" if e.monitor else e.text]
+            for e in found
         ]
-        empty = f"No such event. The kinds so far: {', '.join(kinds)}." if kinds else "No events yet."
-        print_table(["time (UTC)", "kind", "event"], rows, "<", empty)
+        empty = t"No such event. The kinds so far: {list(kinds)}." if kinds else t"No events yet."
+        print_table([time_heading(), t"kind", t"event"], rows, "<", empty)

@@ -6,9 +6,16 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
+from dgamon.core.messages import term, tr
 from dgamon.device.cli import options
 from dgamon.device.cli.kind_options import kind_options, take_stated
-from dgamon.device.cli.output import print_answer, print_json, print_table, shortened
+from dgamon.device.cli.output import (
+    print_answer,
+    print_json,
+    print_table,
+    shortened,
+)
+from dgamon.device.cli.wide import width_of
 from dgamon.device.store.alarm_state import assessed
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import one_tank
@@ -39,11 +46,11 @@ def list_tanks(data: Path, as_json: bool) -> None:
     if as_json:
         print_json(lines)
         return
-    header = ["tank", "state", "action"]
-    rows = [[line.tank, line.state.upper(), line.action] for line in lines]
-    used = sum(max(map(len, column)) + 2 for column in zip(header, *rows, strict=True))
+    header = [tr(t"tank"), tr(t"state"), tr(t"action")]
+    rows = [[line.tank, term(line.state, "state").upper(), term(line.action, "action")] for line in lines]
+    used = sum(max(map(width_of, column)) + 2 for column in zip(header, *rows, strict=True))
     rows = [[*row, shortened(line.reason, used)] for row, line in zip(rows, lines, strict=True)]
-    print_table([*header, "reason"], rows, "<", "No tank yet. Start the daemon, or use `dgamon import`.")
+    print_table([*header, t"reason"], rows, "<", t"No tank yet. Start the daemon, or use `dgamon import`.")
 
 
 @tanks.command("set")
@@ -63,13 +70,13 @@ def set_(names: tuple[str, ...], data: Path, tank: str | None, as_json: bool, **
     from dgamon.device.actions.kinds import set_kind
 
     if not (stated := take_stated(given)):
-        raise click.UsageError("give --fluid, --equipment or --breathing")
+        raise options.Misuse(t"give --fluid, --equipment or --breathing")
     with open_database(data) as db:
         chosen = [one_tank(db, name) for name in dict.fromkeys(filter(None, (*names, tank)))]
         set_kind(db, chosen := chosen or [one_tank(db, None)], stated, options.user())
         profiles = {name: assessed(db, name).profile for name in chosen}
-    text = "\n".join(f"{name}: {each.kind}. Limits: {each.limits.source}." for name, each in profiles.items())
-    print_answer(as_json, [{"tank": name, **asdict(each.kind)} for name, each in profiles.items()], text)
+    lines = [t"{name}: {each.kind}. Limits: {each.limits.source}." for name, each in profiles.items()]
+    print_answer(as_json, [{"tank": name, **asdict(each.kind)} for name, each in profiles.items()], *lines)
 
 
 @tanks.command()
@@ -89,11 +96,11 @@ def rename(old: str, new: str, data: Path, as_json: bool) -> None:
 
     with open_database(data) as db:
         done = tanks.rename(db, old, new, options.user())
-    lines = [f"{old} is now {new}, with {done.alarms} standing alarm{'s' * (done.alarms != 1)}."]
+    lines = [t"{old} is now {new}. Standing alarms: {done.alarms}."]
     if done.joined:
-        lines.append("The readings of both names are now one history.")
+        lines.append(t"The readings of both names are now one history.")
     if done.edit_settings:
-        lines.append(f"Write {new} in the settings too, if you have not. It is measured meanwhile.")
+        lines.append(t"Write {new} in the settings too, if you have not yet. Measuring goes on.")
     if done.left:
-        lines.append(f"Also stored, and not in the settings: {', '.join(done.left[:12])}.")
-    print_answer(as_json, done, "\n".join(lines))
+        lines.append(t"Also stored, and not in the settings: {done.left[:12]}.")
+    print_answer(as_json, done, *lines)

@@ -6,10 +6,15 @@ from pathlib import Path
 
 import click
 
+from dgamon.core.messages import paragraph, tr
 from dgamon.core.text import one_line
-from dgamon.core.typed_times import parse_time
+from dgamon.core.typed_times import parse_time, typed_text
 from dgamon.device.cli import options
-from dgamon.device.cli.output import if_stopped, print_answer, progress_bar
+from dgamon.device.cli.output import (
+    if_stopped,
+    print_answer,
+    progress_bar,
+)
 from dgamon.device.store.database import open_database
 from dgamon.device.store.work import WorkKind
 
@@ -18,7 +23,7 @@ MAX_NOTE_CHARACTERS = 1000
 
 def _note(text: str) -> str:
     if len(text) > MAX_NOTE_CHARACTERS:
-        raise ValueError(f"longer than {MAX_NOTE_CHARACTERS} characters")
+        raise ValueError(tr(t"longer than {MAX_NOTE_CHARACTERS} characters"))
     return one_line(text)
 
 
@@ -44,12 +49,13 @@ def _log(
     from dgamon.device.actions.work import log_work  # numpy
 
     logged = log_work(data, kind, place, time, options.user(), note, retention_s)
-    print_answer(as_json, logged.work, f"Logged {logged.summary}. {logged.effect or ''}")
+    print_answer(as_json, logged.work, paragraph(t"Logged {logged.summary}.", logged.effect))
     if logged.outdated:
         from dgamon.device.actions.analysis.reprocessing import reprocess_from  # numba
 
-        advice = "The results since still stand; `dgamon reprocess --since` that time mends them."
-        with open_database(data) as db, if_stopped(advice), progress_bar("Reprocessing") as progress:
+        since = typed_text(logged.work[0].time)
+        advice = t"Later results are not all corrected yet. Run `dgamon reprocess --since {since}`."
+        with open_database(data) as db, if_stopped(advice), progress_bar(t"Reprocessing") as progress:
             reprocess_from(db, *logged.outdated, progress)
 
 
@@ -127,5 +133,5 @@ def add_note(text: str, tank: str | None, time: datetime | None, data: Path, as_
     Example: dgamon log note "Load raised to 90 %"
     """
     if not text:
-        raise click.UsageError("the note is empty")
+        raise options.Misuse(t"the note is empty")
     _log(data, "note", tank, time, text, as_json)

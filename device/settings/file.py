@@ -1,6 +1,8 @@
 """The daemon's settings file. See docs/settings.md."""
 
 import os
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -9,6 +11,7 @@ from msgspec import Meta, field, structs
 from dgamon.core.errors import InputError
 from dgamon.core.kinds import Breathing, Equipment, Fluid, Stated
 from dgamon.core.locale import Language
+from dgamon.core.messages import tr
 from dgamon.core.method import Method, Table
 from dgamon.device.settings.locale import StatedLocale, checked_locale
 from dgamon.device.settings.outputs import OutputSettings
@@ -103,18 +106,22 @@ def read_settings(path: Path) -> Settings:
         _monitor(path, settings, settings.link not in ("modbus-tcp", "folder") and ports.count(port) > 1)
         for settings, port in zip(file.monitors, ports, strict=True)
     ]
-    for what, names in {
-        "monitors have the name": [monitor.name for monitor in file.monitors],
-        "tanks have the name": [tank for monitor in monitors for tank in monitor.settings.tank_names],
-        "monitors have the address": [
-            f"{port}/{m.pattern}" if m.link == "folder" else f"{port} unit {m.unit}"
-            for m, port in zip(file.monitors, ports, strict=True)
-        ],
-    }.items():
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(t"{path}: two {what} {twice[0]!r}")
+    if name := _repeated(monitor.name for monitor in file.monitors):
+        raise InputError(t"{path}: two monitors have the name {name!r}")
+    if name := _repeated(tank for monitor in monitors for tank in monitor.settings.tank_names):
+        raise InputError(t"{path}: two tanks have the name {name!r}")
+    addresses = (
+        f"{port}/{m.pattern}" if m.link == "folder" else tr(t"{port} unit {m.unit}")
+        for m, port in zip(file.monitors, ports, strict=True)
+    )
+    if address := _repeated(addresses):
+        raise InputError(t"{path}: two monitors have the address {address!r}")
     data = path.parent / file.data if file.data else None
     return Settings(data, monitors, file.web, file.outputs, file.storage, path.parent, locale)
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)
 
 
 def _folder_monitor(path: Path, settings: MonitorSettings) -> Monitor:

@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta, field, structs
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import tr
 from dgamon.core.method import Table
 from dgamon.drivers.outputs.points import MAX_SLOT
 from dgamon.drivers.outputs.settings import (
@@ -45,7 +46,7 @@ class OutputSettings(Table, frozen=True):
 
     def __post_init__(self) -> None:
         if len(set(self.slots.values())) < len(self.slots):
-            raise ValueError("two tanks have the same slot")
+            raise ValueError(tr(t"two tanks have the same slot"))
 
     @property
     def enabled(self) -> dict[str, Table]:

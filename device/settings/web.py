@@ -2,6 +2,7 @@
 
 from ipaddress import ip_address
 
+from dgamon.core.messages import tr
 from dgamon.core.method import Table
 
 
@@ -21,9 +22,9 @@ class WebSettings(Table, frozen=True):
     def __post_init__(self) -> None:
         host, _, port = self.listen.rpartition(":")
         if not (host and port.isdecimal() and int(port) < 65_536):
-            raise ValueError(f"`listen` is {self.listen!r}, not an address and port like 127.0.0.1:8280")
+            raise ValueError(tr(t"`listen` is {self.listen!r}, not an address and port like 127.0.0.1:8280"))
         if self.key and not self.certificate:
-            raise ValueError("`key` needs a `certificate`")
+            raise ValueError(tr(t"`key` needs a `certificate`"))
 
     @property
     def address(self) -> tuple[str, int]:

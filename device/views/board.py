@@ -6,8 +6,9 @@ from pathlib import Path
 from dgamon.core.messages import Message
 from dgamon.core.messages.device import Device
 from dgamon.core.messages.faults import with_step
-from dgamon.core.times import DAY_MS, to_ms
+from dgamon.core.times import DAY_MS, to_ms, zone_name
 from dgamon.device.settings.file import StorageSettings
+from dgamon.device.settings.locale import named_zone
 from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.intake import last_arrival_ms
 from dgamon.device.store.repair import DAMAGED
@@ -15,8 +16,14 @@ from dgamon.device.store.space import Space
 
 EARLIEST_MS = to_ms(datetime(2025, 1, 1, tzinfo=UTC))  # before any release
 TOLERANCE_MS = 300_000
-HOW_TO_SET = "sudo date -u -s 'YYYY-MM-DD hh:mm' && sudo hwclock --systohc"
 MB, FULL_MB = 1_000_000, 0.1
+
+
+def clock_command() -> str:
+    """It takes the time that a watch shows in the reader's zone, whatever the system's zone is."""
+    zone = zone_name()
+    date = "date -u" if zone == "UTC" else f"env TZ={zone} date" if named_zone(zone) else "date"
+    return f"sudo {date} -s 'YYYY-MM-DD hh:mm' && sudo hwclock --systohc"
 
 
 def clock_problem(db: Database | None) -> Message | None:

@@ -5,11 +5,13 @@ from contextlib import closing
 from typing import Any
 
 from dgamon.core.errors import InputError, message_of
+from dgamon.core.messages import Words, tr
 from dgamon.core.messages.faults import cause_and_step
 from dgamon.core.times import to_time
 from dgamon.drivers.links.mailbox import BadReplyError
 from dgamon.drivers.links.modbus import Bus
-from dgamon.drivers.links.points import Point, Words
+from dgamon.drivers.links.points import Point
+from dgamon.drivers.links.points import Words as RegisterWords
 from dgamon.drivers.links.ppm import check_constants, decode, result_of
 from dgamon.drivers.links.ppm_link import PpmLink
 from dgamon.drivers.links.profiles import PpmProfile
@@ -41,7 +43,7 @@ def raw_registers(
         {"register": at, "words": [word], "layouts": in_each_layout(first._replace(address=at), words)}
         for (_, at), word in sorted(words.items())
     ]
-    notes = [f"{gas} = {ppm:g} {_whereabouts(ppm, words, 0)}" for gas, ppm in expected.items()]
+    notes = [_whereabouts(t"{gas} = {ppm:g}", ppm, words, 0) for gas, ppm in expected.items()]
     return {"registers": rows, "readings": [], "notes": notes, "problems": []}
 
 
@@ -50,8 +52,8 @@ def decoded_registers(
 ) -> dict[str, Any]:
     with closing(PpmLink(settings, profile)) as link:
         words = link.words()
-    rows, readings, problems = [], [], []
-    notes: list[str] = []
+    rows, readings = [], []
+    notes, problems = list[Words](), list[Words]()
     try:
         check_constants(profile, words)
     except BadReplyError as error:
@@ -74,28 +76,31 @@ def decoded_registers(
         reading = {"tank": snapshot.tank, "time": time, "busy": snapshot.busy, "quality": result.quality}
         readings.append(reading | {"reasons": result.reasons, "ppm": result.ppm})
         reasons = (
-            ["the monitor is measuring"] if snapshot.busy else [cause_and_step(r)[0] for r in result.reasons]
+            [tr(t"the monitor is measuring")]
+            if snapshot.busy
+            else [cause_and_step(r)[0] for r in result.reasons]
         )
         findings = problems if snapshot.failure and not snapshot.busy else notes
-        findings += [f"tank {snapshot.tank}: {reason}" for reason in reasons]
+        findings += [t"tank {snapshot.tank}: {reason}" for reason in reasons]
     for gas, ppm in expected.items():
         if Displayed(ppm).matches(tanks[tank - 1][0].ppm.get(gas)):
-            notes.append(f"{gas} agrees with the display")
+            notes.append(t"{gas} agrees with the display")
         else:
-            where = _whereabouts(ppm, words, profile.first_register)
-            problems.append(f"{gas} DIFFERS from the display; {ppm:g} {where}")
+            where = _whereabouts(f"{ppm:g}", ppm, words, profile.first_register)
+            problems.append(t"{gas} DIFFERS from the display; {where}")
     if not expected and not problems:
-        notes.append("now prove the gases against the monitor's display, as in --expect H2=14.2")
+        notes.append(t"now check the gases against the monitor's display, as in --expect H2=14.2")
     layout = layout_of(point)
     return {"layout": layout, "registers": rows, "readings": readings, "notes": notes, "problems": problems}
 
 
-def _whereabouts(ppm: float, words: Words, first_register: int) -> str:
-    places = [
-        f"{point.address + first_register} as {point.type} {layout_of(point)}"
-        + (f" with scale {scale:g}" if scale != 1 else "")
-        for point, scale in find(Displayed(ppm), words)
-    ]
-    if not places:
-        return "is in none of these registers" if ppm else "cannot be looked for: too many registers hold 0"
-    return f"may be at {', or at '.join(places[:MOST_FINDS])}"
+def _whereabouts(value: Words, ppm: float, words: RegisterWords, first_register: int) -> Words:
+    places = []
+    for point, scale in find(Displayed(ppm), words):
+        place = t"{point.address + first_register} as {point.type} {layout_of(point)}"
+        places.append(place if scale == 1 else t"{place} with scale {scale:g}")
+    if places:
+        return t"{value} may be at {places[:MOST_FINDS]:; }"
+    if ppm:
+        return t"{value} is in none of these registers"
+    return t"{value} cannot be looked for: too many registers hold 0"

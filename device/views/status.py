@@ -21,7 +21,7 @@ from dgamon.core.gases import HEAT, HYDROCARBONS, THC, heating_gas, total_hydroc
 from dgamon.core.incidents.summary import IncidentSummary
 from dgamon.core.instrument_faults import InstrumentFault
 from dgamon.core.kinds import USUAL, TankKind
-from dgamon.core.messages import Message
+from dgamon.core.messages import Message, paragraph
 from dgamon.core.results import Diagnosis
 from dgamon.core.runs import Health
 from dgamon.core.water import water_of
@@ -111,8 +111,8 @@ class SiteStatus(Struct, frozen=True):
 
 def beside_text(health: Health) -> str:
     """The oil's temperature and the load, if they are known."""
-    parts = (("Oil temperature", health.oil_c, " C"), ("Load", health.load, ""))
-    return " ".join(f"{name} {value:.4g}{unit}." for name, value, unit in parts if value is not None)
+    oil = None if health.oil_c is None else t"Oil temperature {health.oil_c:.4g} C."
+    return paragraph(oil, None if health.load is None else t"Load {health.load:.4g}.")
 
 
 def worst_first(status: SiteStatus) -> list[tuple[MonitorStatus, TankStatus]]:

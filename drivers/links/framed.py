@@ -4,6 +4,7 @@ import time
 
 import serial
 
+from dgamon.core.errors import message_of
 from dgamon.core.messages.faults import with_step
 from dgamon.core.messages.links import Links
 from dgamon.drivers.links.mailbox import PORT_ERRORS, BadReplyError, Chunk, LinkError, Offer
@@ -34,7 +35,7 @@ def open_port(settings: LinkSettings, timeout_s: float) -> serial.Serial:
     except (*PORT_ERRORS, ValueError) as error:
         cause, address = error.__context__, settings.address
         taken = isinstance(cause, BlockingIOError)
-        said = getattr(cause, "strerror", None) or str(error)
+        said = getattr(cause, "strerror", None) or message_of(error)
         fault = Links.PORT_TAKEN(address=address) if taken else Links.CANNOT_OPEN(address=address, error=said)
         step = _STEPS.get(type(cause))
         raise LinkError(with_step(fault, step()) if step else fault) from error

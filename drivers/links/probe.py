@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 from serial.tools.list_ports import comports
 
-from dgamon.core.messages import Plain
+from dgamon.core.messages import Plain, tr
 from dgamon.core.messages.faults import cause_and_step, with_step
+from dgamon.core.messages.links import Links
 from dgamon.drivers.links.connect import connect
 from dgamon.drivers.links.folder import files_in
 from dgamon.drivers.links.framed import open_port
@@ -57,23 +59,30 @@ def list_ports(names: Path = NAMES) -> list[Port]:
 
 def check_link(settings: LinkSettings, profile: Profile | PpmProfile) -> str:
     """What answers with these settings, or else a LinkError."""
+    unit = settings.unit
     if settings.link == "folder":
-        return f"{settings.address} holds {len(files_in(Path(settings.address), '*'))} files of known kinds"
+        count = len(files_in(Path(settings.address), "*"))
+        return tr(t"{settings.address} holds {count} files of known kinds")
     if isinstance(profile, Profile):
         with closing(connect(settings, profile)) as mailbox:
             waiting = persist(mailbox.offer).size
-        return f"unit {settings.unit} answers, and has {'a' if waiting else 'no'} run waiting"
+        return tr(
+            t"unit {unit} answers, and has a run waiting"
+            if waiting
+            else t"unit {unit} answers, and has no run waiting"
+        )
     with closing(PpmLink(settings, profile)) as link:
         tanks = link.look()
     for snapshot, extras in tanks:
-        but = f"unit {settings.unit} answers, but for tank {snapshot.tank}"
+        but = partial(Links.ANSWERS_BUT, unit=unit, tank=snapshot.tank)
         if snapshot.failure and not (snapshot.busy or snapshot.unmeasured):
-            fault, step = cause_and_step(snapshot.failure, "see the monitor's own display")
-            raise LinkError(with_step(Plain.TEXT(text=f"{but} {fault}"), Plain.TEXT(text=step)))
+            fault, step = cause_and_step(snapshot.failure, tr(Links.SEE_DISPLAY()))
+            raise LinkError(with_step(but(trouble=fault), Plain.TEXT(text=step)))
         if (reasons := result_of(snapshot, extras)[0].reasons) and not snapshot.busy:
-            return f"{but} {reasons[0]}"
-    busy = any(snapshot.busy for snapshot, _ in tanks)
-    return f"unit {settings.unit} answers, " + ("and is measuring" if busy else "with possible values")
+            return tr(but(trouble=reasons[0]))
+    if any(snapshot.busy for snapshot, _ in tanks):
+        return tr(t"unit {unit} answers, and is measuring")
+    return tr(t"unit {unit} answers, with possible values")
 
 
 def scan(
@@ -119,14 +128,14 @@ def _knock(settings: LinkSettings) -> Answer | None:
     if settings.link == "serial":
         with suppress(BadReplyError), closing(connect(settings, Profile())) as mailbox:
             mailbox.offer()
-            return Answer(settings, True, "a chromatograph with dgamon's protocol")
+            return Answer(settings, True, tr(t"a chromatograph with dgamon's protocol"))
         return None
     with closing(Bus(settings, OFFER_REGISTERS)) as bus:
         try:
             if Profile().values(bus.read("holding", Profile().offer, OFFER_REGISTERS))[0] == SIGNATURE:
-                return Answer(settings, True, "a chromatograph with dgamon's protocol")
+                return Answer(settings, True, tr(t"a chromatograph with dgamon's protocol"))
         except RefusalError, BusyError:
             pass  # a refusal is an answer
         except BadReplyError:
             return None
-    return Answer(settings, False, "a Modbus device; it needs a profile")
+    return Answer(settings, False, tr(t"a Modbus device; it needs a profile"))

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import AIR_GASES, FAULT_GASES, MAX_PPM, formula_of
+from dgamon.core.messages import tr
 from dgamon.core.method import Table
 from dgamon.drivers.files.text import read_toml
 from dgamon.drivers.links.points import (
@@ -49,7 +50,7 @@ class Register(Table, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.read_from in BIT_BANKS and not isinstance(self, StatusRegister):
-            raise ValueError("only a status can be a coil or a discrete input")
+            raise ValueError(tr(t"only a status can be a coil or a discrete input"))
 
 
 class Whole(Register, frozen=True, kw_only=True):
@@ -68,13 +69,15 @@ class StatusRegister(Whole, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         bits = self.failed_bits + self.suspect_bits + self.busy_bits
         if not (bits or self.good_values or self.busy_values):
-            raise ValueError("say what the status means, with failed_bits or good_values for example")
+            raise ValueError(tr(t"say what the status means, with failed_bits or good_values for example"))
         if self.type == "uint16" and max(bits, default=0) > 15:
-            raise ValueError("a uint16 has bits 0 to 15")
+            raise ValueError(tr(t"a uint16 has bits 0 to 15"))
         if self.read_from in BIT_BANKS and (self.type != "uint16" or any(bits)):
-            raise ValueError("a coil or a discrete input has only bit 0, and takes no type")
+            raise ValueError(tr(t"a coil or a discrete input has only bit 0, and takes no type"))
         if not set(self.inverted_bits) <= set(bits):
-            raise ValueError("list each of inverted_bits under failed_bits, suspect_bits or busy_bits too")
+            raise ValueError(
+                tr(t"list each of inverted_bits under failed_bits, suspect_bits or busy_bits too")
+            )
 
     @property
     def inverted_mask(self) -> int:
@@ -155,29 +158,29 @@ class PpmProfile(Table, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if not self.gases:
-            raise ValueError("[gases] is empty; give each gas's register")
+            raise ValueError(tr(t"[gases] is empty; give each gas's register"))
         if odd := [name for name in self.gases if formula_of(name) not in GASES]:
-            raise ValueError(f"{odd[0]!r} under [gases] is none of {', '.join(GASES)}")
+            raise ValueError(tr(t"{odd[0]!r} under [gases] is none of {list(GASES)}"))
         if len({formula_of(name) for name in self.gases}) < len(self.gases):
-            raise ValueError("[gases] names one gas twice")
+            raise ValueError(tr(t"[gases] names one gas twice"))
         if self.tank and len(self.tank_offsets) > 1:
-            raise ValueError("give either a `tank` register or `tank_offsets`")
+            raise ValueError(tr(t"give either a `tank` register or `tank_offsets`"))
         for name, entry in self.measurements.items():
             if name not in EXTRAS and self.over_range_of(entry) and entry.range_ppm is None:
-                raise ValueError(
-                    f"`over_range` needs the top of each gas's range: {name} = "
-                    f"{{ address = {entry.address}, range_ppm = ... }}"
-                )
+                example = f"{name} = {{ address = {entry.address}, range_ppm = ... }}"
+                raise ValueError(tr(t"`over_range` needs the top of each gas's range: {example}"))
         owners: dict[tuple[Bank, int], str] = {}
         for name, point in self.all_points().items():
             if not 0 <= point.address <= 65536 - point.size:
-                raise ValueError(f"{name} is outside the 65,536 registers that begin at first_register")
+                raise ValueError(tr(t"{name} is outside the 65,536 registers that begin at first_register"))
             if self.word_order is None and point.size in (2, 4):
-                raise ValueError(f'{name} takes several registers: set word_order, such as "high-first"')
+                raise ValueError(tr(t'{name} takes several registers: set word_order, such as "high-first"'))
             for place in point.places:
                 other = owners.setdefault(place, name)
                 if other != name and not ("status" in name and "status" in other):
-                    raise ValueError(f"{owners[place]} and {name} overlap; check their addresses and types")
+                    raise ValueError(
+                        tr(t"{owners[place]} and {name} overlap; check their addresses and types")
+                    )
 
     @property
     def measurements(self) -> dict[str, Measurement]:
@@ -217,7 +220,9 @@ class PpmProfile(Table, frozen=True, kw_only=True):
 
     def all_points(self) -> dict[str, Point]:
         return {
-            name + f" of tank {number}" * (number > 1 and not _is_shared(register)): self.point(register, at)
+            name if number == 1 or _is_shared(register) else tr(t"{name} of tank {number}"): self.point(
+                register, at
+            )
             for number, at in enumerate(self.tank_offsets, 1)
             for name, register in self.registers.items()
         }

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from dgamon.core.messages import tr
 from dgamon.core.method import Table
 from dgamon.drivers.addresses import split_address
 from dgamon.drivers.links.points import Order, RegisterBank
@@ -38,7 +39,7 @@ class Profile(Table, frozen=True):
         for blocks in (read, written) if self.read_from == "input" else (read + written,):
             used = [address + i for address, count in blocks for i in range(count)]
             if len(set(used)) < len(used) or max(used) > 65535:
-                raise ValueError("register blocks overlap or run past address 65535")
+                raise ValueError(tr(t"register blocks overlap or run past address 65535"))
 
     @property
     def chunk_bytes(self) -> int:

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from dgamon.core.errors import InputError
-from dgamon.core.messages import Message
+from dgamon.core.messages import Message, tr
 from dgamon.core.messages.device import Device
 from dgamon.device.actions.archives.packing import Progress, packing, unpack
 from dgamon.device.actions.archives.taking_up import take_up_restored
@@ -78,7 +78,7 @@ def back_up(folder: Path, config: Path | None, output: Path, user: str, progress
             db.copy_to(copy)
             progress(1, STEPS)
             if damage := damage_in(copy):
-                step = "restart the daemon, which saves what it can, and keep your older backups"
+                step = t"restart the daemon, which saves what it can, and keep your older backups"
                 raise InputError(t"the database is damaged ({damage}); {step}")
             stored = stored_count(copy)
         progress(2, STEPS)
@@ -107,11 +107,11 @@ def _checked(archive: Path, content: Path) -> Manifest:
             raise InputError(t"{archive} was made by a newer dgamon ({head.dgamon}); upgrade this one first")
         manifest = msgspec.json.decode(text, type=Manifest)
         if _digests(content) != manifest.sha256 or FILE_NAME not in manifest.sha256:
-            raise ValueError("its files are not those that it lists")
+            raise ValueError(tr(t"its files are not those that it lists"))
         for number, file in enumerate(manifest.settings):
             file.content = (content / _member(number, file)).read_bytes()
             if not all(0 <= child < len(manifest.settings) for child in file.names.values()):
-                raise ValueError("it lacks a file that its settings name")
+                raise ValueError(tr(t"it lacks a file that its settings name"))
         with open_database(content) as db:
             if damage := damage_in(db):
                 raise ValueError(damage)
@@ -178,7 +178,7 @@ def _restore_settings(manifest: Manifest, folder: Path, config: Path, aside: Pat
         for path, kept in old.items():
             path.unlink() if kept is None else write_whole(path, kept.read_bytes(), kept.stat().st_mode)
         shutil.rmtree(aside)
-        step = "nothing was changed. Restore the data alone with --no-settings"
+        step = t"nothing was changed. Restore the data alone with --no-settings"
         raise InputError(t"the backup's settings cannot be used here ({error}); {step}") from error
     remember_settings(folder, config)
     return [str(path) for path in old]

@@ -15,6 +15,8 @@ from typing import Any
 import msgspec
 
 from dgamon.core.errors import InputError
+from dgamon.core.locale import Locale, in_locale
+from dgamon.core.messages import tr
 from dgamon.core.messages.outputs import without_quotes
 from dgamon.device.actions.archives.packing import packing
 from dgamon.device.actions.archives.secrets import Censor
@@ -33,6 +35,7 @@ EVENTS, RESULTS, LOG_LINES, LOG_BYTES = 5000, 2000, 5000, 2**20
 SPECIAL = 5  # the latest so many standards, blanks, runs that crashed the worker, and unreadable frames
 QUOTING = {"doctor.json", "status.json", "logs/events.json"}  # their messages may quote the settings
 LIBRARIES = "dgamon", "numpy", "numba", "pymodbus", "pyserial"  # the Debian package has no numba
+SUPPORT = Locale()  # English and UTC, whatever the site speaks
 
 
 class _Bundle:
@@ -44,7 +47,9 @@ class _Bundle:
         path.write_bytes(content)
 
     def add_json(self, name: str, document: Any) -> None:
-        clean = msgspec.json.decode(msgspec.json.encode(document, enc_hook=lambda m: str(without_quotes(m))))
+        with in_locale(SUPPORT):
+            body = msgspec.json.encode(document, enc_hook=lambda m: str(without_quotes(m)))
+        clean = msgspec.json.decode(body)
         clean = self.censor.document(clean) if name in QUOTING else clean
         self.add(name, msgspec.json.format(msgspec.json.encode(clean)))
 
@@ -66,7 +71,7 @@ def write_bundle(folder: Path, config: Path, output: Path, traces: int) -> tuple
             _add_settings(bundle, config)
         with bundle.part("logs"):
             _add_logs(bundle, folder)
-        with bundle.part("doctor"):
+        with bundle.part("doctor"), in_locale(SUPPORT):
             bundle.add_json("doctor.json", examine(folder, config, probe=False))
         with bundle.part("store"), open_database(folder) as db:
             _add_store(bundle, db, folder)
@@ -134,7 +139,7 @@ def _add_traces(bundle: _Bundle, db: Database, count: int) -> None:
     for alarm in all_alarms(db)[-SPECIAL:]:
         runs |= latest_traced(db, 2, alarm.tank, until=alarm.time)
     for run_id, tank, kind in runs:
-        with bundle.part(f"the trace of run {run_id}"):
+        with bundle.part(tr(t"the trace of run {run_id}")):
             run, safe = load_run(db, run_id), "".join(c if c.isalnum() else "-" for c in tank)
             for channel in run.channels:
                 label = "".join(filter(str.isalnum, channel.name))

@@ -6,17 +6,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dgamon.core.errors import InputError, message_of
+from dgamon.core.messages import Words, tr
 from dgamon.core.messages.faults import cause_and_step
-from dgamon.core.times import time_text
 from dgamon.device.host import lock
 from dgamon.device.host.files import exists
 from dgamon.device.settings.file import StorageSettings, read_settings
+from dgamon.device.settings.locale import system_zone
 from dgamon.device.settings.named_files import collect
 from dgamon.device.settings.outputs import check_outputs
 from dgamon.device.store.database import FILE_NAME, StoreError, explain, is_lost, open_database
 from dgamon.device.store.repair import damage_in
 from dgamon.device.store.space import space_of
-from dgamon.device.views.board import HOW_TO_SET, MB, clock_problem, space_problem, store_problem
+from dgamon.device.views.board import MB, clock_command, clock_problem, space_problem, store_problem
 from dgamon.device.views.doctor.inspection import LOG, RESTART, Finding, Inspection, UnknownError
 from dgamon.device.views.doctor.permissions import permission_problems
 from dgamon.drivers.addresses import split_address
@@ -25,13 +26,13 @@ from dgamon.drivers.links.settings import PORT_LINKS
 
 def check_settings(site: Inspection) -> Iterator[Finding]:
     if not exists(site.config):
-        yield f"there is no {site.config}", "sudo dgamon setup, or name the file with --config"
+        yield t"there is no {site.config}", t"sudo dgamon setup, or name the file with --config"
         return
     try:
         site.found_settings = read_settings(site.config)
         check_outputs(site.found_settings.outputs, site.found_settings.base)
     except InputError as error:
-        yield str(error), f"correct the file, then {RESTART}"
+        yield str(error), t"correct the file, then {RESTART}"
     else:
         yield str(site.config)
 
@@ -45,28 +46,28 @@ def check_permissions(site: Inspection) -> Iterator[Finding]:
     except InputError:
         read = [site.config]
     problems: list[Finding] = [*permission_problems(site.folder, read, ports)]
-    yield from problems or ["the daemon's user can use its files"]
+    yield from problems or [t"the daemon's user can use its files"]
 
 
 def check_database(site: Inspection) -> Iterator[Finding]:
-    repair = f"{RESTART}, which saves what it can; or dgamon restore"
+    repair = t"{RESTART}, which saves what it can; or dgamon restore"
     if not (exists(site.folder / FILE_NAME) or is_lost(site.folder)):
-        yield f"{site.folder} holds no {FILE_NAME}", "start the daemon, or name its folder with --data"
+        yield t"{site.folder} holds no {FILE_NAME}", t"start the daemon, or name its folder with --data"
         return
     try:
         db = site.stack.enter_context(open_database(site.folder))
     except InputError as error:
-        yield cause_and_step(message_of(error), "name the folder with --data")
+        yield cause_and_step(message_of(error), tr(t"name the folder with --data"))
         return
     except StoreError as error:
         yield cause_and_step(explain(error))[0], repair
         return
     if damage := damage_in(db):
-        yield f"it is damaged: {damage}", repair
+        yield t"it is damaged: {damage}", repair
         return
     site.found_db = db
     problem = store_problem(site.folder)
-    yield cause_and_step(problem) if problem else f"sound, with {site.status.stored} runs"
+    yield cause_and_step(problem) if problem else t"undamaged, with {site.status.stored} runs"
 
 
 def check_disk(site: Inspection) -> Iterator[Finding]:
@@ -76,28 +77,37 @@ def check_disk(site: Inspection) -> Iterator[Finding]:
     if problem := space_problem(space, budget):
         yield (
             str(problem),
-            f"free some space on the disk of {site.folder}, or change [storage] in the settings",
+            t"free some space on the disk of {site.folder}, or change [storage] in the settings",
         )
     else:
-        yield f"{space.free_bytes / MB:,.0f} MB free; the store takes {space.used_bytes / MB:,.1f} MB"
+        yield t"{space.free_bytes / MB:,.0f} MB free; the store takes {space.used_bytes / MB:,.1f} MB"
+
+
+def check_locale(site: Inspection) -> Iterator[Finding]:
+    stated = site.settings.locale
+    if stated.time_zone:
+        yield t"language {stated.language}; time zone {stated.time_zone}"
+    else:
+        yield t"language {stated.language}; time zone {system_zone()}, which is the system's"
 
 
 def check_clock(site: Inspection) -> Iterator[Finding]:
+    command = clock_command()
     if problem := clock_problem(site.found_db):
-        yield problem, HOW_TO_SET
+        yield problem, command
     else:
-        yield f"{time_text(datetime.now(UTC))} UTC. If your watch disagrees: {HOW_TO_SET}"
+        yield t"{datetime.now(UTC):time}. If your watch disagrees: {command}"
 
 
 def check_daemon(site: Inspection) -> Iterator[Finding]:
     if not lock.is_held(site.folder):
-        yield "not running", f"sudo systemctl start dgamon, or dgamon run; if it stops again, see {LOG}"
+        yield t"not running", t"sudo systemctl start dgamon, or dgamon run; if it stops again, see {LOG}"
         return
     faults = site.faults("") if site.found_db else {}
-    problems = [str(faults[kind]) for kind in ("daemon", "worker") if kind in faults]
+    problems: list[Words] = [faults[kind] for kind in ("daemon", "worker") if kind in faults]
     if site.found_settings and _changed_since_start(site):
-        problems.append("the settings have changed since it started")
-    yield from [(each, f"{RESTART}; see {LOG}") for each in problems] if problems else ["running"]
+        problems.append(t"the settings have changed since it started")
+    yield from [(each, t"{RESTART}; see {LOG}") for each in problems] if problems else [t"running"]
 
 
 def _changed_since_start(site: Inspection) -> bool:
@@ -108,18 +118,18 @@ def _changed_since_start(site: Inspection) -> bool:
 
 def check_listeners(site: Inspection) -> Iterator[Finding]:
     if (listening := lock.listening(site.folder)) is None:
-        raise UnknownError("the daemon is not running")
+        raise UnknownError(t"the daemon is not running")
     others = {"daemon", "worker", "storage", "clock", "store"}
     faults = [text for kind, text in site.faults("").items() if kind not in others]
-    yield from ((text, f"correct the settings or the peer, and see {LOG}") for text in faults)
+    yield from ((text, t"correct the settings or the other device, and see {LOG}") for text in faults)
     for name, address in listening.items():
         host, port = split_address(address, 0)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         try:
             socket.create_connection((host, port), timeout=2).close()
         except OSError as error:
-            yield f"{name} does not answer on {address}: {error}", f"{RESTART}; see {LOG}"
+            yield t"{name} does not answer on {address}: {error}", t"{RESTART}; see {LOG}"
         else:
-            yield f"{name} on {address}"
+            yield t"{name} on {address}"
     if not (faults or listening):
-        yield "none is set up"
+        yield t"none is set up"

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from dgamon.core.messages import Message
+from dgamon.core.messages import Message, Words, tr
 from dgamon.device.store.database import READ_ERRORS
 from dgamon.device.views.doctor import board, monitors
 from dgamon.device.views.doctor.inspection import RESTART, Finding, Inspection, UnknownError
@@ -17,6 +17,7 @@ STEPS = {
     "permissions": board.check_permissions,
     "database": board.check_database,
     "disk": board.check_disk,
+    "locale": board.check_locale,
     "clock": board.check_clock,
     "daemon": board.check_daemon,
     "link": monitors.check_links,
@@ -43,13 +44,18 @@ def examine(folder: Path, config: Path, *, probe: bool = True) -> list[Check]:
         return [check for name, step in STEPS.items() for check in _run(name, step(site))]
 
 
+def _failed(name: str, cause: Words, step: Words) -> Check:
+    """A message stays a record, so that the support bundle can leave out what it quotes."""
+    return Check(name, "fail", cause if isinstance(cause, Message) else tr(cause), tr(step))
+
+
 def _run(name: str, findings: Iterator[Finding]) -> Iterator[Check]:
     try:
         for finding in findings:
-            yield Check(name, "pass", finding) if isinstance(finding, str) else Check(name, "fail", *finding)
+            yield _failed(name, *finding) if isinstance(finding, tuple) else Check(name, "pass", tr(finding))
     except UnknownError as unknown:
         yield Check(name, "skip", str(unknown))
     except PermissionError as error:
-        yield Check(name, "fail", f"you may not read {error.filename}", "run this again with sudo")
+        yield _failed(name, t"you may not read {error.filename}", t"run this again with sudo")
     except READ_ERRORS as error:
-        yield Check(name, "fail", f"cannot read the store: {error}", f"{RESTART}; it repairs what it can")
+        yield _failed(name, t"cannot read the store: {error}", t"{RESTART}; it repairs what it can")

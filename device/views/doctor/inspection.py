@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from dgamon.core.messages import Message
+from dgamon.core.messages import Message, Words, tr
 from dgamon.device.settings.file import Settings
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import standing_faults
@@ -14,11 +14,14 @@ RESTART = "sudo systemctl restart dgamon"
 LOG = "journalctl -u dgamon"
 
 
-Finding = str | tuple[str | Message, str]  # what is well, or what is wrong and the next step
+Finding = Words | tuple[Words, Words]  # what is well, or what is wrong and the next step
 
 
 class UnknownError(Exception):
     """The check needs something that an earlier one found wanting."""
+
+    def __init__(self, said: Words) -> None:
+        super().__init__(tr(said))
 
 
 class Inspection:
@@ -31,18 +34,18 @@ class Inspection:
 
     def need_folder(self) -> None:
         if not self.folder.is_dir():
-            raise UnknownError(f"there is no {self.folder} yet")
+            raise UnknownError(t"there is no {self.folder} yet")
 
     @property
     def settings(self) -> Settings:
         if self.found_settings is None:
-            raise UnknownError("needs the settings")
+            raise UnknownError(t"needs the settings")
         return self.found_settings
 
     @property
     def db(self) -> Database:
         if self.found_db is None:
-            raise UnknownError("needs the database")
+            raise UnknownError(t"needs the database")
         return self.found_db
 
     @cached_property

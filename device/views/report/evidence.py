@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import get_args
 
 from msgspec import Struct, structs
 
@@ -9,14 +10,16 @@ from dgamon.core.assessment.verdict import HEADLINES
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm, in_gas_order
 from dgamon.core.incidents.summary import IncidentSummary
-from dgamon.core.messages import Message, Plain
+from dgamon.core.messages import Message, Plain, Words, term
+from dgamon.core.results import Quality
 from dgamon.core.text import ppm_text
-from dgamon.core.times import END, time_text, to_ms
+from dgamon.core.times import END, to_ms
 from dgamon.device.store.alarms import StoredAlarm
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import standing_faults
 from dgamon.device.store.results import Selection, check_tank, readings
 from dgamon.device.store.work import work_on
+from dgamon.device.views.amounts import days_left_text
 from dgamon.device.views.incidents import lasting, of_tank
 from dgamon.device.views.instrument import models_of
 from dgamon.device.views.lab import compare_results
@@ -43,8 +46,9 @@ class ReportSheet(Struct, frozen=True):
     trends: Trends
     path: list[Ppm]
     methods: list[Opinion]
-    trust: list[str]
-    history: list[str]
+    trust: list[Words]
+    lab: list[Words]  # the last result, beside the monitor
+    work: list[Words]  # the latest first
     incidents: list[IncidentSummary]  # those that last; none in a report as of an earlier time
 
 
@@ -82,44 +86,48 @@ def _sheet(
         Outlook(HEADLINES[tank.action](), Plain.ALL(messages=tank.reasons)),
         sorted(tank.alarms, key=lambda a: (not a.lab, a.level != "alarm", a.gas != "C2H2", a.time)),
         history,
-        [*path, judged.ppm]
+        [*path, judged.diagnosis.added_ppm or judged.ppm]
         if judged and judged is tank.lab and judged.diagnosis and judged.diagnosis.named
         else path,
         methods_of(judged and structs.replace(judged, diagnosis=tank.diagnosis), tank.kind),
         _trust(db, monitor, tank, period),
-        _history(db, period),
+        _lab(db, period),
+        _work(db, period),
         [] if as_of else of_tank(lasting(db), tank.name),
     )
 
 
-def _trust(db: Database, monitor: MonitorStatus, tank: TankStatus, period: Selection) -> list[str]:
-    lines = [f"No: {doubt}." for doubt in tank.doubts] or [
-        "Yes: the data is fresh and complete, with no doubt."
-    ]
+def _trust(db: Database, monitor: MonitorStatus, tank: TankStatus, period: Selection) -> list[Words]:
+    lines: list[Words] = [t"No: {doubt}." for doubt in tank.doubts]
+    lines = lines or [t"Yes: the data is fresh and complete, with no doubt."]
     if tank.latest and tank.latest.reasons:
-        lines.append(f"The last reading is {tank.latest.quality}: {Plain.ALL(messages=tank.latest.reasons)}.")
+        lines.append(t"The last reading is {tank.latest.quality:@quality}: {tank.latest.reasons:; }.")
     faults = [*monitor.faults, *tank.faults, *([] if period.until else standing_faults(db, ""))]
-    lines += [f"Fault ({fault.kind}) since {time_text(fault.time)}: {fault.text}" for fault in faults]
+    lines += [t"Fault ({fault.kind:@event}) since {fault.time:time}: {fault.text}" for fault in faults]
     models = [m for m in models_of(db, monitor.name, "calibration") if m.time < (period.until or END)]
-    lines += [f"Calibration of {time_text(m.time)[:10]}, {m.state}: {m.reason}." for m in models[:1]]
+    lines += [t"Calibration of {m.time:date}, {m.state:@model}: {m.reason}." for m in models[:1]]
     if recent := [reading.quality for reading in readings(db, period, last=RECENT_READINGS)]:
-        counts = (f"{recent.count(q)} {q}" for q in ("good", "suspect", "invalid") if q in recent)
-        lines.append(f"The last {len(recent)} readings were marked: {', '.join(counts)}.")
+        counts = [t"{recent.count(each)} {each:@quality}" for each in get_args(Quality) if each in recent]
+        lines.append(t"The last {len(recent)} readings were marked: {counts}.")
     if monitor.bottle and monitor.bottle.days_left is not None:
-        lines.append(f"Carrier gas for about {monitor.bottle.days_left:.0f} more days.")
+        lines.append(t"Carrier gas: {days_left_text(monitor.bottle.days_left)}.")
     return lines
 
 
-def _history(db: Database, period: Selection) -> list[str]:
-    lines = []
+def _lab(db: Database, period: Selection) -> list[Words]:
+    lines: list[Words] = []
     for lab in compare_results(db, period, last=1):
-        ppm = (f"{gas} {ppm_text(lab.gases[gas].lab_ppm)}" for gas in in_gas_order(lab.gases))
-        odd = [f"{gas}: {each.verdict}" for gas, each in lab.gases.items() if each.differs]
-        verdict = {"agrees": "The monitor agrees.", "differs": f"The monitor differs ({', '.join(odd)})."}
-        lines.append(f"Laboratory, {time_text(lab.time)[:10]}: {', '.join(ppm)} ppm.")
-        lines += [verdict.get(lab.verdict, "It cannot be compared with the monitor."), *map(str, lab.advice)]
-    lines = lines or ["No laboratory result is stored."]
+        ppm = [f"{gas} {ppm_text(lab.gases[gas].lab_ppm)}" for gas in in_gas_order(lab.gases)]
+        odd = [t"{gas}: {each.verdict:@agreement}" for gas, each in lab.gases.items() if each.differs]
+        verdict = {"agrees": t"The monitor agrees.", "differs": t"The monitor differs ({odd})."}
+        lines.append(t"Laboratory, {lab.time:date}: {ppm} ppm.")
+        lines += [verdict.get(lab.verdict, t"It cannot be compared with the monitor."), *lab.advice]
+    return lines or [t"No laboratory result is stored."]
+
+
+def _work(db: Database, period: Selection) -> list[Words]:
+    lines: list[Words] = []
     for work in reversed([w for w in work_on(db, period.tank or "") if w.time < (period.until or END)]):
-        note = f": {work.note}" if work.note else ""
-        lines.append(f"{time_text(work.time)[:10]} {work.kind.replace('-', ' ')}, by {work.user}{note}")
+        done = t"{work.time:date} {term(work.kind, 'work').replace('-', ' ')}, by {work.user}"
+        lines.append(t"{done}: {work.note}" if work.note else done)
     return lines

@@ -6,7 +6,7 @@ from html import escape
 from importlib.metadata import version
 from math import isnan
 from pathlib import Path
-from typing import get_args
+from string.templatelib import Template
 
 from msgspec import structs
 
@@ -16,43 +16,52 @@ from dgamon.core.diagnosis.faults import NAMES
 from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.core.gases import AIR_GASES, FAULT_GASES, SATURATION, WATER, in_gas_order, label_of
 from dgamon.core.kinds import USUAL
-from dgamon.core.messages import Message, Plain
+from dgamon.core.locale import current_locale
+from dgamon.core.messages import Message, Plain, Words, paragraph, term, tr
 from dgamon.core.results import AT_LEAST
 from dgamon.core.text import ppm_text
-from dgamon.core.times import time_text
+from dgamon.core.times import time_text, zone_name
+from dgamon.device.store.alarms import StoredAlarm
+from dgamon.device.views.amounts import days_to_limit_text, rate_parts
 from dgamon.device.views.report.chart import series_of, trend_svg
 from dgamon.device.views.report.evidence import ReportSheet
 from dgamon.drivers.duval_svg import figures_svg
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
-BESIDE = {"oil_c": "Oil (°C)", "load": "Load"}  # drawn under the gases
-MAX_ROWS, MAX_ALARMS, MAX_LINES = 13, 3, 4  # what one sheet has room for
-MAX_INCIDENTS = 2  # each takes the room of an alarm
-CAVEAT = "Gas alone does not decide: weigh load, protection, the unit's history and a laboratory sample."
+LANGUAGE_TAGS = {"en": "en", "zh": "zh-Hans"}
+BESIDE = {"oil_c": t"Oil (°C)", "load": t"Load"}  # drawn under the gases
+MAX_ROWS, MAX_LINES = 13, 4  # what one sheet has room for; a finding is shown whatever room it takes
+CAVEAT = t"Gas alone does not decide. Consider the load, the protection, the history and a laboratory sample."
 KEY = (
-    "Day, Month and Year are rates in ppm/day; ± is at 95 %, and a bold rate stands clear of it."
-    " Charts: dashes are limits, diamonds lab, dots work."
+    t"Day, Month and Year are rates in ppm/day. ± is at 95 %, and a bold rate is larger than its ±."
+    t" In the charts, dashes are limits, diamonds are laboratory results, and dots are logged work."
 )
-COURSES = ("Keep running", "Derate", "Switch out")
+COURSES = (t"Keep running", t"Derate", t"Switch out")
+PERIODS: dict[Period, Template] = {"day": t"Day", "month": t"Month", "year": t"Year"}
 
 
 class _Markup(str):
     """Made by this program. Any other string is escaped."""
 
 
-def _tag(selector: str, *children: str | Message | Iterable[str]) -> _Markup:
+def _tag(selector: str, *children: Words | Iterable[Words]) -> _Markup:
     name, *classes = selector.split(".")
-    parts = (part for child in children for part in ([child] if isinstance(child, str | Message) else child))
-    inside = "".join(part if isinstance(part, _Markup) else escape(str(part)) for part in parts)
+    parts = (
+        part
+        for child in children
+        for part in ([child] if isinstance(child, str | Message | Template) else child)
+    )
+    inside = "".join(part if isinstance(part, _Markup) else escape(tr(part)) for part in parts)
     attribute = f' class="{" ".join(classes)}"' if classes else ""
     return _Markup(f"<{name}{attribute}>{inside}</{name}>")
 
 
 def report_html(tanks: list[ReportSheet]) -> str:
     style = (Path(__file__).with_name("report.css")).read_text(encoding="utf-8")
-    title = _tag("title", "Gas report: ", ", ".join(each.tank.name for each in tanks))
+    title = _tag("title", t"Gas report: {[each.tank.name for each in tanks]}")
     return (
-        '<!doctype html><html lang="en"><head><meta charset="utf-8"><link rel="icon" href="data:,">'
+        f'<!doctype html><html lang="{LANGUAGE_TAGS[current_locale().language]}">'
+        '<head><meta charset="utf-8"><link rel="icon" href="data:,">'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
         f'<meta name="viewport" content="width=820">{title}<style>{style}</style></head>'
         f"{_tag('body', map(_sheet, tanks))}</html>\n"
@@ -60,33 +69,16 @@ def report_html(tanks: list[ReportSheet]) -> str:
 
 
 def _sheet(evidence: ReportSheet) -> _Markup:
-    tank, now = evidence.tank, time_text(datetime.now(UTC))
-    read = f"Last reading {time_text(tank.latest.time)} UTC" if tank.latest else "No reading yet"
-    notes = [f"As of {time_text(evidence.as_of)} UTC"] * bool(evidence.as_of) + [
-        read + ", STALE" * tank.stale
-    ]
-    notes += [f"Values are the last good ones, of {time_text(tank.last_good.time)}"] if tank.last_good else []
-    alarms = [
-        _tag(
-            f"li.{alarm.level}", _tag("b", f"{time_text(alarm.time)} {alarm.level}"), _tag("p", alarm.reason)
-        )
-        for alarm in evidence.alarms
-    ]
+    tank, now = evidence.tank, datetime.now(UTC)
     incidents = [
-        _tag("p.incident", _tag("b", f"Incident {each.id}, since {time_text(each.since)}: "), each.headline)
-        for each in evidence.incidents[:MAX_INCIDENTS]
+        _tag("p.incident", _tag("b", t"Incident {each.id}, since {each.since:time}:"), " ", each.headline)
+        for each in evidence.incidents
     ]
+    work = evidence.work[: max(1, MAX_LINES - len(evidence.lab))]
+    more = [t"and {left} more"] if (left := len(evidence.work) - len(work)) else []
     return _tag(
         f"article.{tank.state}",
-        _tag(
-            "header",
-            _tag(
-                "div",
-                _tag("small", "Dissolved-gas report", f": {tank.kind}" * (tank.kind != USUAL)),
-                _tag("h1", tank.name),
-            ),
-            _tag("div.when", _tag("b.state", tank.state), (_tag("div", note) for note in notes)),
-        ),
+        _header(evidence),
         _tag(
             "section.outlook",
             incidents,
@@ -94,31 +86,54 @@ def _sheet(evidence: ReportSheet) -> _Markup:
             _tag("p", evidence.outlook.grounds),
             _tag("p.notes", Plain.ALL(messages=tank.notes)) if tank.notes else "",
         ),
-        _list("Standing alarms", alarms, MAX_ALARMS - len(incidents)) if alarms else "",
+        _section(t"Standing alarms", map(_alarm, evidence.alarms)) if evidence.alarms else "",
         _gases(evidence),
         _diagnosis(evidence),
         _tag(
             "div.pair",
-            _list("Can the instrument be trusted?", [_tag("li", x) for x in evidence.trust], MAX_LINES),
-            _list("Laboratory and work", [_tag("li", x) for x in evidence.history], MAX_LINES),
+            _section(t"Can the instrument be trusted?", (_tag("li", x) for x in evidence.trust)),
+            _section(t"Laboratory and work", (_tag("li", x) for x in [*evidence.lab, *work, *more])),
         ),
         _tag(
             "section.decision",
-            _tag("b", "Decision"),
+            _tag("b", t"Decision"),
             (_tag("span.box", course) for course in COURSES),
-            (_tag("span.blank", field) for field in ("By", "Date")),
+            (_tag("span.blank", field) for field in (t"By", t"Date")),
         ),
         _tag(
             "footer",
-            _tag("p", f"Limits: {tank.limits.source}."),
-            _tag("p", f"Made by dgamon {version('dgamon')} at {now} UTC. {CAVEAT}"),
+            _tag("p", t"Limits: {tank.limits.source}."),
+            _tag(
+                "p",
+                paragraph(
+                    t"Made by dgamon {version('dgamon')} at {now:time}.", t"Time zone: {zone_name()}.", CAVEAT
+                ),
+            ),
         ),
     )
 
 
-def _list(heading: str, items: list[_Markup], most: int) -> _Markup:
-    more = _tag("small", f" and {len(items) - most} more") if len(items) > most else ""
-    return _tag("section", _tag("h3", heading, more), _tag("ul", items[:most]))
+def _header(evidence: ReportSheet) -> _Markup:
+    tank = evidence.tank
+    read = t"Last reading {tank.latest.time:time}" if tank.latest else t"No reading yet"
+    notes = [t"As of {evidence.as_of:time}"] if evidence.as_of else []
+    notes += [t"{read}, STALE" if tank.stale else read]
+    notes += [t"Values are the last good ones, of {tank.last_good.time:time}"] if tank.last_good else []
+    title = t"Dissolved-gas report" if tank.kind == USUAL else t"Dissolved-gas report: {tank.kind}"
+    return _tag(
+        "header",
+        _tag("div", _tag("small", title), _tag("h1", tank.name)),
+        _tag("div.when", _tag("b.state", term(tank.state, "state")), (_tag("div", note) for note in notes)),
+    )
+
+
+def _alarm(alarm: StoredAlarm) -> _Markup:
+    head = f"{time_text(alarm.time)} {term(alarm.level, 'level')}"
+    return _tag(f"li.{alarm.level}", _tag("b", head), _tag("p", alarm.reason))
+
+
+def _section(heading: Words, items: Iterable[_Markup]) -> _Markup:
+    return _tag("section", _tag("h3", heading), _tag("ul", items))
 
 
 def _gases(evidence: ReportSheet) -> _Markup:
@@ -138,55 +153,64 @@ def _gases(evidence: ReportSheet) -> _Markup:
             gas not in AIR_GASES,
         ),
     )
-    gases = [gas for gas in names if gas in kept[:MAX_ROWS]]
+    gases = [gas for gas in names if gas in kept[:MAX_ROWS] or gas in alarmed]
     rows = [_gas_row(evidence, gas) for gas in gases]
-    used = [heading for heading in next(iter(rows), ()) if any(row[heading] for row in rows)]
-    head = _tag("thead", _tag("tr", (_tag("th", heading) for heading in used)))
+    used = [column for column, cells in enumerate(zip(*rows, strict=True)) if any(cell for _, cell in cells)]
+    head = _tag("thead", _tag("tr", (_tag("th", rows[0][column][0]) for column in used)))
     body = (
-        _tag(f"tr.{alarmed.get(gas, 'quiet')}", (_tag("td", row[heading]) for heading in used))
+        _tag(f"tr.{alarmed.get(gas, 'quiet')}", (_tag("td", row[column][1]) for column in used))
         for gas, row in zip(gases, rows, strict=True)
     )
     return _tag("section.gases", _tag("table", head, _tag("tbody", body)), _tag("small", KEY))
 
 
-def _gas_row(evidence: ReportSheet, gas: str) -> dict[str, str]:
-    """Cells by their heading."""
+def _gas_row(evidence: ReportSheet, gas: str) -> list[tuple[Words, str]]:
+    """Each cell after its heading."""
     tank, trends = evidence.tank, evidence.trends
     health = structs.asdict(tank.shown.health) if tank.shown and gas in BESIDE else {}
     ppm, trend = health.get(gas, tank.values.get(gas)), tank.trends.get(gas, Trend())
     limit = tank.limits.gases.get(gas, Limit())
-    clear = abs(trend.rate_ml_day or 0) > (trend.rate_uncertainty_ml_day or 0)
     limits_ppm = [each for each in (limit.caution_ppm, limit.alarm_ppm) if each is not None]
     known = [each for each in series_of(trends, gas).high if not isnan(each)]
-    period = f"{time_text(trends.since)[:10]} to {time_text(trends.until)[:10]}"
+    period = t"{trends.since:date} to {trends.until:date}"
     shown, lab = tank.shown, tank.lab if tank.lab is not tank.latest else None
     at_least = "≥ " * bool(shown and not AT_LEAST.isdisjoint(shown.flags.get(gas, ())))
-    value = _within(ppm, shown.uncertainty_ppm.get(gas) if shown and ppm and not at_least else None)
-    rates = {
-        period.capitalize(): _within(rate.ppm_day, rate.uncertainty_ppm_day, rate.is_clear) if rate else ""
-        for period in get_args(Period)
-        for rate in [trend.rates.get(period)]
-    }
-    return {
-        "Gas": _tag("b", BESIDE.get(gas) or label_of(gas)),
-        "ppm": _tag("span", at_least, value) if value else "?",
-        "Lab": ppm_text(lab.ppm[gas]) if lab and lab.ppm.get(gas) is not None else "",
-        "Caution": "" if limit.caution_ppm is None else f"{limit.caution_ppm:g}",
-        "Alarm": "" if limit.alarm_ppm is None else f"{limit.alarm_ppm:g}",
-        **rates,
-        "mL/day": _within(trend.rate_ml_day, trend.rate_uncertainty_ml_day, clear),
-        "To limit": "" if trend.days_to_limit is None else f"{trend.days_to_limit:.0f} d",
-        "Highest": ppm_text(max(known)) if known else "",
-        period: _Markup(trend_svg(trends, gas, limits_ppm)),
-    }
+    doubt = shown.uncertainty_ppm.get(gas) if shown and ppm and not at_least else None
+    rates = [
+        (heading, _rate(rate.ppm_day, rate.uncertainty_ppm_day) if (rate := trend.rates.get(each)) else "")
+        for each, heading in PERIODS.items()
+    ]
+    return [
+        (t"Gas", _tag("b", BESIDE.get(gas) or label_of(gas))),
+        ("ppm", "?" if ppm is None else _tag("span", at_least, _value(ppm, doubt))),
+        (t"Lab", ppm_text(lab.ppm[gas]) if lab and lab.ppm.get(gas) is not None else ""),
+        (t"Caution", "" if limit.caution_ppm is None else f"{limit.caution_ppm:g}"),
+        (t"Alarm", "" if limit.alarm_ppm is None else f"{limit.alarm_ppm:g}"),
+        *rates,
+        (t"mL/day", _rate(trend.rate_ml_day, trend.rate_uncertainty_ml_day)),
+        (t"To limit", days_to_limit_text(trend.days_to_limit)),
+        (t"Highest", _signed(max(known)) if known else ""),
+        (period, _Markup(trend_svg(trends, gas, limits_ppm))),
+    ]
 
 
-def _within(value: float | None, doubt: float | None, bold: bool = True) -> str:
-    if value is None:
+def _signed(value: float) -> str:
+    """Oil can be below 0 °C."""
+    return "-" * (round(value, 4) < 0) + ppm_text(round(abs(value), 4))
+
+
+def _value(value: float, uncertainty: float | None) -> _Markup:
+    spread = _tag("small", f" ± {ppm_text(round(uncertainty, 4))}") if uncertainty else ""
+    return _tag("span", _tag("b", _signed(value)), spread)
+
+
+def _rate(rate: float | None, uncertainty: float | None) -> str:
+    if rate is None or uncertainty is None:
         return ""
-    number = "-" * (value < 0) + ppm_text(round(abs(value), 4))
-    spread = _tag("small", f" ± {ppm_text(round(doubt, 4))}") if doubt else ""
-    return _tag("span", _tag("b", number) if bold else number, spread)
+    number, spread = rate_parts(rate, uncertainty)
+    return _tag(
+        "span", _tag("b", number) if abs(rate) > uncertainty else number, _tag("small", f" ± {spread}")
+    )
 
 
 def _diagnosis(evidence: ReportSheet) -> _Markup:
@@ -195,21 +219,29 @@ def _diagnosis(evidence: ReportSheet) -> _Markup:
         sorted(answer.probabilities.items(), key=lambda item: -item[1])[:3] if answer and answer.named else []
     )
     chances = [
-        _tag("li", _tag("b", f"{min(share, 0.99):.0%}"), f" {fault} {NAMES.get(fault, '')}")
+        _tag(
+            "li",
+            _tag("b", f"{min(share, 0.99):.0%}"),
+            f" {fault} ",
+            t"{fault:fault}" if fault in NAMES else "",
+        )
         for fault, share in likeliest
     ]
     methods = [
         _tag("li.differs" if each.disagrees else "li", each.method, _tag("b", each.answer.replace("|", "/")))
         for each in evidence.methods
     ]
+    drawn = [] if evidence.tank.is_partial else figures_svg(evidence.path, evidence.tank.kind)
     words = _tag(
         "div",
-        _tag("h3", "Kind of fault"),
-        _tag("p.finding", diagnosis_text(answer) if latest or answer else "none: there is no reading"),
+        _tag("h3", t"Kind of fault"),
+        _tag("p.finding", diagnosis_text(answer) if latest or answer else t"none: there is no reading"),
         _tag("ul.chances", chances),
         _tag("ul.methods", methods),
-        _tag("small", "* rules out the model's fault") if any(m.disagrees for m in evidence.methods) else "",
+        _tag("small", t"* rules out the model's fault") if any(m.disagrees for m in evidence.methods) else "",
+        _tag("small.key", t"The figures show the gas that was judged.")
+        if drawn and any(evidence.path)
+        else "",
     )
-    drawn = [] if evidence.tank.is_partial else figures_svg(evidence.path, evidence.tank.kind)
     figures = (_tag("figure", _Markup(figure)) for figure in drawn)
     return _tag("section.diagnosis", words, figures)

@@ -182,7 +182,7 @@ def test_changes_that_would_do_nothing_or_harm_are_refused(imported, tmp_path):
     assert "no tank yet" in refusal("log", "note", "hello", "--data", tmp_path)
     for time, cause in ("0026-01-01", "correct --time"), ("9999-12-31T23:59-12:00", "in the future"):
         assert cause in refusal("log", "note", "hello", "--time", time, "--data", imported)
-    assert "no workbook" in refusal("export", "--output", tmp_path / "a.xlsx", "--data", imported)
+    assert "as a workbook" in refusal("export", "--output", tmp_path / "a.xlsx", "--data", imported)
     assert "so far: alarm, import" in command("events", "--kind=alarms", "--data", imported).stdout
     assert ask("export", "--output", tmp_path / "a.json", "--data", imported) == {
         "output": f"{tmp_path}/a.json"

@@ -15,6 +15,7 @@ from click.testing import CliRunner
 
 from dgamon.device.cli.setup import setup as setup_command
 from dgamon.device.settings.file import read_settings
+from dgamon.device.settings.locale import StatedLocale
 from dgamon.drivers.links.mailbox import LinkError
 from dgamon.drivers.links.probe import check_link, list_ports, scan
 from dgamon.drivers.links.profiles import PpmProfile
@@ -66,9 +67,10 @@ def test_the_questions_give_working_settings_and_a_bad_answer_is_asked_again(tmp
     peaks = [("H2", "52.4 100"), ("CO:", "98 2,000"), ("no commas", "98"), ("no commas", "98:500")]
     peaks += [(f"{gas}:", "") for gas in ("CO2", "CH4", "C2H4", "C2H6", "C2H2")]
     kind = [("Kind of equipment", ""), ("Fluid", "silicone"), ("Breathing", "")]
+    locale = [("Language", ""), ("Time zone", "Beijing"), ("not a time zone", "Asia/Shanghai")]
     rest = [("Tank names", 'Red, "Blue"'), *kind, ("Data folder", tmp_path), ("method file", "")]
     status, screen = converse(
-        ["setup", "--config", config], [("Name", "Bank 1"), ("only ppm", ""), *link, *rest, *peaks]
+        ["setup", "--config", config], [*locale, ("Name", "Bank 1"), ("only ppm", ""), *link, *rest, *peaks]
     )
     assert status == 0 and "dgamon doctor" in screen
     settings = read_settings(config)
@@ -82,6 +84,7 @@ def test_the_questions_give_working_settings_and_a_bad_answer_is_asked_again(tmp
     )
     assert (settings.data, monitor.tanks) == (tmp_path, ("Red", '"Blue"'))
     assert monitor.stated_kind == {"equipment": "transformer", "fluid": "silicone"}
+    assert settings.locale == StatedLocale("en", "Asia/Shanghai")
     assert method.recipe.standard_ppm == {"H2": 100, "CO": 500}
 
     before = config.read_text()
@@ -122,6 +125,7 @@ def test_setup_by_options_never_overwrites_unasked_and_writes_nothing_that_is_wr
 
 def test_the_packaged_settings_take_no_file_that_the_service_cannot_read(tmp_path, monkeypatch):
     monkeypatch.setattr("dgamon.device.cli.setup.SYSTEM_SETTINGS", config := tmp_path / "etc/dgamon.toml")
+    monkeypatch.setattr("dgamon.device.cli.setup_options.SYSTEM_SETTINGS", config)
     (profile := tmp_path / "mine.toml").write_text(tomli_w.dumps(PPM))
     arguments = [f"--config={config}", "--address=/dev/none", "--profile"]
     assert "copy it to" in CliRunner().invoke(setup_command, [*arguments, str(profile)]).output

@@ -1,4 +1,4 @@
-"""The page and the printed report, in Chromium."""
+"""The page, in Chromium."""
 
 import re
 from contextlib import closing
@@ -233,33 +233,6 @@ def test_a_browser_signs_in(browser, tmp_path):
         page.goto(f"{client.url}#tank=T")
         expect(page.locator("canvas")).to_have_count(10)
         page.close()
-
-
-def test_the_report_is_one_a4_sheet_for_each_tank_and_needs_no_other_file(browser, folder, tmp_path):
-    dgamon("report", "--data", folder, "--output", path := tmp_path / "report.html")
-    page, requests = browser.new_page(), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(path.as_uri())
-    expect(page.locator("h1")).to_have_text([HOSTILE, "silent", "new", "T1"])
-    assert requests == [path.as_uri()]
-    assert page.locator("img, script").count() == 0
-    assert page.locator("article").first.locator("tbody tr").count() == 13
-    # The widest font that a reader is likely to fall back on.
-    for font in "", "DejaVu Sans":
-        page.evaluate("font => document.body.style.fontFamily = font", font)
-        sheets = re.findall(rb"/MediaBox \[0 0 (\d+)\S* (\d+)", page.pdf(prefer_css_page_size=True))
-        assert [(round(int(w), -1), round(int(h), -1)) for w, h in sheets] in (
-            [(590, 840)] * 4,
-            [(600, 840)] * 4,
-        )
-        spills = "e => e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1"
-        assert (
-            page.evaluate(
-                f"[...document.querySelectorAll('article, section')].filter({spills}).map(e => e.className)"
-            )
-            == []
-        )
-    page.close()
 
 
 def test_an_incident_leads_with_its_messages_beneath(visit):
