@@ -28,7 +28,8 @@ class Examples:
     def __init__(self, page, folder, **environment):
         self.left, self.folder, self.here = shell_examples(page.read_text()), folder, {}
         path = f"{Path(DGAMON).parent}{os.pathsep}{os.environ['PATH']}"
-        self.environment = os.environ | {"PATH": path, "DGAMON_LANG": "en", **environment}
+        self.environment = os.environ | environment | {"PATH": path, "DGAMON_DATA": str(folder)}
+        self.environment |= {"DGAMON_LANG": "en", "TZ": "UTC"}
 
     def run(self, name, *expected, status=0):
         with self._start(name, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
@@ -54,7 +55,7 @@ class Examples:
         with self._start(name, stdin=theirs, stdout=theirs, stderr=theirs) as process:
             os.close(theirs)
             output = ""
-            with open(ours, "r+b", 0) as terminal, suppress(OSError):  # which is how a terminal ends
+            with os.fdopen(ours, "r+b", 0) as terminal, suppress(OSError):  # how a terminal ends
                 while chunk := terminal.read(4096):
                     output += chunk.decode()
                     question = output.rpartition("\n")[2]

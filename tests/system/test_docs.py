@@ -55,7 +55,7 @@ def test_the_profiles_page(tmp_path):
 
 
 def test_no_way_of_writing_an_example_escapes():
-    text = "Run `dgamon tanks`, not `status`.\n```\nmake lint  # why\n```\n```toml\na = 1\n```\n```sh\nls\n```"
+    text = "`dgamon tanks`, `status`\n```\nmake lint  # why\n```\n```toml\na = 1\n```\n```sh\nls\n```"
     assert shell_examples(text) == ["dgamon tanks", "make lint", "ls"]
 
 
@@ -65,12 +65,12 @@ def test_the_readme(tmp_path):
     (tmp_path / "Makefile").symlink_to(ROOT / "Makefile")
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     (tmp_path / ".venv").symlink_to(Path(DGAMON).parents[1])
-    (tmp_path / "test_one.py").write_text("def test_one():\n    import dgamon\n")
+    (tmp_path / "one.py").write_text("def test_one():\n    import dgamon\n")
     rows = [f"2026-03-{day:02},{20 + day % 3},{0 if day < 20 else 8}" for day in range(1, 29)]
     (tmp_path / "history.csv").write_text("\n".join(["date,H2,C2H2", *rows]))
     write_trace(tmp_path / "trace.csv", Site(START).run(Slot(0, kind="standard")).channels[0])
     # What is installed stays as it is, and `make test` does not run this test again.
-    readme = Examples(ROOT / "README.md", tmp_path, MAKEFLAGS="PROGRAM= READY=", PYTEST_ARGS="-n0 test_one.py")
+    readme = Examples(ROOT / "README.md", tmp_path, MAKEFLAGS="PROGRAM= READY=", PYTEST_ARGS="-n0 one.py")
 
     def visit(output):
         with urlopen(re.search(r"http://127\.0\.0\.1:\d+/", output)[0] + "api/status") as answer:
@@ -92,7 +92,7 @@ def test_the_field_guide(processes, tmp_path):
         "--fault=D2", "--onset-day=6", "--days=8", "--speed=inf", "--stay", f"--start={start.isoformat()}"
     )
     config = tmp_path / "dgamon.toml"
-    guide = Examples(ROOT / "docs/field-guide.md", tmp_path, DGAMON_DATA=str(tmp_path))
+    guide = Examples(ROOT / "docs/field-guide.md", tmp_path)
     guide.here = {
         "/dev/ttyUSB0": simulator.address,
         "dgamon setup": f"dgamon setup --config {config}",
@@ -146,7 +146,8 @@ def test_the_field_guide(processes, tmp_path):
     guide.run("history", r"\n +32 .* 5\.\d\d ")
     peak = re.search(r"(\d+) +C2H2 +34\d\.\d", guide.run("trace", "Run 32"))[1]
     guide.here["32 9 C2H2"] = f"32 {peak} C2H2"
-    guide.run("correct", r"C2H2 .*5\.\d\d")
+    assert not processes.ask("correct", 32, peak, "none", "--yes")["ppm"]["C2H2"]  # the mistake
+    guide.run("correct", r"C2H2 +[0?] +5\.\d\d")
 
     guide.run("log bottle-changed", "T1")
     guide.run("calibrate", "(?i)adopted")
