@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from dgamon.core.gases import HYDROCARBONS, KEY_GASES, Ppm
-from dgamon.core.results import Quality, Result
+from dgamon.core.results import AT_LEAST, Quality, Result
 from dgamon.core.runs import Health
 
 
@@ -18,6 +18,13 @@ class Reading(NamedTuple):
     flags: Mapping[str, tuple[str, ...]] = {}  # by gas
     lab: bool = False  # a laboratory's sample, and not a monitor's
     health: Health = Health()
+
+    @property
+    def lower_bounds(self) -> list[str]:
+        """The gases of which there is at least so much."""
+        return (
+            [gas for gas, flags in self.flags.items() if AT_LEAST.intersection(flags)] if self.flags else []
+        )
 
 
 def reading_of(time: datetime, result: Result, health: Health, *, lab: bool = False) -> Reading:

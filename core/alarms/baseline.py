@@ -6,8 +6,8 @@ climbs faster leaves it behind and adds up, however long that takes, so it canno
 
 import math
 from copy import deepcopy
+from operator import itemgetter
 from statistics import median, median_low
-from typing import NamedTuple
 
 from msgspec import Struct, structs
 
@@ -25,6 +25,7 @@ ACETYLENE, ACETYLENE_CLIMB_DAYS = "C2H2", 3
 CLIMB_DAYS = 10  # of a wait for a reading; beyond it, only steps are excused, and ramps climb as creep
 NOISE_READINGS, YOUNG_READINGS = 100, 20  # the memory of the noise estimate, and while it is short
 RETURNING_SHARE, RETURN_DAYS = 0.4, 40.0  # at most this much degassed gas seeps back from the paper
+_PPM = itemgetter(1)
 
 
 class Line(Struct, array_like=True):
@@ -35,7 +36,7 @@ class Line(Struct, array_like=True):
     left_ppm: dict[str, float]  # every gas of the tank on that day
 
 
-class Rise(NamedTuple):
+class Rise(Struct, frozen=True):
     margins: float  # how many margins above the line; 1 is a caution
     line: Line
 
@@ -89,7 +90,8 @@ class Baseline(Struct, omit_defaults=True):
 
     @property
     def creeps(self) -> bool:
-        return self.growth_ppm > self.least_ppm and self.pacing.alarms and not self.pacing.own_times
+        pacing = self.pacing
+        return self.growth_ppm > pacing.paces[0].margin_ppm and pacing.alarms and not pacing.own_times
 
     @property
     def step_ppm(self) -> float:
@@ -98,50 +100,54 @@ class Baseline(Struct, omit_defaults=True):
 
     def learn_noise(self, before_last: float, last: float, ppm: float) -> None:
         """From second differences, which a ramp does not touch; clipped, so that a step hardly does."""
-        least_ppm, variance_ppm2, half_ppm = self.pacing.paces[0][0], self.variance_ppm2, self.sure_ppm / 2
-        if self.sure_ppm > least_ppm and (before_last < half_ppm or last < half_ppm or ppm < half_ppm):
+        least_ppm, half_ppm = self.pacing.paces[0].margin_ppm, self.sure_ppm * 0.5
+        if (before_last < half_ppm or last < half_ppm or ppm < half_ppm) and self.sure_ppm > least_ppm:
             return  # a dropout
-        if ppm % 1 or last % 1:
-            self.flicker_ppm = 0.0
-        elif last - ppm == 1:
-            self.flicker_ppm = 1.0
-        square = (ppm - 2 * last + before_last) ** 2 / 6
-        if self.readings < YOUNG_READINGS:
-            small_ppm, large_ppm = sorted([abs(ppm - last), abs(last - before_last)])
-            if large_ppm > max(least_ppm, 4 * small_ppm):
-                square = (
-                    small_ppm**2 / 2
-                )  # among so few readings, a step would pass for noise and hide itself
-        ceiling = 9 * variance_ppm2 + least_ppm * least_ppm / 9
+        if self.flicker_ppm or last - ppm == 1.0:
+            self.flicker_ppm = 0.0 if ppm % 1 or last % 1 else 1.0
+        bend_ppm, variance_ppm2 = ppm - 2.0 * last + before_last, self.variance_ppm2
+        square = bend_ppm * bend_ppm / 6.0
         if self.readings < NOISE_READINGS:
+            small_ppm, large_ppm = sorted([abs(ppm - last), abs(last - before_last)])
+            # Among few readings, a step would pass for noise and hide itself.
+            if self.readings < YOUNG_READINGS and large_ppm > max(least_ppm, 4 * small_ppm):
+                square = small_ppm**2 / 2
             self.readings += 1
-        self.variance_ppm2 += ((square if square < ceiling else ceiling) - variance_ppm2) / self.readings
+        if square > 9.0 * variance_ppm2:
+            square = min(square, 9 * variance_ppm2 + least_ppm * least_ppm / 9)
+        self.variance_ppm2 = variance_ppm2 + (square - variance_ppm2) / self.readings
 
-    def add(self, day: float, ppm: float) -> None:
-        if not self.today or day - self.today[-1][0] > 0.04:  # a reading a minute must not swell the state
-            self.today.append((day, ppm))
+    def add(self, point: tuple[float, float]) -> None:
+        """A day and its ppm. A reading a minute must not swell the state."""
+        if not (today := self.today) or point[0] - today[-1][0] > 0.04:
+            today.append(point)
 
     def today_so_far(self) -> tuple[float, float]:
-        days, ppms = zip(*self.today, strict=True)
-        return round(median(days), 3), round(median(ppms), 3)
+        today, half = self.today, len(self.today) // 2  # which is in the order of its days
+        ppms = sorted(map(_PPM, today))
+        return round((today[half][0] + today[~half][0]) / 2, 3), round((ppms[half] + ppms[~half]) / 2, 3)
 
     def close_day(self, day: float, ppm: float, levels: dict[str, float]) -> None:
         """Takes the day's middle, its median, and the median of every gas."""
-        ppms = [then for _, then in self.today]
+        ppms = list(map(_PPM, self.today))
         swing_ppm = max(ppms) - min(ppms) - abs(ppms[-1] - ppms[0])  # 0 for a step or a ramp
-        self.swings_ppm = [*self.swings_ppm[1 - SWING_DAYS :], round(swing_ppm, 3)]
-        self.days, self.today = [*self.days[1 - KEPT_DAYS :], (day, ppm)], []
+        self.swings_ppm.append(round(swing_ppm, 3))
+        self.days.append((day, ppm))
+        del self.swings_ppm[:-SWING_DAYS], self.days[:-KEPT_DAYS], self.today[:]
         if day - (self.months[-1][0] + MONTH_DAYS / 2 if self.months else self.days[0][0]) >= MONTH_DAYS - 1:
             whens, thens = zip(*(each for each in self.days if day - each[0] < MONTH_DAYS), strict=True)
             self.months = [*self.months[-KEPT_MONTHS:], (round(median(whens), 1), round(median(thens), 3))]
-        latest = self.days[-HOLD_DAYS:]
-        self.top_ppm = max([then for when, then in latest if day - when < HOLD_DAYS])
-        self.sure_ppm = min(self.top_ppm, sorted([then for _, then in latest])[-2:][0])
+        ranked = sorted(self.days[-HOLD_DAYS:], key=_PPM, reverse=True)
+        for when, then in ranked:
+            if day - when < HOLD_DAYS:
+                self.top_ppm, self.sure_ppm = then, min(then, ranked[len(ranked) > 1][1])
+                break
         if not self.lines or (day - self.started_day < LEARNING_DAYS and self.gas != ACETYLENE):
             self.settle(day, self.top_ppm, levels)
         else:
+            climbs_ppm = self._climbs_ppm(day)
             for pace, line in enumerate(self.lines):
-                reach_ppm = line.ppm + self._climb_ppm(pace, day)
+                reach_ppm = line.ppm + climbs_ppm[pace]
                 line.ppm = min(reach_ppm, self.top_ppm)
                 if ppm <= reach_ppm:
                     line.left_day, line.left_ppm = day, levels
@@ -181,15 +187,22 @@ class Baseline(Struct, omit_defaults=True):
         )
 
     def _returned_ppm(self, day: float) -> float:
-        return self.returning_ppm * (1 - math.exp((self.moved_day - day) / RETURN_DAYS))
+        return self.returning_ppm and self.returning_ppm * (
+            1 - math.exp((self.moved_day - day) / RETURN_DAYS)
+        )
 
-    def _climb_ppm(self, pace: int, day: float) -> float:
-        days, paces = day - self.moved_day, self.pacing.paces
+    def _climbs_ppm(self, day: float) -> tuple[float, float, float]:
+        """How far each line may have climbed since it was last moved."""
+        days, (step, ramp, creep) = day - self.moved_day, self.pacing.paces
         if self.gas == ACETYLENE:
             days = min(days, ACETYLENE_CLIMB_DAYS)
-        full_days = min(days, CLIMB_DAYS) if pace else days
-        climbed_ppm = paces[pace].climb_ppm_day * full_days + paces[-1].climb_ppm_day * (days - full_days)
-        return climbed_ppm + self._returned_ppm(day)
+        full_days, returned_ppm = min(days, CLIMB_DAYS), self._returned_ppm(day)
+        crept_ppm = creep.climb_ppm_day * (days - full_days)
+        return (
+            step.climb_ppm_day * days + returned_ppm,
+            ramp.climb_ppm_day * full_days + crept_ppm + returned_ppm,
+            creep.climb_ppm_day * full_days + crept_ppm + returned_ppm,
+        )
 
     def _margin_ppm(self, pace: int, level_ppm: float) -> float:
         scatter_ppm = max(MARGIN_SIGMAS * self.noise_ppm, self.swing_ppm, self.flicker_ppm)
@@ -197,18 +210,19 @@ class Baseline(Struct, omit_defaults=True):
         return max(self.pacing.paces[pace].margin_ppm, scatter_ppm, share * level_ppm)
 
     def is_surge(self, from_ppm: float, to_ppm: float) -> bool:
-        return to_ppm - from_ppm > self._margin_ppm(0, from_ppm)
+        gain_ppm = to_ppm - from_ppm
+        return gain_ppm > self.pacing.paces[0].margin_ppm and gain_ppm > self._margin_ppm(0, from_ppm)
 
     def rise(self, day: float, ppm: float) -> Rise | None:
         """The worst of the paces; None while learning, and for a gas that is within them all."""
         # Nearly every reading ends here: the slowest line is the lowest, and the first margin the least.
-        if not self.lines or ppm - self.lines[-1].ppm < self.pacing.paces[0][0]:
+        if not self.lines or ppm - self.lines[-1].ppm < self.pacing.paces[0].margin_ppm:
             return None
         if not self.pacing.alarms or (not self.knows_noise and day - self.started_day <= LEARNING_DAYS):
             return None
-        worst = None
-        for pace, (line, (margin_ppm, _)) in enumerate(zip(self.lines, self.pacing.paces, strict=True)):
-            if ppm - line.ppm > margin_ppm:
-                margins = (ppm - line.ppm - self._climb_ppm(pace, day)) / self._margin_ppm(pace, line.ppm)
+        worst, climbs_ppm = None, self._climbs_ppm(day)
+        for pace, line in enumerate(self.lines):
+            if (gain_ppm := ppm - line.ppm - climbs_ppm[pace]) > self.pacing.paces[pace].margin_ppm:
+                margins = gain_ppm / self._margin_ppm(pace, line.ppm)
                 worst = Rise(margins, line) if margins > (worst.margins if worst else 1) else worst
         return worst

@@ -16,14 +16,15 @@ class Cadence(Struct, omit_defaults=True):
     day: float = 0.0  # since the first reading; a clock that jumps back cannot undo it
     intervals_days: list[float] = []
 
-    def day_at(self, time: datetime) -> float:
-        return self.day + max(0.0, (time - self.time) / DAY) if self.time else self.day
+    def days_until(self, time: datetime) -> float:
+        return (time - self.time) / DAY if self.time and time > self.time else 0.0
 
-    def advance(self, time: datetime) -> None:
+    def advance(self, time: datetime, days: float) -> None:
+        """By `days_until` that time."""
         if self.time:
-            days = max(0.0, (time - self.time) / DAY)
             self.day += days
-            self.intervals_days = [*self.intervals_days[1 - KEPT_INTERVALS :], days]
+            self.intervals_days.append(days)
+            del self.intervals_days[:-KEPT_INTERVALS]
         self.time = time
 
     @property

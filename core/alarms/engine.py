@@ -1,19 +1,20 @@
 """One monitor's readings of a tank in, changes to its alarms out."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import NamedTuple
+from functools import cached_property
 
 from msgspec import Struct, field, structs
 
 from dgamon.core.alarms import soundness
 from dgamon.core.alarms.baseline import ACETYLENE, Baseline
-from dgamon.core.alarms.cadence import Cadence
+from dgamon.core.alarms.cadence import GAP_DAYS, Cadence
 from dgamon.core.alarms.gas import GasState
 from dgamon.core.alarms.limits import NO_LIMIT, Limit, TankLimits
 from dgamon.core.alarms.paces import MAIN_TANK, Pacings
 from dgamon.core.alarms.records import Alarm, AlarmChange, Rule, Trend
-from dgamon.core.alarms.sensor import FALLS, TRUST, Fall, SensorHistory, SensorState
+from dgamon.core.alarms.sensor import FALLS, TRUST, Fall, SensorHistory, SensorState, Signs
 from dgamon.core.alarms.trend import trend_of
 from dgamon.core.gases import (
     CONDITION,
@@ -29,7 +30,7 @@ from dgamon.core.gases import (
 from dgamon.core.messages import Message
 from dgamon.core.messages.alarms import Alarms
 from dgamon.core.readings import Reading, missing_gases
-from dgamon.core.results import AT_LEAST, NAMING_DOUBTS
+from dgamon.core.results import NAMING_DOUBTS
 
 DEAD_READINGS = 2  # after so many, a suspicious reading has to stand alone
 ADDED_SIGMAS, ADDED_SHARE = 2.0, 0.1  # a smaller change is noise, or the monitor's gain wandering
@@ -38,12 +39,12 @@ APART = frozenset({*CONDITION, HEAT})  # they may rise or fall alone, so they te
 NO_WATER: Mapping[str, float] = {}
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True):
     changes: list[AlarmChange]
     notice: Message | None = None  # a gap, or baselines that restarted
 
 
-class AlarmState(Struct, omit_defaults=True):
+class AlarmState(Struct, omit_defaults=True, dict=True):
     """All that the engine remembers of a tank: stored and read back, it carries on identically."""
 
     gases: dict[str, GasState] = {}
@@ -70,7 +71,7 @@ class AlarmState(Struct, omit_defaults=True):
         """The last that is known of each quantity."""
         return {gas: each.ppm for gas, each in self.gases.items() if each.recent}
 
-    @property
+    @cached_property
     def baselines(self) -> dict[str, Baseline]:
         """Of the gases that show whether the monitor is sound."""
         return {gas: each.baseline for gas, each in self.gases.items() if gas not in APART}
@@ -83,6 +84,15 @@ class AlarmState(Struct, omit_defaults=True):
             if each.standing
             for standing in each.standing.values()
         ]
+
+    @property
+    def is_quiet(self) -> bool:
+        """No alarm stands or waits for a reading, and no acetylene creeps."""
+        for each in self.gases.values():
+            if each.standing:
+                return False
+        acetylene = self.gases.get(ACETYLENE)
+        return not (self.suspicious or (acetylene and acetylene.baseline.creeps))
 
     @property
     def fell(self) -> datetime | None:
@@ -100,36 +110,30 @@ class AlarmState(Struct, omit_defaults=True):
         limits: TankLimits,
         pacings: Pacings = MAIN_TANK,
         water: Mapping[str, float] = NO_WATER,
-        *,
         sisters_fell: bool = False,
     ) -> Step:
-        if reading.time == self.time:  # a reading cannot confirm itself
+        cadence, instrument, time, quality = self.cadence, self.instrument, reading.time, reading.quality
+        if time == cadence.time:  # a reading cannot confirm itself
             return Step([])
-        ppm, instrument = reading.ppm if reading.quality != "invalid" else {}, self.instrument
-        known = {gas: value for gas in FAULT_GASES if (value := ppm.get(gas)) is not None and value >= 0}
-        dead, day = (
-            not any(known.values()) and soundness.is_dead(known, self.baselines),
-            self.cadence.day_at(reading.time),
-        )
+        ppm, days = reading.ppm if quality != "invalid" else {}, cadence.days_until(time)
+        known = {gas: value for gas in FAULT_GASES if (value := ppm.get(gas)) is not None and value >= 0.0}
+        dead, day = not any(known.values()) and soundness.is_dead(known, self.baselines), cadence.day + days
         if not dead:
             if (THC in limits.gases or THC in self.gases) and total_hydrocarbons(known) is not None:
                 known[THC] = total_hydrocarbons(self.values | known) or 0.0
             instrument.repeats.take(day, known)
-            if (
-                instrument.repeats.is_held(day - self.day)
-                and reading.quality == "good"
-                and not instrument.doubt
-            ):
+            if instrument.repeats.is_held(day - cadence.day) and quality == "good" and not instrument.doubt:
                 return Step([])
-        self.cadence.advance(reading.time)
-        gap = Alarms.GAP(days=self.cadence.last_days) if self.cadence.is_after_gap else None
-        self.dead_readings = (self.dead_readings + 1) * dead
+        cadence.advance(time, days)
+        gap = Alarms.GAP(days=days) if days > GAP_DAYS and cadence.is_after_gap else None
+        self.dead_readings = self.dead_readings + 1 if dead else 0
         if dead:
-            instrument.enter(day, {SensorState.ALL_ZERO if known else SensorState.NO_VALUES: True})
+            instrument.enter(day, {SensorState.ALL_ZERO if known else SensorState.NO_VALUES: None})
             return Step(self.raise_unconfirmed(limits) if self.dead_readings >= DEAD_READINGS else [], gap)
         notice = self._learn(reading, known, pacings, sisters_fell)
-        known = known | self._learn_apart(reading, known, water, pacings)
-        return Step(list(self._judge(reading, known, limits)), notice or gap)
+        if water or HEAT in pacings or "O2" in pacings:
+            known = known | self._learn_apart(reading, known, water, pacings)
+        return Step(self._judge(reading, known, limits), notice or gap)
 
     def raise_unconfirmed(self, limits: TankLimits) -> list[AlarmChange]:
         """The monitor failed before it could measure again. What harmed it may be what it last saw."""
@@ -208,41 +212,47 @@ class AlarmState(Struct, omit_defaults=True):
     def _state_of(self, gas: str, pacings: Pacings) -> GasState:
         if gas not in self.gases:
             self.gases[gas] = GasState(Baseline(gas, pacings[gas], started_day=self.day, moved_day=self.day))
+            vars(self).pop("baselines", None)
         return self.gases[gas]
 
     def _learn(
         self, reading: Reading, ppm: dict[str, float], pacings: Pacings, sisters_fell: bool
     ) -> Message | None:
-        day, instrument = self.day, self.instrument
-        states = {gas: self.gases.get(gas) or self._state_of(gas, pacings) for gas in ppm}
-        if day - self.opened_day >= 1:
+        day, instrument, gases = self.cadence.day, self.instrument, self.gases
+        if not (is_as_usual := tuple(ppm) == tuple(self.baselines)):
+            for gas in ppm:
+                self._state_of(gas, pacings)
+        if day - self.opened_day >= 1.0:
             self._close_day()
         notice = self._follow_falls(ppm, sisters_fell)
         fall, frozen = instrument.fall.state(day, ppm), instrument.repeats.is_frozen(day)
         # One gas may well stay the same for weeks. Its sensor is alive while its water still moves.
         frozen = frozen and not (len(ppm) == 1 and self._has_water_moved())
-        teaches = TRUST[fall or SensorState.SOUND].teaches
-        for gas, each in states.items():
-            each.take(
-                day,
-                ppm[gas],
-                ppm,
-                teaches=teaches and AT_LEAST.isdisjoint(reading.flags.get(gas, ())),
-                frozen=frozen,
-            )
-        absent = [gas for gas in self.gases if gas not in ppm and gas not in APART]
-        signs = {
-            fall: fall,
-            SensorState.FROZEN: frozen,
-            SensorState.VANISHED: [gas for gas, each in states.items() if each.vanished_day is not None],
-            SensorState.BLANK: [gas for gas in absent if self.gases[gas].is_missed(day)],
-            SensorState.INCOMPLETE: missing_gases(
-                ppm, [gas for gas in absent if gas in reading.ppm or self.gases[gas].is_awaited(day)]
-            ),
-            SensorState.SUSPECT: reading.quality == "suspect",
-        }
+        teaches, bounds, vanished = not fall or TRUST[fall].teaches, reading.lower_bounds, []
+        for gas, value in ppm.items():
+            (each := gases[gas]).take(day, value, ppm, teaches and gas not in bounds, frozen)
+            if each.vanished_day is not None:
+                vanished.append(gas)
+        signs: Signs = {} if is_as_usual and ACETYLENE in ppm else self._signs_of_absence(reading, ppm)
+        if fall:
+            signs[fall] = None
+        if frozen:
+            signs[SensorState.FROZEN] = None
+        if vanished:
+            signs[SensorState.VANISHED] = vanished
+        if reading.quality == "suspect":
+            signs[SensorState.SUSPECT] = None
         instrument.enter(day, signs)
         return notice
+
+    def _signs_of_absence(self, reading: Reading, ppm: dict[str, float]) -> Signs:
+        day, absent = self.day, {gas: self.gases[gas] for gas in self.baselines if gas not in ppm}
+        awaited = [gas for gas, each in absent.items() if gas in reading.ppm or each.is_awaited(day)]
+        signs = {
+            SensorState.BLANK: [gas for gas, each in absent.items() if each.is_missed(day)],
+            SensorState.INCOMPLETE: missing_gases(ppm, awaited),
+        }
+        return {state: gases for state, gases in signs.items() if gases}
 
     def _has_water_moved(self) -> bool:
         waters = [each for unit in (WATER, SATURATION) if (each := self.gases.get(unit))]
@@ -261,34 +271,49 @@ class AlarmState(Struct, omit_defaults=True):
             self._state_of(gas, pacings).follow(self.day, value, teaches=self.instrument.trust.teaches)
         return found
 
-    def _judge(self, reading: Reading, ppm: dict[str, float], limits: TankLimits) -> Iterator[AlarmChange]:
-        day, self.suspicious, plain = self.day, [], []
-        for gas, value in ppm.items():
-            each, limit = self.gases[gas], limits.gases.get(gas, NO_LIMIT)
-            if each.standing or limit.level_of(value) or each.baseline.rise(day, value):
-                flags = reading.flags.get(gas, ())
-                misnamed = not NAMING_DOUBTS.isdisjoint(flags) and AT_LEAST.isdisjoint(flags)
-                yield from each.raise_alarms(self.cadence, self._confirming(gas, misnamed), limit)
+    def _judge(self, reading: Reading, ppm: dict[str, float], limits: TankLimits) -> list[AlarmChange]:
+        cadence, gases, lowest_ppm, self.suspicious = self.cadence, self.gases, limits.lowest_ppm, []
+        day, changes, plain = cadence.day, [], []
+        high = [
+            gas
+            for gas, value in ppm.items()
+            if (each := gases[gas]).standing
+            or value > lowest_ppm.get(gas, math.inf)
+            or each.baseline.rise(day, value)
+        ]
+        if not high:
+            return []
+        is_sound, bounds = self.instrument.state is SensorState.SOUND, reading.lower_bounds
+        vouched_days, is_sparse = 0.0 if cadence.is_after_gap else cadence.last_days, cadence.is_sparse
+        for gas in high:
+            each, limit = gases[gas], limits.gases.get(gas, NO_LIMIT)
+            misnamed = gas not in bounds and not NAMING_DOUBTS.isdisjoint(reading.flags.get(gas, ()))
+            # A monitor with a failed column flickers, but acetylene cannot wait on that.
+            readings = (
+                3 if misnamed else 2 if is_sound or gas == ACETYLENE else self.instrument.trust.confirming
+            )
+            changes += each.raise_alarms(cadence, 1 if readings == 2 and is_sparse else readings, limit)
+            if "rise" in each.standing:
                 self._follow_down(each)
-                if self.instrument.state is SensorState.SOUND:
-                    yield from self._calm(each, limit)
-                if each.is_suspicious(day, limit):
-                    self.suspicious.append(gas)
-                    plain += [] if misnamed else [gas]
+            if is_sound and each.standing:
+                changes += self._calm(each, limit, vouched_days)
+            if each.is_suspicious(day, limit):
+                self.suspicious.append(gas)
+                plain += [] if misnamed else [gas]
+        return changes + self._raise_plain(plain, limits, bounds) if plain else changes
+
+    def _raise_plain(
+        self, plain: list[str], limits: TankLimits, bounds: Collection[str]
+    ) -> list[AlarmChange]:
+        """On one reading, for those of the suspicious gases that leave little doubt."""
+        changes: list[AlarmChange] = []
         # A failing monitor throws several gases about too.
         borne_out = sum(gas in KEY_GASES for gas in plain) > 1 and not self.instrument.trust.is_fault
         for gas in plain:
-            limit, at_least = (
-                limits.gases.get(gas, NO_LIMIT),
-                not AT_LEAST.isdisjoint(reading.flags.get(gas, ())),
-            )
-            if borne_out or at_least or limit.level_of(ppm[gas] / FAR_TIMES):
-                yield from self.gases[gas].raise_on_one(self.cadence, limit)
-
-    def _confirming(self, gas: str, misnamed: bool) -> int:
-        # A monitor with a failed column flickers, but acetylene cannot wait on that.
-        readings = 3 if misnamed else 2 if gas == ACETYLENE else self.instrument.trust.confirming
-        return 1 if readings == 2 and self.cadence.is_sparse else readings
+            each, limit = self.gases[gas], limits.gases.get(gas, NO_LIMIT)
+            if borne_out or gas in bounds or limit.level_of(each.ppm / FAR_TIMES):
+                changes += each.raise_on_one(self.cadence, limit)
+        return changes
 
     def _close_day(self) -> None:
         medians = {
@@ -307,10 +332,11 @@ class AlarmState(Struct, omit_defaults=True):
 
     def _follow_falls(self, ppm: dict[str, float], with_sisters: bool) -> Message | None:
         fall = self.instrument.fall
-        match fall.take(self.day, ppm, self.baselines, with_sisters=with_sisters):
+        match fall.take(self.cadence.day, ppm, self.baselines, with_sisters):
             case "undone":
                 for gas, baseline in fall.former.items():
                     self.gases[gas].baseline = baseline.resumed(self.day)
+                del self.baselines
                 return None if fall.is_monitors else Alarms.GASES_BACK()
             case "lasted":
                 self._restart_baselines()
@@ -325,10 +351,11 @@ class AlarmState(Struct, omit_defaults=True):
         if plausible and self.instrument.state not in (*FALLS, SensorState.FROZEN):
             each.follow_down()
 
-    def _calm(self, each: GasState, limit: Limit) -> Iterator[AlarmChange]:
-        days = 0.0 if self.cadence.is_after_gap else self.cadence.last_days
-        yield from each.take_back(self.day, limit)
-        yield from each.calm_level(days, limit)
-        for change in each.calm_rise(days):
+    def _calm(self, each: GasState, limit: Limit, days: float) -> list[AlarmChange]:
+        changes = each.take_back(self.cadence.day, limit)
+        if change := each.calm_level(days, limit):
+            changes.append(change)
+        if change := each.calm_rise(days):
             each.baseline.settle(self.day, max(each.baseline.top_ppm, each.ppm), self.values | self.last_ppm)
-            yield change
+            changes.append(change)
+        return changes

@@ -37,13 +37,15 @@ class Standing(Struct):
     unconfirmed: bool = False  # it was raised on one reading, and no other has agreed yet
 
     @property
-    def rising_days(self) -> float:
-        return self.high[0] - self.origin_day
+    def plateau_days(self) -> float:
+        """A slow rise goes long between new highs."""
+        return min(max(PLATEAU_DAYS, (self.high[0] - self.origin_day) / 2), MOST_PLATEAU_DAYS)
 
     def calm_for(self, calm: bool, days: float) -> float:
-        self.calm_days, self.calm_readings = (
-            (self.calm_days + days, self.calm_readings + 1) if calm else (0.0, 0)
-        )
+        if calm:
+            self.calm_days, self.calm_readings = self.calm_days + days, self.calm_readings + 1
+        elif self.calm_readings:
+            self.calm_days, self.calm_readings = 0.0, 0
         return self.calm_days if self.calm_readings >= CLEAR_READINGS else 0.0
 
 
@@ -62,38 +64,46 @@ class GasState(Struct, omit_defaults=True):
     def ppm(self) -> float:
         return self.recent[-1][1]
 
-    def take(self, day: float, ppm: float, levels: dict[str, float], *, teaches: bool, frozen: bool) -> None:
+    def take(self, day: float, ppm: float, levels: dict[str, float], teaches: bool, frozen: bool) -> None:
         """Every reading is judged, but only a believable one teaches the baseline."""
         baseline, recent = self.baseline, self.recent
-        recent.append((day, ppm))
-        del recent[:-3]
-        self.agreed_ppm = sorted([then for _, then in recent])[(len(recent) - 1) // 2]
-        if not teaches or not soundness.has_vanished(ppm, baseline):
+        recent.append(point := (day, ppm))
+        if len(recent) > 3:
+            del recent[0]
+        if is_three := len(recent) == 3:
+            first, last = recent[0][1], recent[1][1]
+            low, high = (first, last) if first < last else (last, first)
+            self.agreed_ppm = low if ppm < low else high if ppm > high else ppm  # their median
+        else:
+            self.agreed_ppm = min(recent[0][1], ppm)
+        if self.vanished_day is not None or ppm < soundness.VANISHED_SHARE * baseline.sure_ppm:
+            teaches = self._follow_vanishing(day, ppm, teaches)
+        # Values frozen at the usual level may be true, and a baseline that waited would excuse a rise.
+        if not teaches or (frozen and baseline.is_surge(ppm, baseline.top_ppm)):
+            return
+        baseline.add(point)
+        if not baseline.days:
+            baseline.start_early(levels)
+        if is_three and not frozen:
+            baseline.learn_noise(first, last, ppm)
+
+    def _follow_vanishing(self, day: float, ppm: float, believable: bool) -> bool:
+        """Whether the value is still believable."""
+        if not believable or not soundness.has_vanished(ppm, self.baseline):
             self.vanished_day = None
         elif self.vanished_day is None:
             self.vanished_day = day
         elif day - self.vanished_day > VANISHED_DAYS:
-            baseline.restart(day, returning_share=0.0)
+            self.baseline.restart(day, returning_share=0.0)
             self.vanished_day = None
-        # Values frozen at the usual level may be true, and a baseline that waited would excuse a rise.
-        if (
-            not teaches
-            or self.vanished_day is not None
-            or (frozen and baseline.is_surge(ppm, baseline.top_ppm))
-        ):
-            return
-        baseline.add(day, ppm)
-        if not baseline.days:
-            baseline.start_early(levels)
-        if len(recent) == 3 and not frozen:
-            baseline.learn_noise(recent[0][1], recent[1][1], ppm)
+        return believable and self.vanished_day is None
 
     def follow(self, day: float, ppm: float, *, teaches: bool) -> None:
         """In place of `take`, for a quantity that may fall to nothing."""
         self.recent = recent = [*self.recent[-2:], (day, ppm)]
         self.agreed_ppm = ppm
         if teaches:
-            self.baseline.add(day, ppm)
+            self.baseline.add(recent[-1])
             if len(recent) == 3:
                 self.baseline.learn_noise(recent[0][1], recent[1][1], ppm)
 
@@ -106,27 +116,31 @@ class GasState(Struct, omit_defaults=True):
 
     def confirmed_ppm(self, readings: int) -> float:
         """The most that the latest readings agree on. One miss between two, such as a dropout, halves it."""
-        ppms = [ppm for _, ppm in self.recent]
-        if len(ppms) < readings:
+        if len(recent := self.recent) < readings:
             return 0.0
-        return max(min(ppms[-readings:]), min(ppms[0], ppms[-1]) / 2 if len(ppms) > readings else 0.0)
+        first, ppm = recent[0][1], recent[-1][1]
+        agreed_ppm = ppm if readings == 1 else min(recent[-readings][1], recent[-2][1], ppm)
+        return agreed_ppm if len(recent) == readings else max(agreed_ppm, min(first, ppm) / 2)
 
     def is_suspicious(self, day: float, limit: Limit) -> bool:
         """The latest reading would raise or escalate an alarm, if another agreed."""
-        return self._is_news("level", limit.level_of(self.ppm)) or self._rising(day, self.ppm) is not None
+        ppm = self.recent[-1][1]
+        return self._is_news("level", limit.level_of(ppm)) or self._rising(day, ppm) is not None
 
-    def raise_alarms(self, now: Cadence, readings: int, limit: Limit) -> Iterator[AlarmChange]:
+    def raise_alarms(self, now: Cadence, readings: int, limit: Limit) -> list[AlarmChange]:
         """For what so many readings agree on."""
         ppm = self.confirmed_ppm(readings)
         self.agreed_ppm = self.ppm if readings == 1 else max(self.agreed_ppm, ppm)
-        yield from self._raise(now, ppm, limit)
+        changes = self._raise(now, ppm, limit)
         for rule, standing in self.standing.items():
-            standing.unconfirmed = standing.unconfirmed and not self._supports(rule, now.day, ppm, limit)
+            if standing.unconfirmed:
+                standing.unconfirmed = not self._supports(rule, now.day, ppm, limit)
+        return changes
 
     def raise_on_one(self, now: Cadence, limit: Limit, *, last: bool = False) -> Iterator[AlarmChange]:
         """A caution, on the latest reading alone; or the full alarm, if it was the monitor's `last`."""
         before = deepcopy(self.standing)
-        for kind, alarm in list(self._raise(now, self.ppm, limit)):
+        for kind, alarm in self._raise(now, self.ppm, limit):
             if not last and alarm.rule in before:
                 self.standing[alarm.rule] = before[alarm.rule]
                 continue
@@ -136,24 +150,28 @@ class GasState(Struct, omit_defaults=True):
             standing.unconfirmed = alarm.rule not in before or before[alarm.rule].unconfirmed
             yield AlarmChange(kind, standing.alarm)
 
-    def take_back(self, day: float, limit: Limit) -> Iterator[AlarmChange]:
+    def take_back(self, day: float, limit: Limit) -> list[AlarmChange]:
         """What one reading raised ends when the next two gainsay it."""
-        ppm = max(ppm for _, ppm in self.recent[-2:])
-        for rule, standing in list(self.standing.items()):
-            if standing.unconfirmed and not self._supports(rule, day, ppm, limit):
-                yield AlarmChange("cleared", self.standing.pop(rule).alarm)
+        ended = [
+            rule
+            for rule, standing in self.standing.items()
+            if standing.unconfirmed
+            and not self._supports(rule, day, max(x for _, x in self.recent[-2:]), limit)
+        ]
+        return [AlarmChange("cleared", self.standing.pop(rule).alarm) for rule in ended]
 
     def _supports(self, rule: Rule, day: float, ppm: float, limit: Limit) -> bool:
         return bool(limit.level_of(ppm) if rule == "level" else self.baseline.rise(day, ppm))
 
-    def _raise(self, now: Cadence, confirmed_ppm: float, limit: Limit) -> Iterator[AlarmChange]:
-        gas, time = self.baseline.gas, now.time_of(now.day)
+    def _raise(self, now: Cadence, confirmed_ppm: float, limit: Limit) -> list[AlarmChange]:
+        gas, time, changes = self.baseline.gas, now.time, []
+        assert time
         if (level := limit.level_of(confirmed_ppm)) and self._is_news("level", level):
             since = now.time_of(
                 next(day for day, ppm in self.recent if limit.level_of(ppm) in (level, "alarm"))
             )
             reason = over_limit(gas, self.ppm, limit, level, since)
-            yield self._announce(Alarm(gas, "level", level, since, time, reason), {})
+            changes.append(self._announce(Alarm(gas, "level", level, since, time, reason), {}))
         old = self.standing.get("rise")
         # A wait for the next sample is no pause: an earlier reading must have shown it.
         if old and now.day - old.high[0] >= PAUSE_DAYS and self.recent[-2:][0][0] > old.high[0]:
@@ -166,32 +184,35 @@ class GasState(Struct, omit_defaults=True):
             else:
                 since, origin = now.time_of(line.left_day), line.left_ppm
             reason = risen(gas, self.ppm, origin[gas], since)
-            yield self._announce(Alarm(gas, "rise", level, since, time, reason), origin)
-        elif old and confirmed_ppm > old.high[1] + self.baseline.step_ppm:
+            changes.append(self._announce(Alarm(gas, "rise", level, since, time, reason), origin))
+        elif old and confirmed_ppm > old.high[1] and confirmed_ppm > old.high[1] + self.baseline.step_ppm:
             old.high, old.peak_ppm = (now.day, confirmed_ppm), max(old.peak_ppm, confirmed_ppm)
+        return changes
 
     def _rising(self, day: float, ppm: float) -> tuple[AlarmLevel, Line] | None:
         """The level of a rise that is news, and the baseline that it has left."""
-        if (rise := self.baseline.rise(day, ppm)) is None:
+        old = self.standing.get("rise")
+        is_worse = old is not None and self._is_worse(old, day, ppm)
+        if (old and old.alarm.level == "alarm" and not is_worse) or not (
+            rise := self.baseline.rise(day, ppm)
+        ):
             return None
-        if self._is_worse(day, ppm):
+        if is_worse or rise.margins > ALARM_MARGINS:
             return "alarm", rise.line
-        level: AlarmLevel = "alarm" if rise.margins > ALARM_MARGINS else "caution"
-        return (level, rise.line) if self._is_news("rise", level) else None
+        return None if old else ("caution", rise.line)
 
-    def _is_worse(self, day: float, ppm: float) -> bool:
-        if not (old := self.standing.get("rise")):
-            return False
+    def _is_worse(self, old: Standing, day: float, ppm: float) -> bool:
         if old.paused and day - old.paused[0] < SURGE_DAYS and self.baseline.is_surge(old.paused[1], ppm):
             return True
         origin_ppm = old.origin_ppm[self.baseline.gas]
-        return ppm - origin_ppm > WORSE_TIMES * max(old.told_ppm - origin_ppm, self.baseline.least_ppm)
+        part_ppm = (ppm - origin_ppm) / WORSE_TIMES
+        return part_ppm > old.told_ppm - origin_ppm and part_ppm > self.baseline.least_ppm
 
     def follow_down(self) -> None:
         """A rise that has fallen back must not mask the next one while it waits to clear."""
         if not (standing := self.standing.get("rise")):
             return
-        day, ppm = self.recent[-1][0], max(ppm for _, ppm in self.recent)
+        day, ppm = self.recent[-1][0], max([ppm for _, ppm in self.recent])
         if not self.baseline.is_surge(ppm, standing.high[1]):
             standing.low_day = None
         elif standing.low_day is None:
@@ -199,33 +220,34 @@ class GasState(Struct, omit_defaults=True):
         elif day - standing.low_day >= 1:  # or each night would be a fall
             standing.high = day - PAUSE_DAYS, ppm
 
-    def calm_level(self, days: float, limit: Limit) -> Iterator[AlarmChange]:
+    def calm_level(self, days: float, limit: Limit) -> AlarmChange | None:
         """`days` is the time that this reading vouches for."""
         if not (standing := self.standing.get("level")):
-            return
+            return None
         alarm, hastened, standing.hastened = standing.alarm, standing.hastened, False
         calm = limit.level_of(self.ppm / (1 if hastened else CLEAR_SHARE)) not in (alarm.level, "alarm")
         if standing.calm_for(calm, days) < CLEAR_DAYS and not (calm and hastened):
-            return
+            return None
         if limit.level_of(self.ppm):
             reason = over_limit(alarm.gas, self.ppm, limit, "caution", alarm.since)
-            yield AlarmChange(
-                "eased", self._announce(structs.replace(alarm, level="caution", reason=reason), {}).alarm
-            )
-        else:
-            yield AlarmChange("cleared", self.standing.pop("level").alarm)
+            eased = self._announce(structs.replace(alarm, level="caution", reason=reason), {})
+            return AlarmChange("eased", eased.alarm)
+        return AlarmChange("cleared", self.standing.pop("level").alarm)
 
-    def calm_rise(self, days: float) -> Iterator[AlarmChange]:
+    def calm_rise(self, days: float) -> AlarmChange | None:
         if not (standing := self.standing.get("rise")):
-            return
-        baseline = self.baseline
-        higher = standing.high[0] == self.recent[-1][0]
-        gone = max(baseline.top_ppm, self.ppm) < standing.origin_ppm[baseline.gas] + baseline.least_ppm / 2
+            return None
         degassed = standing.hastened and self.ppm < DEGASSED_SHARE * standing.peak_ppm
-        # A slow rise goes long between new highs.
-        plateau_days = min(max(PLATEAU_DAYS, standing.rising_days / 2), MOST_PLATEAU_DAYS)
-        if degassed or standing.calm_for(not higher, days) >= (CLEAR_DAYS if gone else plateau_days):
-            yield AlarmChange("cleared", self.standing.pop("rise").alarm)
+        calm_days = standing.calm_for(standing.high[0] != self.recent[-1][0], days)
+        if degassed or (
+            calm_days >= CLEAR_DAYS and (self._is_gone(standing) or calm_days >= standing.plateau_days)
+        ):
+            return AlarmChange("cleared", self.standing.pop("rise").alarm)
+        return None
+
+    def _is_gone(self, rise: Standing) -> bool:
+        baseline = self.baseline
+        return max(baseline.top_ppm, self.ppm) < rise.origin_ppm[baseline.gas] + baseline.least_ppm / 2
 
     def adopt(self, alarm: Alarm, day: float) -> None:
         if self._is_news(alarm.rule, alarm.level):

@@ -1,5 +1,8 @@
 """Absolute limits. The presets follow public implementations, not the standards' own texts."""
 
+import math
+from functools import cached_property
+
 from msgspec import Struct
 
 from dgamon.core.alarms.records import AlarmLevel
@@ -35,13 +38,21 @@ class Limit(Struct, frozen=True):
 NO_LIMIT = Limit()
 
 
-class TankLimits(Struct, frozen=True):
+class TankLimits(Struct, frozen=True, dict=True):
     gases: dict[str, Limit]
     source: Message
     oil_t: float | None = None
 
+    @cached_property
+    def lowest_ppm(self) -> dict[str, float]:
+        """Of each gas's two limits."""
+        return {
+            gas: min(math.inf if ppm is None else ppm for ppm in (limit.caution_ppm, limit.alarm_ppm))
+            for gas, limit in self.gases.items()
+        }
+
     def gases_over(self, ppm: Ppm) -> list[str]:
-        return [gas for gas, limit in self.gases.items() if (x := ppm.get(gas)) and limit.level_of(x)]
+        return [gas for gas, lowest in self.lowest_ppm.items() if (x := ppm.get(gas)) and x > lowest]
 
 
 DEFAULT = TankLimits(

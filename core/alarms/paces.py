@@ -1,7 +1,6 @@
 """How fast each quantity may grow in a healthy tank."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -9,7 +8,7 @@ from dgamon.core.diagnosis.ieee import rises_ppm
 from dgamon.core.gases import THC
 
 
-class Pace(NamedTuple):
+class Pace(Struct, frozen=True, array_like=True):
     margin_ppm: float  # above the baseline, for a caution
     climb_ppm_day: float  # the fastest that the baseline may climb
 
@@ -22,7 +21,7 @@ class Pacing(Struct, frozen=True, omit_defaults=True):
     alarms: bool = True  # or else it is only trended
 
     def times(self, factor: float) -> Pacing:
-        step, ramp, creep = (Pace(factor * margin, factor * climb) for margin, climb in self.paces)
+        step, ramp, creep = (Pace(factor * p.margin_ppm, factor * p.climb_ppm_day) for p in self.paces)
         return Pacing((step, ramp, creep), factor * self.sample_ppm)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from copy import deepcopy
 from enum import StrEnum, auto
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -42,7 +42,10 @@ class SensorState(StrEnum):
     SOUND = auto()
 
 
-class Trust(NamedTuple):
+type Signs = dict[SensorState, list[str] | None]  # each state that a reading fits, with the gases concerned
+
+
+class Trust(Struct, frozen=True):
     says: Sensor | None  # None if the reading is evidence of a normal tank
     is_fault: bool  # of the instrument
     teaches: bool  # the baselines
@@ -72,6 +75,7 @@ TRUST = {
     _S.SOUND: Trust(None, False, True, True),
 }
 FALLS = _S.PARTLY_DOWN, _S.FALLING, _S.AIR, _S.DOWN_WITH_SISTERS, _S.DOWN
+_MONITORS_FALLS = frozenset({_S.PARTLY_DOWN, _S.AIR})
 
 
 class Repeats(Struct, omit_defaults=True):
@@ -86,12 +90,16 @@ class Repeats(Struct, omit_defaults=True):
     def take(self, day: float, ppm: dict[str, float]) -> None:
         if ppm != self.ppm:
             if self.readings:
-                self.usual_readings += (min(self.readings, self._most()) - self.usual_readings) / 10
-                held_days = day - self.first_day if self.readings > 1 else 0.0
-                held_days *= held_days <= MOST_HOLD_DAYS
-                self.holds_days = [*self.holds_days[1 - KEPT_HOLDS :], held_days]
-            self.ppm, self.readings, self.first_day = ppm, 0, day
-        self.readings += 1
+                is_run = self.readings > 1
+                readings, held_days = (
+                    (min(self.readings, self._most()), day - self.first_day) if is_run else (1, 0.0)
+                )
+                self.usual_readings += (readings - self.usual_readings) / 10
+                self.holds_days.append(held_days if held_days <= MOST_HOLD_DAYS else 0.0)
+                del self.holds_days[:-KEPT_HOLDS]
+            self.ppm, self.readings, self.first_day = ppm, 1, day
+        else:
+            self.readings += 1
 
     def is_held(self, days: float) -> bool:
         """Whether values that come again after so many days may still be from one analysis."""
@@ -102,7 +110,7 @@ class Repeats(Struct, omit_defaults=True):
         return days < max(LEAST_HOLD_DAYS, 1.5 * min(self.holds_days, default=0.0))
 
     def is_frozen(self, day: float) -> bool:
-        return self.readings >= round(self._most()) and day - self.first_day >= FROZEN_DAYS
+        return day - self.first_day >= FROZEN_DAYS and self.readings >= round(self._most())
 
     def _most(self) -> float:
         return FROZEN_READINGS * self.usual_readings**2
@@ -120,16 +128,17 @@ class Fall(Struct, omit_defaults=True):
 
     @property
     def is_monitors(self) -> bool:
-        return self.taken_for in (_S.PARTLY_DOWN, _S.AIR)
+        return self.taken_for in _MONITORS_FALLS
 
     def take(
-        self, day: float, ppm: Mapping[str, float], baselines: dict[str, Baseline], *, with_sisters: bool
+        self, day: float, ppm: Mapping[str, float], baselines: dict[str, Baseline], with_sisters: bool
     ) -> Literal["lasted", "undone"] | None:
-        # Baselines that have just restarted have no level yet.
-        low_ppm = {gas: baselines[gas].top_ppm or self.low_ppm.get(gas, 0.0) for gas in self.former}
-        if self.former and soundness.have_returned(ppm, low_ppm, self.former):
-            self.readings = 0
-            return "undone"
+        if self.former:
+            # Baselines that have just restarted have no level yet.
+            low_ppm = {gas: baselines[gas].top_ppm or self.low_ppm.get(gas, 0.0) for gas in self.former}
+            if soundness.have_returned(ppm, low_ppm, self.former):
+                self.readings = 0
+                return "undone"
         is_monitors = self.is_monitors and day - self.last_day <= EPISODE_DAYS
         if not soundness.have_fallen(ppm, self.former if is_monitors else baselines):
             was_down, self.readings = self.readings, 0
@@ -154,7 +163,7 @@ class Fall(Struct, omit_defaults=True):
     def state(self, day: float, ppm: Mapping[str, float]) -> SensorState | None:
         if self.readings:
             return self.taken_for if self.is_monitors else _S.FALLING
-        if self.is_monitors or not (self.taken_for and soundness.have_fallen(ppm, self.former)):
+        if not self.taken_for or self.is_monitors or not soundness.have_fallen(ppm, self.former):
             return None
         believed = self.taken_for is _S.DOWN or soundness.has_regrown(ppm, self.low_ppm)
         return None if believed and day - self.day >= DOUBTED_DAYS else self.taken_for
@@ -179,17 +188,18 @@ class SensorHistory(Struct, omit_defaults=True):
         """The last reading was of other oil."""
         self.state, self.doubt, self.doubt_day = _S.OTHER_OIL, Sensor.OTHER_OIL(), day
 
-    def enter(self, day: float, signs: Mapping[SensorState | None, object]) -> None:
-        """`signs` holds what speaks for each state: a truth, or the gases concerned."""
-        seen = {state for state, sign in signs.items() if sign}
+    def enter(self, day: float, signs: Signs) -> None:
+        self.doubt_day = self.doubt_day if self.doubt else day
         lately = self.fault_day is not None and day - self.fault_day < RELAPSE_DAYS
+        if not (signs or lately):
+            self.state, self.doubt, self.bouts = _S.SOUND, None, 0
+            return
         self.bouts *= lately
-        if any(state and TRUST[state].is_fault for state in seen):
+        if any(TRUST[state].is_fault for state in signs):
             self.fault_day = day
             self.bouts += not self.trust.is_fault or self.state is _S.UNSTEADY
         elif lately:
-            seen.add(_S.UNSTEADY if self.bouts > 1 else _S.SETTLING)
-        self.state = next((state for state in TRUST if state in seen), _S.SOUND) if seen else _S.SOUND
-        says, gases = self.trust.says, signs.get(self.state)
-        self.doubt_day = self.doubt_day if self.doubt else day
-        self.doubt = (says(gases=gases) if isinstance(gases, list) else says()) if says else None
+            signs[_S.UNSTEADY if self.bouts > 1 else _S.SETTLING] = None
+        self.state = next(state for state in TRUST if state in signs)
+        says, gases = self.trust.says, signs[self.state]
+        self.doubt = (says(gases=gases) if gases else says()) if says else None

@@ -21,16 +21,15 @@ def is_dead(ppm: Mapping[str, float], baselines: Mapping[str, Baseline]) -> bool
 
 def _is_plain(baseline: Baseline) -> bool:
     """There is enough of this gas for a fall to show."""
-    return baseline.sure_ppm > max(0.25 * baseline.least_ppm, MARGIN_SIGMAS * baseline.noise_ppm)
+    return (
+        baseline.sure_ppm > 0.25 * baseline.least_ppm
+        and baseline.sure_ppm > MARGIN_SIGMAS * baseline.noise_ppm
+    )
 
 
 def have_fallen(ppm: Mapping[str, float], baselines: Mapping[str, Baseline]) -> bool:
     """Most gases at once: air in the sample, a failed extraction, or degassing."""
-    low = [
-        gas
-        for gas, value in ppm.items()
-        if gas in baselines and value < FALLEN_SHARE * baselines[gas].sure_ppm
-    ]
+    low = [gas for gas, each in baselines.items() if gas in ppm and ppm[gas] < FALLEN_SHARE * each.sure_ppm]
     if len(low) < 2:
         return False
     plain = [gas for gas, each in baselines.items() if gas in ppm and _is_plain(each)]

@@ -1,7 +1,10 @@
 """What to do about the gases in alarm, from their amount, pace and kind. docs/verdicts.md has the table."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from dgamon.core.assessment.rules import Rules
 from dgamon.core.assessment.verdict import Action, Advice
@@ -21,7 +24,7 @@ RISEN_SHARE, GROWN_SHARE = 0.1, 0.25  # of its level, for a gain to count with a
 
 
 def energy_kj_kl(ppm: Mapping[str, float]) -> float:
-    return sum(kj * ppm.get(gas, 0.0) for gas, kj in KJ_PER_KL_PPM.items())
+    return sum([kj * ppm.get(gas, 0.0) for gas, kj in KJ_PER_KL_PPM.items()])
 
 
 class Gain(NamedTuple):
@@ -41,7 +44,7 @@ class Gain(NamedTuple):
 URGENT, PLAN = Gain("urgent", WEEK_DAYS, 1.0, 20, 1000), Gain("plan", QUARTER_DAYS, 0.3, 5, 300)
 
 
-class GasInAlarm(NamedTuple):
+class GasInAlarm(Struct, frozen=True):
     gas: str
     ppm: float  # that the readings agree on
     earlier: Sequence[tuple[float, float]]  # days ago and ppm, the oldest first
@@ -59,7 +62,8 @@ class GasInAlarm(NamedTuple):
         return self.earlier[0][0] < KNOWN_DAYS
 
     def before(self, days: float) -> tuple[float, float]:
-        return next((each for each in reversed(self.earlier) if each[0] >= days), self.earlier[0])
+        later = bisect_right(self.earlier, -days, key=lambda each: -each[0])
+        return self.earlier[max(later - 1, 0)]
 
     def seen_gain_ppm(self, days: float) -> float:
         # A reading that was too low would pass for a gain; a rise knows where the gas really was.
@@ -78,7 +82,7 @@ def advise(gases: Sequence[GasInAlarm], rules: Rules) -> list[Advice]:
     shares = {each.gas: 1.0 if rules.counted is None else rules.counted.get(each.gas, 0.0) for each in gases}
     for enough in URGENT, PLAN:
         gains = {each.gas: shares[each.gas] * each.gain_ppm(enough.days) for each in gases if each.is_raised}
-        if enough.is_reached(gains):
+        if any(gains.values()) and enough.is_reached(gains):
             facts = [_fact(each, enough.days) for each in gases if gains.get(each.gas)]
             others = [_unless_harmless(each, rules) for each in gases if not gains.get(each.gas)]
             return [Advice(enough.action, Reasons.ACTIVE(facts=facts)), *others]

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from dgamon.core.alarms.engine import APART
+from dgamon.core.alarms.engine import APART, Step
 from dgamon.core.alarms.records import Alarm, AlarmChange, AlarmKey, Trend
 from dgamon.core.alarms.sensor import FALLS, SensorState
 from dgamon.core.assessment import condition, findings
@@ -41,7 +41,7 @@ class HandClear(NamedTuple):
     alarm: AlarmKey
 
 
-class Assessment(NamedTuple):
+class Assessment(Struct, frozen=True):
     changes: list[AlarmChange]
     diagnosis: Diagnosis | None  # of this reading
     verdict: Verdict
@@ -64,48 +64,64 @@ class Assessor:
         self.sisters: Mapping[str, Memory] = {}  # the other tanks of its monitor
 
     def assess(self, reading: Reading) -> Assessment:
+        if self._acts:
+            self.carry_out_acts(reading.time)
+        return self._assess_lab(reading) if reading.lab else self._assess_monitor(reading)
+
+    def alarms_of(self, reading: Reading) -> list[AlarmChange]:
+        """In place of `assess`, for a replay that needs no diagnosis and no advice."""
         self.carry_out_acts(reading.time)
-        if not reading.lab:
-            return self._assess_monitor(reading)
+        if reading.lab:
+            return self._assess_lab(reading).changes
+        return self._step(reading).changes + self._set_beside_lab(reading)
+
+    def _assess_lab(self, reading: Reading) -> Assessment:
         if reading.quality == "invalid":
             return Assessment([], None, self.verdict)
-        memory = self.memory
-        changes = memory.lab.step(
-            reading, self.profile.limits, self.profile.rules.pacings, self._water(reading)
-        )
+        memory, water = self.memory, water_of(reading.health, self.profile.kind.fluid)
+        changes = memory.lab.step(reading, self.profile.limits, self.profile.rules.pacings, water)
         memory.lab_diagnosis = diagnose_lab(reading, memory.lab, self.profile, self._model)
         if memory.monitor.time and not memory.monitor.dead_readings:
             self._check_monitor(memory.monitor.time)
         return Assessment(_explained(changes, memory.lab_diagnosis), memory.lab_diagnosis, self.verdict)
 
     def _assess_monitor(self, reading: Reading) -> Assessment:
-        memory, monitor, limits = self.memory, self.memory.monitor, self.profile.limits
-        falling = bool(monitor.instrument.fall.readings)
-        changes, notice = monitor.step(
-            reading,
-            limits,
-            self.profile.rules.pacings,
-            self._water(reading),
-            sisters_fell=falling and bool(self._fallen_sisters()),
-        )
-        instrument, diagnosis = monitor.instrument, None
+        memory, monitor = self.memory, self.memory.monitor
+        is_new, step = reading.time != monitor.cadence.time, self._step(reading)
+        instrument, diagnosis, changes, notice = monitor.instrument, None, step.changes, step.notice
+        is_sound = instrument.state is SensorState.SOUND
+        # Most readings of most tanks: there is nothing to name and nothing to advise.
+        is_quiet = is_new and is_sound and monitor.is_quiet
         if reading.quality != "invalid":
-            diagnosis = diagnose_monitor(reading, monitor, self.profile, self._model)
-        is_news = self._advise(may_ease=instrument.state is SensorState.SOUND)
+            diagnosis = diagnose_monitor(reading, monitor, self.profile, self._model, is_quiet=is_quiet)
+        is_news = (is_quiet and not memory.advice) or self._advise(may_ease=is_sound)
         if instrument.trust.names_fault:
             memory.diagnosis, memory.believed = diagnosis if is_news else memory.diagnosis, reading.time
             if reading.health.load is not None:
-                memory.load.take(monitor.cadence.day_at(reading.time), reading.health.load, monitor.last_ppm)
-        changes = _explained(changes, memory.diagnosis if monitor.dead_readings else diagnosis)
-        if memory.lab.samples and not monitor.dead_readings:
-            self._check_monitor(reading.time)
-        if memory.lab.alarms and instrument.state is SensorState.SOUND:
-            present = monitor.last_ppm | {gas: x for gas, x in monitor.values.items() if gas in APART}
-            changes += memory.lab.give_way(reading.time, present, limits)
+                day = monitor.day + monitor.cadence.days_until(reading.time)
+                memory.load.take(day, reading.health.load, monitor.last_ppm)
+        if changes:
+            changes = _explained(changes, memory.diagnosis if monitor.dead_readings else diagnosis)
+        if memory.lab.samples or memory.lab.alarms:
+            changes += self._set_beside_lab(reading)
+        elif is_quiet and self.profile.rules.judged:
+            return Assessment(changes, diagnosis, Verdict("normal", believed=memory.believed), notice)
         return Assessment(changes, diagnosis, self.verdict, notice)
 
-    def _water(self, reading: Reading) -> dict[str, float]:
-        return water_of(reading.health, self.profile.kind.fluid)
+    def _step(self, reading: Reading) -> Step:
+        monitor, profile = self.memory.monitor, self.profile
+        sisters_fell = bool(monitor.instrument.fall.readings and self._fallen_sisters())
+        water = water_of(reading.health, profile.kind.fluid)
+        return monitor.step(reading, profile.limits, profile.rules.pacings, water, sisters_fell)
+
+    def _set_beside_lab(self, reading: Reading) -> list[AlarmChange]:
+        lab, monitor = self.memory.lab, self.memory.monitor
+        if lab.samples and not monitor.dead_readings:
+            self._check_monitor(reading.time)
+        if not (lab.alarms and monitor.instrument.state is SensorState.SOUND):
+            return []
+        present = monitor.last_ppm | {gas: x for gas, x in monitor.values.items() if gas in APART}
+        return list(lab.give_way(reading.time, present, self.profile.limits))
 
     def carry_out_acts(self, until: datetime) -> None:
         while self._acts and self._acts[-1].time <= until:
@@ -159,7 +175,8 @@ class Assessor:
     @property
     def instrument_fault(self) -> Message | None:
         """As the last reading shows it."""
-        instrument = self.memory.monitor.instrument
+        if not (instrument := self.memory.monitor.instrument).doubt:
+            return None
         if instrument.state in FALLS and (sisters := self._fallen_sisters()):
             return Sensor.WITH_SISTERS(fault=instrument.doubt, tanks=sisters)
         return instrument.doubt if instrument.trust.is_fault else None

@@ -21,13 +21,16 @@ from dgamon.core.results import Diagnosis
 
 TRACE_PPM = 5.0  # of acetylene alone: the other gases are then older, and their ratios say nothing of it
 LITTLE_PPM = 10.0  # of added gas
-WITHIN_LIMITS = Diagnoses.WITHIN_LIMITS()
+WITHIN_LIMITS, ONE_READING = Diagnoses.WITHIN_LIMITS(), Diagnoses.ONE_READING()
 QUIET = Diagnosis(None, WITHIN_LIMITS, methods={"duval_triangle_1": None})  # the answer for most readings
 
 
 def diagnose_monitor(
-    reading: Reading, monitor: AlarmState, profile: TankProfile, model: FaultModel
+    reading: Reading, monitor: AlarmState, profile: TankProfile, model: FaultModel, *, is_quiet: bool
 ) -> Diagnosis:
+    """`is_quiet` if the monitor's alarms have just found nothing in this reading."""
+    if is_quiet and suits_model(profile.kind) and None not in map(reading.ppm.get, model.gases):
+        return QUIET
     instrument = monitor.instrument
     if not instrument.trust.names_fault:
         return Diagnosis(None, Diagnoses.BAD_READING())
@@ -35,9 +38,7 @@ def diagnose_monitor(
     confirmed = any(
         not standing.unconfirmed for gas in alarmed for standing in monitor.gases[gas].standing.values()
     )
-    doubt = (
-        Diagnoses.DOUBTED_READING() if instrument.doubt else None if confirmed else Diagnoses.ONE_READING()
-    )
+    doubt = Diagnoses.DOUBTED_READING() if instrument.doubt else None if confirmed else ONE_READING
     return _diagnose(reading.ppm, alarmed, monitor.added_ppm() if alarmed else None, doubt, profile, model)
 
 
@@ -60,7 +61,8 @@ def _diagnose(
         for gas in (HYDROCARBONS if each in (THC, HEAT) else (each,))
         if gas in KEY_GASES
     }
-    high.update(gas for gas in profile.limits.gases_over(ppm) if gas in KEY_GASES)
+    if over := profile.limits.gases_over(ppm):
+        high.update(gas for gas in over if gas in KEY_GASES)
     if not suits_model(profile.kind):
         found = diagnose_by_rule(profile.kind, added or ppm, high)
         return structs.replace(found, reason=doubt, added_ppm=added) if found.fault else found

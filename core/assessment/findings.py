@@ -24,7 +24,7 @@ PASSING_DAYS = 1.0  # a doubt that is younger is only watched
 
 
 def monitor_advice(memory: Memory, profile: TankProfile, sisters: Mapping[str, Memory]) -> list[Advice]:
-    monitor, gases = memory.monitor, []
+    monitor, today, gases = memory.monitor, memory.monitor.day, []
     high = [
         g for g, each in monitor.gases.items() if each.standing or (g == ACETYLENE and each.baseline.creeps)
     ]
@@ -51,11 +51,11 @@ def monitor_advice(memory: Memory, profile: TankProfile, sisters: Mapping[str, M
                 GasInAlarm(
                     gas,
                     each.agreed_ppm,
-                    [(monitor.day - day, ppm) for day, ppm in each.baseline.history or each.recent],
+                    [(today - day, ppm) for day, ppm in each.baseline.history or each.recent],
                     profile.limits.gases.get(gas, NO_LIMIT).excess_ppm(each.agreed_ppm),
                     rise.origin_ppm[gas] if rise else None,
                     bool(rise and rise.alarm.level == "alarm"),
-                    monitor.day - rise.high[0] if rise else 0.0,
+                    today - rise.high[0] if rise else 0.0,
                     each.baseline.least_ppm,
                     bool(confirmed),
                     [tank for tank, _ in growths] if flat else [],

@@ -35,17 +35,13 @@ class NewsFilter:
     def is_news(
         self, tank: str, reading: Reading, reasons: Sequence[Message], assessor: Assessor, found: Assessment
     ) -> bool:
+        qualities, old = self.qualities.get(tank), self._seen.get(tank)
         if not reading.lab:
-            self.qualities[tank] = self.qualities.get(tank, ("good", "good"))[1], reading.quality
-        old, falling = self._seen.get(tank), assessor.memory.monitor.instrument.fall.day
-        self._seen[tank] = (
-            self.qualities.get(tank),
-            reasons,
-            assessor.instrument_fault,
-            signs.family_in(found.verdict),
-            falling,
-        )
-        return bool(found.changes or found.notice or old != self._seen[tank])
+            self.qualities[tank] = qualities = qualities[1] if qualities else "good", reading.quality
+        family = found.verdict.diagnosis and signs.family_in(found.verdict)
+        falling = assessor.memory.monitor.instrument.fall.day
+        self._seen[tank] = new = qualities, reasons, assessor.instrument_fault, family, falling
+        return bool(old != new or found.changes or found.notice)
 
 
 class ReplayedIncidents:
@@ -58,9 +54,10 @@ class ReplayedIncidents:
 
     def take(
         self, tank: str, reading: Reading, reasons: Sequence[Message], assessor: Assessor, found: Assessment
-    ) -> None:
+    ) -> bool:
+        """False if the reading changed no alarm and no fault, and gave no notice."""
         if not self._filter.is_news(tank, reading, reasons, assessor, found):
-            return
+            return False
         time, fault = reading.time, assessor.instrument_fault
         if not reading.lab:
             self._doubts[tank] = list(
@@ -76,6 +73,7 @@ class ReplayedIncidents:
         )
         incidents = self._monitors.setdefault(frozenset([tank, *assessor.sisters]), [])
         Grouping(incidents, self._ids.__next__).take(Look(tank, assessor.sisters, time, standing, passing))
+        return True
 
     def summaries(self, model: BurstModel) -> list[IncidentSummary]:
         incidents = sorted(

@@ -94,13 +94,14 @@ def replay_file(
     ]
     incidents = ReplayedIncidents()
     for tank, reading, reasons in sorted(readings, key=lambda pair: pair[1].time):
-        found = assessors[tank].assess(reading)
-        (changes, _, verdict, notice), time = found, reading.time
-        incidents.take(tank, reading, reasons, assessors[tank], found)
-        done.raised += _raised(tank, changes)
-        fault = assessors[tank].instrument_fault
-        done.notes += [Remark(tank, time, text) for text in (notice, not faults.get(tank) and fault) if text]
-        faults[tank] = fault
+        found = (assessor := assessors[tank]).assess(reading)
+        verdict, time = found.verdict, reading.time
+        if incidents.take(tank, reading, reasons, assessor, found):
+            done.raised += _raised(tank, found.changes)
+            fault = assessor.instrument_fault
+            texts = found.notice, not faults.get(tank) and fault
+            done.notes += [Remark(tank, time, text) for text in texts if text]
+            faults[tank] = fault
         if said.get(tank) != (now := (verdict.state, verdict.action, verdict.fault)):
             said[tank] = now
             done.assessments.append(VerdictChange(tank, time, *now, verdict.reasons))
