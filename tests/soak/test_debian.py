@@ -156,7 +156,7 @@ journalctl -u dgamon -p info..info | grep 'daemon: started'
 pid=$(show MainPID)
 dgamon backup --output /run/backup.tar.gz
 mount -o remount,rw /
-dgamon restore /run/backup.tar.gz | grep 'The daemon has taken it up'
+dgamon restore /run/backup.tar.gz | grep 'The daemon now uses it'
 await '[ $(show ActiveState) = active ]'
 [ $(show MainPID) = $pid ]
 

@@ -202,7 +202,7 @@ def test_a_counter_that_is_none_and_registers_that_never_rest_are_faults(bench):
     assert events(bench.db, "sequence") == ["3 runs after 5 never arrived"]
     for count in range(10, 130):
         bench.show(TWO, [count], for_s=9)
-    assert "never rest" in faults(bench.db)["registers"]
+    assert "never stop changing" in faults(bench.db)["registers"]
     bench.show()
     assert (len(bench.ppm), faults(bench.db)) == (3, {})
 
@@ -213,7 +213,7 @@ def test_a_long_pause_between_polls_is_no_fault_and_misses_nothing(bench):
     bench.now_s, bench.words[10:17], bench.words[0] = bench.now_s + 86_400, TWO, 2
     assert bench.poller.poll(bench.db, bench.link) == 0.005 < bench.monitor.settings.poll_s
     bench.show()
-    assert len(bench.ppm) == 2 and "never rest" not in " ".join(events(bench.db, "registers"))
+    assert len(bench.ppm) == 2 and "never stop changing" not in " ".join(events(bench.db, "registers"))
 
 
 def test_a_sensor_that_reads_all_the_time_is_sampled(bench):

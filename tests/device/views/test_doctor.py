@@ -48,7 +48,7 @@ def test_a_sound_site_passes_once_it_has_limits_of_its_own(site):
     checks = ask("doctor", "--config", site.config)["checks"]
     assert {check["result"] for check in checks} == {"pass"}
     assert [check["name"] for check in checks] == [
-        *("settings", "permissions", "database", "disk", "clock", "daemon", "link", "instrument"),
+        *("settings", "permissions", "database", "disk", "locale", "clock", "daemon", "link", "instrument"),
         *("calibration", "carrier", "data", "limits", "listeners"),
     ]
 
@@ -67,7 +67,7 @@ def test_a_new_board_is_told_where_to_begin(tmp_path):
         ("clock", "date -u -s", f"UPDATE runs SET received_ms = received_ms + {DAY_MS}"),
         ("calibration", "105 days", AGED),
         ("calibration", "not calibrated", "UPDATE monitors SET state = NULL"),
-        ("carrier", "0 days left", "UPDATE runs SET health = CAST('{\"carrier_kpa\":90}' AS BLOB)"),
+        ("carrier", "EMPTY", "UPDATE runs SET health = CAST('{\"carrier_kpa\":90}' AS BLOB)"),
         ("data", "measure-now", f"UPDATE runs SET time_ms = time_ms - {2 * DAY_MS}"),
         ("instrument", "no peaks", "INSERT INTO faults VALUES ('T1', '', 'run', 0, json_quote('no peaks'))"),
         ("database", "restore", "UPDATE results SET body = x'00' WHERE id = 5"),
