@@ -25,7 +25,7 @@ class TankKind(Struct, frozen=True):
         fluid = _FLUIDS.get(self.fluid) or term(self.fluid, "fluid").replace("-", " ")
         equipment = term(self.equipment, "equipment").replace("-", " ")
         parts = [t"other equipment" if self.equipment == "other" else equipment, fluid]
-        return tr(t"{[*parts, _BREATHING[self.breathing]] if self.breathing else parts}")
+        return tr(t"{[*parts, _BREATHING[self.breathing]] if self.breathing else parts:clauses}")
 
 
 USUAL = TankKind()

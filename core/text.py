@@ -3,7 +3,9 @@
 
 def one_line(text: str) -> str:
     """Without line breaks and control characters."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
+    return " ".join(text.split())
 
 
 def ppm_text(ppm: float | None) -> str:

@@ -72,6 +72,7 @@ TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "breathing": _codes(Breathing),
     "change": [*_codes(ChangeKind), "unknown", "known"],
     "check": list(STEPS),
+    "clauses": [", "],
     "click": _of_click(),
     "equipment": _codes(Equipment),
     "event": _event_kinds(),
@@ -103,7 +104,7 @@ def _templates():
                             strings[-1] += part.value
                         else:
                             strings.append("")
-                    yield message_id(strings), path.relative_to(ROOT)
+                    yield message_id(tuple(strings)), path.relative_to(ROOT)
 
 
 def _help(command):

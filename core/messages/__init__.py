@@ -7,10 +7,10 @@ A sentence that is shown and never stored is a template string, and `tr` makes i
 string in the source is therefore a message that needs a translation.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from enum import Enum
-from string import Formatter
+from functools import cache
 from string.templatelib import Template, convert
 from typing import Any
 
@@ -31,6 +31,7 @@ class Code(Enum):
 
     Besides Python's formats there are `{x:time}`, which names its zone, `{x:date}`, `{x:ppm}`, `{x:fault}`,
     and `{x:@level}` for a `term`. Several values are joined by commas, or by the format: `{reasons:; }`.
+    Chinese has one comma for lists and another between clauses, which `{x:clauses}` asks for.
     """
 
     def __call__(self, **values: Given) -> Message:
@@ -55,7 +56,9 @@ class Message:
         return f"{self.code}({self.values})"
 
     def __str__(self) -> str:
-        return _WORDS.vformat(translated(self.code.value), (), self.values)
+        return translated(self.code.value).format_map(
+            {name: _Value(each) for name, each in self.values.items()}
+        )
 
 
 class Plain(Code):
@@ -74,7 +77,8 @@ def term(code: str, kind: str) -> str:
     return translated(code, kind)
 
 
-def message_id(strings: Sequence[str]) -> str:
+@cache
+def message_id(strings: tuple[str, ...]) -> str:
     """A template's text as translators see it, with `{0}`, `{1}` and so on for its values."""
     first, *rest = (each.replace("{", "{{").replace("}", "}}") for each in strings)
     return first + "".join(f"{{{number}}}{each}" for number, each in enumerate(rest))
@@ -102,11 +106,15 @@ def paragraph(*sentences: Words | None) -> str:
 
 
 def _shown(value: Any, spec: str) -> str:
+    if type(value) is str and not spec:  # by far the most common
+        return value
     match value, spec:
         case None, _:
             return "?"
         case Template(), _:
             return tr(value)
+        case tuple() | list(), "clauses":
+            return translated(", ", "clauses").join(_shown(each, "") for each in value)
         case tuple() | list(), _:
             separator, spec = (", ", spec) if spec[:1] in ("", "@") else (spec, "")
             return translated(separator, "separator").join(_shown(each, spec) for each in value)
@@ -122,9 +130,14 @@ def _shown(value: Any, spec: str) -> str:
     return format(value, spec)
 
 
-class _Words(Formatter):
-    def format_field(self, value: Any, format_spec: str) -> str:
-        return _shown(value, format_spec)
+class _Value:
+    __slots__ = ("value",)
 
+    def __init__(self, value: Field) -> None:
+        self.value = value
 
-_WORDS = _Words()
+    def __format__(self, spec: str) -> str:
+        return _shown(self.value, spec)
+
+    def __repr__(self) -> str:
+        return repr(self.value)

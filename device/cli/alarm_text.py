@@ -27,4 +27,4 @@ def print_stored(alarms: Iterable[StoredAlarm], indent: int = 0) -> None:
         states += [t"cleared {alarm.cleared:time}"] if alarm.cleared else []
         states += [acknowledged_text(alarm.acknowledged_by)]
         states += [t"muted until {alarm.muted_until:time}"] if alarm.muted and not alarm.cleared else []
-        print_alarm(alarm, t"{states}", indent)
+        print_alarm(alarm, t"{states:clauses}", indent)

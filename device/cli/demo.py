@@ -34,7 +34,7 @@ from dgamon.device.store.database import FILE_NAME, Database, open_database
 from dgamon.device.store.intake import newest_time_ms
 from dgamon.device.store.models import list_models
 from dgamon.device.store.results import Selection, readings, stored_count
-from dgamon.drivers.links.settings import NETWORK_LINKS
+from dgamon.drivers.links.settings import LINKS, NETWORK_LINKS
 
 FAULT, ONSET_DAY = "D2", 80
 PLAN_NAME = "demo.json"
@@ -50,7 +50,7 @@ class _Plan(msgspec.Struct):
 @click.option(
     "--days", type=click.IntRange(0, 36_500), default=120, help="Simulated days, four samples each."
 )
-@options.link
+@click.option("--link", type=click.Choice(LINKS), default="serial")
 @click.option(
     "--data",
     type=options.FOLDER,

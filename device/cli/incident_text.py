@@ -25,8 +25,8 @@ def print_incidents(incidents: Iterable[IncidentSummary]) -> None:
     """Each with its first messages, cut to a line each. A gas has one."""
     for incident in incidents:
         print_headline(incident)
-        firsts = {each.gas or n: each for n, each in reversed(list(enumerate(incident.messages)))}
-        messages = [each for each in incident.messages if each in firsts.values()][:MOST_MESSAGES]
+        firsts = {each.gas or n: n for n, each in reversed(list(enumerate(incident.messages)))}
+        messages = [incident.messages[n] for n in sorted(firsts.values())[:MOST_MESSAGES]]
         for message in messages:
             print_wrapped(shortened(f"{time_text(message.since)} {message.text}", 4), 4)
         if more := len(incident.messages) - len(messages):
@@ -46,4 +46,4 @@ def _head(message: IncidentMessage) -> Words:
     parts += [t"{message.count} times"] if message.count > 1 else []
     if message.until != message.since:
         parts.append(t"until {time_text(message.until)}" if message.until else t"not ended")
-    return t"{parts}"
+    return t"{parts:clauses}"

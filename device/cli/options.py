@@ -22,7 +22,6 @@ from dgamon.device.store.alarm_state import outdated_tanks
 from dgamon.device.store.database import FILE_NAME, Database, StoreError, open_database
 from dgamon.device.store.results import Selection, tank_names
 from dgamon.drivers.files.hints import TableHints
-from dgamon.drivers.links.settings import LINKS
 
 DEFAULT_DATA = SYSTEM_DATA
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -139,7 +138,6 @@ data = click.option(
 time_unit = click.option(
     "--time-unit", type=click.Choice(("s", "min", "ms")), help="Of traces that state none."
 )
-link = click.option("--link", type=click.Choice(LINKS), default="serial")
 tank = click.option("--tank", help="Only this tank.", shell_complete=complete_tank)
 monitor = click.option("--monitor", help="Which monitor, if there are several.")
 

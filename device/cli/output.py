@@ -1,6 +1,6 @@
 """Printing, for people and for programs."""
 
-import shutil
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,8 +18,35 @@ ATTENTION = 3  # the exit status of a command that answered, and whose answer is
 MIN_WRAPPED_COLUMNS = 20
 
 
+_held: list[list[str]] = []  # the lines of each `in_one_write` that is under way
+
+
 def _columns() -> int:
-    return max(shutil.get_terminal_size().columns, 40) - 1
+    """As shutil would say, which is slow to import."""
+    if (stated := os.environ.get("COLUMNS", "")).isdecimal() and int(stated):
+        return max(int(stated), 40) - 1
+    return max((os.isatty(1) and os.get_terminal_size(1).columns) or 80, 40) - 1
+
+
+@contextmanager
+def in_one_write() -> Iterator[None]:
+    """For thousands of short prints, each of which would be a write of its own."""
+    _held.append(lines := list[str]())
+    try:
+        yield
+    finally:
+        _held.pop()
+        if lines:
+            _echo("\n".join(lines))
+
+
+def _echo(text: str, colour: str | None = None, *, bold: bool = False, err: bool = False) -> None:
+    if colour or bold:
+        text = click.style(text, colour, bold=bold or None)
+    if _held and not err:
+        _held[-1].append(text)
+    else:
+        click.echo(text, err=err)
 
 
 def wrapped(text: Words, indent: int = 0, head: str | None = None) -> str:
@@ -35,11 +62,11 @@ def shortened(text: Words, used: int) -> str:
 
 def print_line(text: Words = "", *, err: bool = False, bold: bool = False) -> None:
     """Not wrapped, so that a path or a command can be copied whole."""
-    click.secho(tr(text), err=err, bold=bold or None)
+    _echo(tr(text), bold=bold, err=err)
 
 
 def print_wrapped(text: Words, indent: int = 0, colour: str | None = None, *, err: bool = False) -> None:
-    click.secho(wrapped(text, indent), fg=colour, err=err)
+    _echo(wrapped(text, indent), colour, err=err)
 
 
 def print_json(document: object) -> None:
@@ -70,7 +97,10 @@ def print_table(
     if empty and len(table) == 1:
         print_wrapped(empty)
         return
-    widths = [max(map(width_of, set(column))) for column in zip(*table, strict=True)]
+    widths = [
+        max(map(len if "".join(column).isascii() else width_of, column))
+        for column in zip(*table, strict=True)
+    ]
     sides, gap = align.ljust(len(widths), align[-1]), 2
     if sys.stdout.isatty():  # a pipe keeps a line per row
         least = [*widths[:-1], min(widths[-1], MIN_WRAPPED_COLUMNS) if sides[-1] == "<" else widths[-1]]
@@ -78,7 +108,7 @@ def print_table(
         fitting = max(2, sum(end <= _columns() + 1 for end in accumulate(width + 1 for width in least)))
         if fitting < len(widths):  # the rest goes below, beside the first column again
             print_table(header[:fitting], [row[:fitting] for row in table[1:]], sides[:fitting])
-            click.echo()
+            print_line()
             rest = [[row[0], *row[fitting:]] for row in table]
             print_table(rest[0], rest[1:], sides[0] + sides[fitting:])
             return
@@ -97,9 +127,9 @@ def print_table(
             text if text.isascii() else (" " * gap).join(map(padded, row, widths, sides, strict=True))
         ).rstrip()
 
-    click.secho(line(table[0]), bold=True)
+    _echo(line(table[0]), bold=True)
     if len(table) > 1:
-        click.echo("\n".join(map(line, table[1:])))
+        _echo("\n".join(map(line, table[1:])))
 
 
 @contextmanager

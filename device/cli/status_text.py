@@ -13,17 +13,18 @@ from dgamon.core.results import AT_LEAST
 from dgamon.core.text import ppm_text
 from dgamon.device.cli.alarm_text import COLOURS, print_stored
 from dgamon.device.cli.incident_text import print_incidents
-from dgamon.device.cli.output import print_line, print_table, print_wrapped
+from dgamon.device.cli.output import in_one_write, print_line, print_table, print_wrapped
 from dgamon.device.views.amounts import age_text, days_left_text, days_to_limit_text, rate_text
 from dgamon.device.views.carrier import Bottle
 from dgamon.device.views.status import SiteStatus, TankStatus, beside_text
 
 
+@in_one_write()
 def print_site(site: SiteStatus) -> None:
     daemon = t"Daemon running" if site.daemon_running else t"Daemon NOT RUNNING"
     counts = [t"{site.stored} runs stored", t"{site.waiting} waiting for analysis"]
     counts += [t"{site.rejected} unreadable frames set aside"] if site.rejected else []
-    print_wrapped(t"{daemon}; {counts}", colour=None if site.daemon_running else "red")
+    print_wrapped(t"{daemon}; {counts:clauses}", colour=None if site.daemon_running else "red")
     for fault in site.faults:
         print_wrapped(t"FAULT since {fault.time:time}: {fault.text}", colour="red")
     if site.incidents:
@@ -64,7 +65,7 @@ def _print_tank(tank: TankStatus) -> None:
     if tank.last_good:
         print_wrapped(t"The last good values, of {tank.last_good.time:time}:", 2, "yellow")
     if tank.shown:
-        volume = [t"mL/day"] if tank.limits.oil_t else []
+        values, volume = tank.values, [t"mL/day"] if tank.limits.oil_t else []
         header: list[Words] = [
             "  " + tr(t"gas"),
             "ppm",
@@ -74,7 +75,7 @@ def _print_tank(tank: TankStatus) -> None:
             *volume,
             t"to limit",
         ]
-        print_table(header, [_gas_row(tank, gas) for gas in in_gas_order(tank.values)], ">")
+        print_table(header, [_gas_row(tank, gas, values[gas]) for gas in in_gas_order(values)], ">")
         if beside := beside_text(tank.shown.health):
             print_wrapped(beside, 2)
         print_wrapped(t"Diagnosis: {diagnosis_text(tank.diagnosis)}", 2)
@@ -94,9 +95,9 @@ def _headline(tank: TankStatus) -> Words:
     return t"{head}; {latest.time:time}, {age}; {source}"
 
 
-def _gas_row(tank: TankStatus, gas: str) -> list[str]:
+def _gas_row(tank: TankStatus, gas: str, value: float | None) -> list[str]:
     at_least = tank.shown and not AT_LEAST.isdisjoint(tank.shown.flags.get(gas, ()))
-    ppm = ">" * bool(at_least) + ppm_text(tank.values[gas])
+    ppm = ">" * bool(at_least) + ppm_text(value)
     trend, limit = tank.trends.get(gas), tank.limits.gases.get(gas, NO_LIMIT)
     if trend is None and limit == NO_LIMIT:
         return [label_of(gas), ppm, *[""] * (4 + bool(tank.limits.oil_t))]
@@ -121,4 +122,4 @@ def _rates_in_alarm(tank: TankStatus) -> Iterator[Words]:
             for period, rate in tank.trends.get(gas, Trend()).rates.items()
         ]
         if spans:
-            yield t"{gas} ppm/day: {spans}"
+            yield t"{gas} ppm/day: {spans:clauses}"

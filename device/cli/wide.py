@@ -1,14 +1,27 @@
-"""Text on a terminal, where a Chinese character takes two columns and a line may break without a space."""
+"""Text on a terminal, where a Chinese character takes two columns and a line may break without a space.
 
-import textwrap
+The tests hold this to the wcwidth library, whose import alone would take half of the time that `status` has.
+"""
+
+import re
+import unicodedata
+from functools import cache
+
+_OPENING = "\uff08\u3008\u300a\u300c\u300e\u3010\u201c\u2018"  # no line ends with one
+_CLOSING = "\uff09\u3009\u300b\u300d\u300f\u3011\u201d\u2019\u3001\u3002\uff0c\uff1a\uff1b\uff01\uff1f,.:;)"
+# What stays on one line: a word or a wide character, with the marks around it and the spaces after it.
+_PIECE = rf"[{_OPENING}(]*(?:[!-\u2bff]+|\S)[{_CLOSING}]*\s*"
+
+
+@cache
+def _columns_of(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
 def width_of(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    import wcwidth  # slow to import
-
-    return wcwidth.width(text)
+    return len(text) if text.isascii() else sum(map(_columns_of, text))
 
 
 def padded(text: str, width: int, side: str = "<") -> str:
@@ -18,19 +31,24 @@ def padded(text: str, width: int, side: str = "<") -> str:
 
 
 def wrap(text: str, width: int, head: str = "", margin: str = "", *, cut_words: bool = False) -> list[str]:
-    """`head` starts the first line and `margin` the others."""
-    if text.isascii() and head.isascii():
-        wrapper = textwrap.wrap
-    else:
-        from wcwidth import wrap as wrapper
-    return wrapper(
-        text,
-        width,
-        initial_indent=head,
-        subsequent_indent=margin,
-        break_on_hyphens=False,
-        break_long_words=cut_words,
-    )
+    """`text` has no line break. `head` starts the first line and `margin` the others."""
+    lines, line, used, started = [], head, width_of(head), False
+    if used + width_of(text) <= width:
+        return [(head + text).rstrip()] if text.strip() else []
+    for piece in _pieces(text, width - len(margin) if cut_words else None):
+        columns = width_of(piece)
+        if started and used + columns > width and used + width_of(piece.rstrip()) > width:
+            lines.append(line.rstrip())
+            line, used = margin, len(margin)
+        line, used, started = line + piece, used + columns, True
+    return [*lines, line.rstrip()] if started else []
+
+
+def _pieces(text: str, widest: int | None) -> list[str]:
+    pieces = re.findall(r"\S+\s*" if text.isascii() else _PIECE, text)
+    if widest is None:
+        return pieces
+    return [part for each in pieces for part in (each if width_of(each.rstrip()) > widest else [each])]
 
 
 def shorten(text: str, width: int) -> str:

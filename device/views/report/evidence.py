@@ -108,7 +108,7 @@ def _trust(db: Database, monitor: MonitorStatus, tank: TankStatus, period: Selec
     lines += [t"Calibration of {m.time:date}, {m.state:@model}: {m.reason}." for m in models[:1]]
     if recent := [reading.quality for reading in readings(db, period, last=RECENT_READINGS)]:
         counts = [t"{recent.count(each)} {each:@quality}" for each in get_args(Quality) if each in recent]
-        lines.append(t"The last {len(recent)} readings were marked: {counts}.")
+        lines.append(t"The last {len(recent)} readings were marked: {counts:clauses}.")
     if monitor.bottle and monitor.bottle.days_left is not None:
         lines.append(t"Carrier gas: {days_left_text(monitor.bottle.days_left)}.")
     return lines
