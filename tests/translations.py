@@ -1,6 +1,8 @@
 """Finds every sentence that needs a translation. `make translations` runs this to update the catalogues."""
 
 import ast
+import errno
+import os
 import re
 from pathlib import Path
 from typing import get_args
@@ -31,6 +33,8 @@ from dgamon.device.views.doctor.checklist import STEPS
 from tests.helpers import ROOT
 
 CHINESE = TRANSLATIONS / "zh/LC_MESSAGES"
+SYSTEM_ERRORS = errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EIO
+SYSTEM_ERRORS += errno.ENOSPC, errno.EROFS, errno.EBUSY, errno.ENODEV, errno.EINVAL, errno.EADDRINUSE
 
 
 def _codes(literal):
@@ -88,6 +92,7 @@ TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "run": _codes(RunKind),
     "separator": [", ", "; ", " and "],
     "split": ["source", "group"],
+    "system": [os.strerror(number) for number in SYSTEM_ERRORS],
     "state": _codes(TankState),
     "work": _codes(WorkKind),
 }

@@ -125,8 +125,10 @@ def _shown(value: Any, spec: str) -> str:
             return term(str(NAMES.get(value, value)), "fault")
         case _, "ppm":
             return ppm_text(value)
+        case str(), _ if spec.startswith("@"):
+            return term(value, spec[1:])
         case _ if spec.startswith("@"):
-            return term(str(value), spec[1:])
+            return str(value)
     return format(value, spec)
 
 

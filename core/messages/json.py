@@ -70,7 +70,7 @@ def _message(_: type, stored: Any) -> Message:
     if isinstance(stored, str):
         return Plain.TEXT(text=stored)
     if not isinstance(stored, dict) or (code := _CODES.get(stored.pop("code", ""))) is None:
-        raise ValueError("not a message")
+        raise ValueError(tr(t"not a message"))
     return Message(code, {name: _value(value) for name, value in stored.items()})
 
 

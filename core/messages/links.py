@@ -4,7 +4,7 @@ from dgamon.core.messages import Code
 
 
 class Links(Code):
-    CANNOT_OPEN = "cannot open {address}: {error}"
+    CANNOT_OPEN = "cannot open {address}: {error:@system}"
     PORT_TAKEN = "cannot open {address}: another program has it"
     CANNOT_CONNECT = "cannot connect to {address}"
     NO_RS485 = "its driver has no RS-485 mode; leave out `rts`"
@@ -91,5 +91,7 @@ class Links(Code):
     NAME_CODE = "list that value in the profile, under `over_range` or `missing`"
     NOT_MEASURED = "the monitor has not measured this tank yet"
     ABOUT = "{name}: {news}"
+    NOT_VALID = "the monitor marks {gas} as not valid, which can mean that it is over range"
+    TAKE_SAMPLE = "see the monitor's own display, and take a laboratory sample if this lasts"
     NO_VALUES = "the monitor has no value for any gas"
     NO_VALUE = "the monitor has no value for {gas}"

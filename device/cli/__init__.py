@@ -1,5 +1,7 @@
 """The `dgamon` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -26,6 +28,7 @@ SECTIONS = [  # of the help
     (t"Try it", "demo simulate"),
 ]
 COMMANDS = [name for _, names in SECTIONS for name in names.split()]
+_QUICK = {"status", "tanks", "alarms", "incidents", "events", "history", "--help", "-h"}
 
 
 def _load(name: str) -> click.Command | None:
@@ -115,7 +118,11 @@ class _Refusal(click.ClickException):
 
 class _Group(click.Group):
     def main(self, args: Sequence[str] | None = None, *given: Any, **named: Any) -> Any:
-        stated = stated_for(sys.argv[1:] if args is None else args)
+        args = sys.argv[1:] if args is None else args
+        if args and args[0] in _QUICK:  # a tenth of their time went on looking for garbage
+            gc.set_threshold(100_000)
+            atexit.register(gc.freeze)
+        stated = stated_for(args)
         with speaking(stated):
             translate_click()
             return click.Group.main(translate_help(self), args, *given, **named, obj=stated)
@@ -153,7 +160,8 @@ class _Group(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when `head` has had enough
         except OSError as error:
-            raise _Refusal(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+            said = t"{error.filename}: {error.strerror:@system}" if error.filename else str(error)
+            raise _Refusal(tr(said)) from error
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

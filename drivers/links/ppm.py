@@ -104,6 +104,8 @@ def _decode(profile: PpmProfile, words: Words, tank: int) -> tuple[Snapshot, Ext
             own_doubts += [Links.ABOUT(name=name, news=news) for news in warned if name not in EXTRAS]
             if waits or (failed and read[name][1] != "over range"):
                 read[name] = None, "value"
+                if failed and name not in EXTRAS:
+                    own_doubts.append(with_step(Links.NOT_VALID(gas=name), Links.TAKE_SAMPLE()))
     values = {name: x if meaning == "value" else None for name, (x, meaning) in read.items()}
     extras = {name: values.pop(name) for name in EXTRAS if name in values}
     bounds = {gas: read[gas][0] for gas in values if read[gas][1] != "value"}

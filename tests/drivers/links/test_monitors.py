@@ -75,6 +75,7 @@ def test_msense_does_not_pass_off_its_last_valid_value():
     words = registers("input", {0: 150.0, 2: 40.0, 4: 6.0, 6: 50.0}) | registers("discrete", {14: 1, 16: 1})
     result, health = read(profile_of("mr-msense-dga"), words)
     assert (result.quality, result.ppm, health.water_ppm) == ("suspect", {"H2": None, "CO": 150}, 6)
+    assert "H2 as not valid, which can mean that it is over range" in str(result.reasons[0])
 
 
 @pytest.mark.parametrize(("unit", "steps"), [("s", 1), ("ms", 1000)])

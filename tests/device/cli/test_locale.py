@@ -1,0 +1,123 @@
+"""Commands in a site's language and time zone."""
+
+import json
+import os
+import shlex
+import subprocess
+from datetime import UTC, datetime
+
+import pytest
+from click.testing import CliRunner
+from wcwidth import width
+
+from dgamon.core.locale import Locale, in_locale, translations
+from dgamon.core.messages.json import encode_local_words, encode_words
+from dgamon.core.messages.links import Links
+from dgamon.core.typed_times import parse_time, typed_text
+from dgamon.device.cli import main
+from dgamon.device.settings.locale import named_zone
+from dgamon.device.views.board import clock_command
+from tests.helpers import command
+from tests.pages import fill, story
+
+CHINESE = {"DGAMON_LANG": "zh"}
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Runs a command on a site in a zone."""
+    fill(tmp_path, "T1", story("D2", days=12, onset_day=6, end=datetime(2026, 3, 1, tzinfo=UTC)))
+
+    def run(line, zone="Asia/Shanghai", **env):
+        (tmp_path / "dgamon.toml").write_text(f'time_zone = "{zone}"')
+        return CliRunner().invoke(main, [*shlex.split(line), f"--data={tmp_path}"], "dgamon", env=env)
+
+    return run
+
+
+def test_a_typed_time_is_local_and_the_answer_names_the_zone(site):
+    assert "2026-03-01 10:00 UTC+8" in site("log note hello --time 2026-03-01T10:00").output
+    for typed, stored in ("10:00", "02:00"), ("10:00Z", "10:00"), ("10:00-05:00", "15:00"):
+        (work,) = json.loads(site(f"log note hello --time 2026-03-01T{typed} --json").stdout)
+        assert work["time"] == f"2026-03-01T{stored}:00Z"
+
+
+@pytest.mark.parametrize(
+    "typed", ["2026-02-20T10:00", "'20.02.2026 10:00'", "'2026-02-20 04:00' --timezone +02:00"]
+)
+def test_a_laboratory_result_is_withdrawn_by_the_time_that_the_list_shows(site, typed):
+    assert "2026-02-20 10:00 UTC+8" in site(f"lab add H2=14 --time {typed}").output
+    listed = site("lab list").output
+    assert "(Asia/Shanghai)" in listed and "2026-02-20 10:00" in listed
+    assert json.loads(site("lab withdraw --time '2026-02-20 10:00' --json").stdout)["time"].endswith(
+        "02:00:00Z"
+    )
+
+
+def test_a_period_is_local_and_its_csv_is_in_utc(site):
+    period = "--since 2026-02-25 --until 2026-02-25T03:00"
+    head, row = site(f"history {period}").output.splitlines()
+    assert "(Asia/Shanghai)" in head and "2026-02-25 02:00" in row
+    assert site(f"export {period}").output.count("2026-02-24T18:00:00Z") == 1
+
+
+@pytest.mark.parametrize("line", ["log note hello --time", "history --since", "lab add H2=14 --time"])
+def test_an_hour_that_is_missing_or_comes_twice_is_refused(site, line):
+    assert "does not exist in Europe/Berlin" in site(f"{line} 2025-03-30T02:30", "Europe/Berlin").output
+    twice = site(f"{line} 2025-10-26T02:30", "Europe/Berlin").output
+    assert "comes twice" in twice and "2025-10-26T02:30:00+01:00 for the second" in twice
+    assert site(f"{line} 2025-10-26T02:30:00+01:00", "Europe/Berlin").exit_code == 0
+
+
+def test_a_day_whose_midnight_is_skipped_still_has_a_start():
+    with in_locale(Locale(zone=named_zone("America/Santiago"))):
+        assert parse_time("2025-09-07") == datetime(2025, 9, 7, 4, tzinfo=UTC)
+
+
+def test_suggested_commands_are_right_in_any_zone():
+    moment = datetime(2025, 10, 26, 1, 30, tzinfo=UTC)
+    with in_locale(Locale(zone=named_zone("Europe/Berlin"))):
+        text, setting = typed_text(moment), clock_command().split(" && ")[0]
+    assert parse_time(text) == moment
+    asking = setting.removeprefix("sudo ").replace("-s 'YYYY-MM-DD hh:mm'", "-d '2026-07-01 12:00' +%s")
+    seconds = int(subprocess.check_output(shlex.split(asking)))
+    assert datetime.fromtimestamp(seconds, UTC) == datetime(2026, 7, 1, 10, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("line", ["status", "alarms", "incidents", "events", "tanks"])
+def test_json_is_in_utc_also_inside_sentences(site, line):
+    assert "UTC+8" not in site(f"{line} --json").stdout
+    if line in ("status", "alarms"):
+        assert " UTC" in site(f"{line} --json").stdout and "UTC+8" in site(line).output
+
+
+def test_only_the_page_gets_local_sentences_in_json():
+    message = Links.AHEAD(time=datetime(2026, 1, 1, tzinfo=UTC))
+    with in_locale(Locale(zone=named_zone("Asia/Kolkata"))):
+        assert encode_words(message).endswith(b'00:00 UTC"')
+        assert encode_local_words(message).endswith(b'05:30 UTC+5:30"')
+
+
+def test_help_and_option_errors_reach_the_catalogue(site, monkeypatch):
+    """Whatever is translated so far, since each text becomes its length in wide characters."""
+    monkeypatch.setattr(translations("zh"), "gettext", lambda text: "油" * len(text))
+    monkeypatch.setattr(translations("zh"), "pgettext", lambda context, text: f"箱{text}")
+    shown = site("alarms mute --help", **CHINESE).output
+    assert "箱Usage:" in shown and "箱Options" in shown and "油" * len("0 ends a mute.") in shown
+    assert "Silence" not in shown and max(map(width, shown.splitlines())) <= 80
+    assert "箱Missing argument" in site("alarms mute", **CHINESE).output
+    assert site("alarms mute --help").output.isascii()
+
+
+def test_the_sites_language_needs_no_variable(site, tmp_path):
+    chinese = site("tanks", **CHINESE).output
+    (tmp_path / "dgamon.toml").write_text('language = "zh"\ntime_zone = "Asia/Shanghai"')
+    assert command("tanks", "--data", tmp_path).stdout == chinese and not chinese.isascii()
+
+
+@pytest.mark.parametrize(("encoding", "is_chinese"), [("ascii", False), ("latin-1", False), ("gbk", True)])
+def test_a_console_with_no_chinese_gets_english_but_the_report_does_not(site, tmp_path, encoding, is_chinese):
+    options = {"env": os.environ | CHINESE | {"PYTHONIOENCODING": encoding}, "encoding": encoding}
+    shown = command("report", "--data", tmp_path, "--output", page := tmp_path / "r.html", **options).stdout
+    assert shown.isascii() != is_chinese and "?" not in shown
+    assert '<html lang="zh-Hans">' in page.read_text("utf-8")
