@@ -2,12 +2,17 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 
 from msgspec import Struct
 
 from dgamon.core.messages.links import Links
+from dgamon.device.acquisition.sources import Poll
+from dgamon.device.actions.asking import Asker
 from dgamon.device.actions.ppm_intake import PpmIntake
-from dgamon.device.settings.file import MonitorSettings
+from dgamon.device.settings.file import Monitor
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import set_fault
 from dgamon.drivers.links.ppm import Extras, Snapshot
@@ -31,14 +36,21 @@ class _Registers(Struct):
 
 
 class Poller:
-    def __init__(self, settings: MonitorSettings, profile: PpmProfile) -> None:
-        self._settings, self._profile, self._intake = settings, profile, PpmIntake(settings, profile)
+    def __init__(self, monitor: Monitor, profile: PpmProfile) -> None:
+        self._settings, self._profile = monitor.settings, profile
+        self._intake, self._asker = PpmIntake(monitor.settings, profile), Asker(monitor)
         self._watches: dict[int, _Registers] = {}
         default_s = 0.0 if profile.stamped else UNSTAMPED_INTERVAL_S
         self._interval_s = default_s if profile.min_interval_s is None else profile.min_interval_s
 
+    @contextmanager
+    def connected(self, *, knock: bool = False) -> Iterator[Poll]:
+        with closing(PpmLink(self._settings, self._profile)) as link:
+            if knock:
+                link.knock()
+            yield partial(self.poll, link=link)
+
     def poll(self, db: Database, link: PpmLink) -> float:
-        """Returns the seconds until the next poll."""
         wait_s, settle_s = self._settings.poll_s, self._profile.settle_s
         for index, (snapshot, extras) in enumerate(link.look()):
             now_s, watch = time.monotonic(), self._watches.setdefault(index, _Registers())
@@ -55,6 +67,7 @@ class Poller:
                 if now_s - watch.restless_s > settle_s + RESTLESS_S:
                     watch.handled = None
                     set_fault(db, self._settings.name, "registers", Links.RESTLESS())
+        self._asker.ask(db, link.measure_now)
         return wait_s
 
     def _take(self, db: Database, watch: _Registers, snapshot: Snapshot, extras: Extras) -> None:

@@ -63,7 +63,7 @@ class Bench:
         self.restart()
 
     def restart(self):
-        self.poller = polling.Poller(self.monitor.settings, self.profile)
+        self.poller = polling.Poller(self.monitor, self.profile)
 
     def read(self, bank, address, count):
         self.on_read()
