@@ -8,10 +8,14 @@ import sys
 
 import pytest
 
-from tests.helpers import dgamon, need
+from dgamon.simulators.chromatograph import STANDARD_PPM, Chromatograph
+from tests.helpers import dgamon, write_trace
 from tests.sites import Rig, frames_of
+from tests.soak.machines import inside
 
-# The daemon's own path from a stored frame to an alarm, in one process: qemu does not follow into children.
+pytestmark = pytest.mark.soak
+
+# The daemon's own path from a stored frame to an alarm, in one process.
 WORK = """
 import json, platform, sys
 from pathlib import Path
@@ -35,30 +39,50 @@ print(json.dumps([platform.machine(), found, raised]))
 """
 
 
-@pytest.fixture(scope="module")
-def arm_python(request, tmp_path_factory, package):
-    """The package, with Debian's qemu and arm64 C libraries, unpacked into a folder. Nothing is installed."""
-    need("Debian's apt", shutil.which("apt-get"))
-    kept, root = request.config.cache.mkdir("arm64"), tmp_path_factory.mktemp("arm64")
-    if not (kept / "done").exists():
-        for name in "lists/partial", "archives/partial":
-            (kept / name).mkdir(parents=True, exist_ok=True)
-        (kept / "status").touch()
-        own = f"Dir::State={kept} Dir::State::status={kept}/status Dir::Cache={kept} APT::Sandbox::User=root"
-        apt = [
-            "apt-get",
-            "-qq",
-            *(f"-o{x}" for x in f"{own} APT::Architecture=arm64 APT::Architectures=arm64".split()),
-        ]
-        subprocess.run([*apt, "update"], check=True)
-        wanted = ["libc6", "libstdc++6"]
-        subprocess.run([*apt, "install", "--download-only", "--no-install-recommends", *wanted], check=True)
-        subprocess.run(["apt-get", "-qq", "download", "qemu-user-static"], cwd=kept / "archives", check=True)
-        (kept / "done").touch()
-    for deb in [*kept.glob("archives/*.deb"), package("arm64")]:
-        subprocess.run(["dpkg-deb", "--extract", deb, root], check=True)
-    qemu = [root / "usr/bin/qemu-aarch64-static", "-cpu", "cortex-a53", "-L", root]
-    return [*qemu, root / "usr/lib/dgamon/bin/python"]
+# This machine cannot start an arm64 program by itself, so the package's `python` is made to go through qemu.
+# It keeps its name, by which the daemon starts its worker.
+QEMU = "qemu-aarch64-static -cpu cortex-a53"
+INSTALL = f"""
+dpkg --add-architecture arm64
+dpkg -i /debs/*.deb > /dev/null
+dpkg -i /dgamon.deb
+cd /usr/lib/dgamon/bin
+real=$(realpath python); rm python
+echo '#!/bin/sh
+exec {QEMU} -0 $0 '$real' "$@"' > python
+chmod +x python
+"""
+
+
+@pytest.fixture
+def root(debian, debs, package):
+    """A clean Debian with the arm64 package installed."""
+    shutil.copytree(debs("qemu-user-static", "libstdc++6:arm64", "zlib1g:arm64"), debian / "debs")
+    shutil.copy(package("arm64"), debian / "dgamon.deb")
+    inside(debian, INSTALL)
+    return debian
+
+
+@pytest.fixture
+def arm_python(root):
+    """For files outside the root."""
+    qemu, *options = QEMU.split()
+    return [root / "usr/bin" / qemu, *options, "-L", root, *root.glob("usr/lib/dgamon/bin/python3.*")]
+
+
+def test_the_daemon_and_any_users_commands_analyse_with_no_compiler(root):
+    write_trace(root / "trace.csv", Chromatograph().trace(STANDARD_PPM, 0))
+    inside(
+        root,
+        """
+        /usr/lib/dgamon/bin/python -c 'import platform; assert platform.machine() == "aarch64"'
+        as_daemon="setpriv --reuid=dgamon --regid=dgamon --init-groups env HOME=/nonexistent"
+        $as_daemon dgamon demo --days 2 --data /var/lib/dgamon --json | grep '"stored":10'
+        [ $(dgamon export | grep -c ,good,) = 8 ]
+        setpriv --reuid=54321 --regid=54321 --clear-groups dgamon peaks /trace.csv --json | grep -q apex_s
+        [ -z "$(find /usr/lib/dgamon /var -iname '*numba*' -o -iname '*llvm*' -o -name '*.nb[ci]')" ]
+        """,
+    )
 
 
 def run(*command):
@@ -72,7 +96,6 @@ def agree(ours, theirs):
     assert [b for _, b in pairs] == pytest.approx([a for a, _ in pairs], rel=1e-4)
 
 
-@pytest.mark.soak
 def test_simulated_months_give_the_same_ppm_diagnoses_and_alarms(arm_python, tmp_path, processes):
     config = Rig(processes.stack, tmp_path).config
     for number, frame in enumerate(frames_of(70, onset_day=50)):
@@ -88,7 +111,6 @@ def test_simulated_months_give_the_same_ppm_diagnoses_and_alarms(arm_python, tmp
     agree([ppm for _, ppm, _ in ours], [ppm for _, ppm, _ in theirs])
 
 
-@pytest.mark.soak
 def test_real_traces_give_the_same_ppm(arm_python, tmp_path, data):
     folder, method = data / "chromatograms/micro_gc", tmp_path / "method.toml"
     method.write_text(
