@@ -30,6 +30,7 @@ from dgamon.device.store.alarms import ChangeKind
 from dgamon.device.store.repair import LOST
 from dgamon.device.store.work import WorkKind
 from dgamon.device.views.doctor.checklist import STEPS
+from dgamon.drivers.outputs.points import Validity
 from tests.helpers import ROOT
 
 CHINESE = TRANSLATIONS / "zh/LC_MESSAGES"
@@ -73,8 +74,9 @@ TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "action": _codes(Action),
     "burst method": BURST_METHODS,
     "agreement": [*_codes(Agreement), "differs"],
+    "validity": _codes(Validity),
     "breathing": _codes(Breathing),
-    "change": [*_codes(ChangeKind), "unknown", "known"],
+    "change": [*_codes(ChangeKind), "unknown", "known", "standing"],
     "check": list(STEPS),
     "clauses": [", "],
     "click": _of_click(),

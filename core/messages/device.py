@@ -8,16 +8,16 @@ class Device(Code):
     STARTED_AFTER_CRASH = "started, after a crash or a power cut"
     STOPPED = "stopped"
     STUCK = "{thread} is stuck; restart the daemon"
-    SUPERVISOR = "the worker's supervisor"
-    HOUSEKEEPER = "the housekeeper"
+    SUPERVISOR = "the thread that starts the worker"
+    HOUSEKEEPER = "the thread that checks the disk and the clock"
     LINK = "the link to {monitor}"
 
-    WORKER_HUNG = "hung"
-    WORKER_ENDED = "ended with status {status}"
-    WORKER_WITHOUT_STORE = "could not use the store"
-    DURING_RUN = "{failure} during run {run}"
-    WORKER_RESTARTED = "{failure}; starting it again"
-    ANALYSIS_STOPPED = "analysis has stopped: the worker {failure}; see the daemon's log"
+    WORKER_HUNG = "the worker stopped responding"
+    WORKER_ENDED = "the worker ended with status {status}"
+    WORKER_WITHOUT_STORE = "the worker could not use the database"
+    DURING_RUN = "while it analysed run {run}, {failure}"
+    WORKER_RESTARTED = "{failure}; it will be started again"
+    ANALYSIS_STOPPED = "analysis has stopped: {failure}; see the daemon's log"
 
     CLOCK_UNSET = "the board's clock is not set: it says {time:date}"
     CLOCK_BEHIND = "the board's clock is behind the arrival of the last run, {time:time}"
@@ -30,7 +30,8 @@ class Device(Code):
     DELETING = "{problem}; old raw traces are being deleted"
     NOTHING_TO_DELETE = "{problem}; no old trace is left to delete"
     DELETED = (
-        "deleted the raw traces of {count} ordinary runs up to {time:date}, to make room; their results stay"
+        "to save space, the raw traces of {count} ordinary runs up to {time:date} were deleted;"
+        " their results stay"
     )
 
     UNREADABLE = "you may not read {path}"

@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dgamon.core.locale import set_locale
 from dgamon.core.messages import Message
 from dgamon.core.messages.device import Device
 from dgamon.device.acquisition.reader import Acquisition
@@ -26,6 +27,7 @@ from dgamon.device.daemon.watchdog import Pulse, notify
 from dgamon.device.host import lock
 from dgamon.device.outputs.service import serve_outputs
 from dgamon.device.settings.file import Settings
+from dgamon.device.settings.locale import locale_of
 from dgamon.device.settings.place import remember_settings
 from dgamon.device.store.database import FILE_NAME, Database, StoreError, is_lost, open_database
 from dgamon.device.store.events import add_event, set_fault
@@ -57,6 +59,7 @@ def run_daemon(folder: Path, settings: Settings, config: Path | None = None) -> 
 
     for number in STOP_SIGNALS:
         signal.signal(number, stop)
+    set_locale(locale_of(settings.locale))  # whatever the console can show
     faulthandler.enable()  # the watchdog's SIGABRT then logs where each thread was
     folder.mkdir(parents=True, exist_ok=True)
     with lock.hold(folder):

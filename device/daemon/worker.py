@@ -14,11 +14,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from dgamon.core.errors import InputError, message_of
+from dgamon.core.locale import set_locale
 from dgamon.core.peaks.jit import PRECOMPILED
 from dgamon.device.actions.analysis.pipeline import LivePipeline
 from dgamon.device.actions.analysis.recovery import start_pipeline
 from dgamon.device.daemon.supervisor import RENEW, STORE_DAMAGED, STORE_FAILED
 from dgamon.device.host.logs import log_to_stderr
+from dgamon.device.settings.locale import locale_of
+from dgamon.device.settings.place import stated_locale
 from dgamon.device.store.database import BAD_ROW, DAMAGE, Database, StoreError, explain, open_database
 from dgamon.device.store.events import set_fault
 from dgamon.device.store.models import chromatographs
@@ -73,6 +76,7 @@ def _daemon_says_go(wait_s: float) -> bool:
 
 
 def work(folder: Path) -> None:
+    set_locale(locale_of(stated_locale(folder)))
     voice = _Voice()
     if not PRECOMPILED:
         _follow_compiler(voice)

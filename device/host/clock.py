@@ -1,9 +1,15 @@
 """What the kernel knows of the board's clock."""
 
 import ctypes
+from pathlib import Path
 
 TIME_ERROR = 5  # of adjtimex(2): no time service is steering the clock
 _LIBC = ctypes.CDLL(None)
+
+
+def boot_id() -> str:
+    """It changes each time that the board starts."""
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def is_synchronised() -> bool:

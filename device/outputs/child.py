@@ -19,12 +19,15 @@ from pathlib import Path
 import msgspec
 
 from dgamon.core.errors import message_of
+from dgamon.core.locale import set_locale
 from dgamon.core.messages import Message
 from dgamon.core.messages.json import decode, encode
 from dgamon.core.messages.outputs import Outputs
 from dgamon.device.outputs.jobs import Job
 from dgamon.device.outputs.running import run_output
+from dgamon.device.settings.locale import locale_of
 from dgamon.device.settings.outputs import OutputSettings
+from dgamon.device.settings.place import stated_locale
 
 SILENCE_S = 180.0  # a hung server would go on showing old values as good
 LEAVING_S = 3.0
@@ -89,6 +92,7 @@ def main() -> None:
 
     threading.Thread(target=follow_daemon, daemon=True).start()
     folder, base = (Path(os.fsdecode(path)) for path in (orders.folder, orders.base))
+    set_locale(locale_of(stated_locale(folder)))
     listening = None if orders.descriptor is None else socket.socket(fileno=orders.descriptor)
     try:
         run_output(Job(folder, base, stopping, report), orders.settings.enabled[sys.argv[1]], listening)

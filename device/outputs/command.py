@@ -21,6 +21,7 @@ from dgamon.device.actions.announcing import (
     present_state,
 )
 from dgamon.device.actions.delivery import Delivery
+from dgamon.device.actions.reminding import remind_after_reboot
 from dgamon.device.outputs.feed import POLL_S
 from dgamon.device.outputs.jobs import Job
 from dgamon.device.settings.outputs import CommandSettings
@@ -39,6 +40,7 @@ class _StoppedError(Exception):
 def follow_alarms(job: Job, settings: CommandSettings) -> None:
     with open_database(job.folder) as db, suppress(_StoppedError):
         announcer = Announcer(db, job.folder, settings)
+        remind_after_reboot(db, announcer)
         send = partial(_send, job, settings, db)
         delivery = Delivery(announcer.waiting, settings.attempts, send, announcer.save)
 
@@ -72,7 +74,8 @@ def _send(job: Job, settings: CommandSettings, db: Database, notification: Notif
 def _test(job: Job, settings: CommandSettings, user: str) -> Message | None:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     fields = dict.fromkeys(("id", "tank", "gas", "level", "worst", "state", "action", *INCIDENT_FIELDS), "")
-    return _run(job, settings, fields | {"change": "test", "reason": f"a test by {user}", "time": now})
+    reason = str(Outputs.TEST_BY(user=user))
+    return _run(job, settings, fields | {"change": "test", "reason": reason, "time": now})
 
 
 def _run(job: Job, settings: CommandSettings, fields: dict[str, str]) -> Message | None:

@@ -15,13 +15,13 @@ from msgspec import structs
 from dgamon.core.errors import message_of
 from dgamon.core.incidents.summary import IncidentSummary
 from dgamon.core.messages import Message
-from dgamon.core.messages.json import encode_words
+from dgamon.core.messages.json import encode, encode_words
 from dgamon.core.messages.outputs import Outputs
 from dgamon.device.outputs.feed import POLL_S, Feed
 from dgamon.device.outputs.jobs import Job
 from dgamon.device.store.alarms import changes_after
 from dgamon.device.store.database import Database, open_database
-from dgamon.device.store.outputs import MQTT_CHANGE, MQTT_RESULT, MQTT_RETAINED
+from dgamon.device.store.outputs import MQTT_CHANGE, MQTT_RESULT, MQTT_RETAINED, MQTT_ROOTS
 from dgamon.device.store.results import results_after
 from dgamon.device.views.incidents import lasting, of_tank
 from dgamon.drivers.outputs.mqtt import Publication, Publisher
@@ -36,8 +36,10 @@ STEADY_S, MAX_DROPS = 60.0, 3
 def forward(job: Job, settings: MqttSettings) -> None:
     backoff_s, drops = 0.5, 0
     with open_database(job.folder) as db:
+        old_roots = [root for root in MQTT_ROOTS.read(db) or () if root != settings.root]
+        MQTT_ROOTS.write(db, [*old_roots, settings.root])
         while not job.stopping.is_set():
-            session = _Session(job, settings, db)
+            session = _Session(job, settings, db, old_roots)
             try:
                 session.run(Outputs.FLAPPING() if drops >= MAX_DROPS else None)
             except OSError as error:
@@ -52,8 +54,8 @@ def forward(job: Job, settings: MqttSettings) -> None:
 
 
 class _Session:
-    def __init__(self, job: Job, settings: MqttSettings, db: Database) -> None:
-        self._job, self._settings, self._db = job, settings, db
+    def __init__(self, job: Job, settings: MqttSettings, db: Database, old_roots: list[str]) -> None:
+        self._job, self._settings, self._db, self._old_roots = job, settings, db, old_roots
         self._states: dict[str, dict[str, Any]] = {}
         self._incidents: dict[str, list[IncidentSummary]] = {}
         self.worked = self.steady = False  # a broker may let us in and then refuse every message
@@ -109,24 +111,32 @@ class _Session:
                 yield self._message(tank.name, "state", state, state)._replace(retain=True)
 
     def _remove_old_states(self, publisher: Publisher, snapshot: SitePoints) -> None:
-        """Or the broker would go on calling a renamed or removed tank normal."""
+        """Or the broker would go on calling a renamed or removed tank or site normal."""
         in_use = [tank.name for tank in snapshot.values() if tank.in_use]
         retained = MQTT_RETAINED.read(self._db)
         if retained is None:  # 0.2.0 kept no list, and published every tank with a slot
             retained = [tank.name for tank in snapshot.values() if tank.name]
         old = [name for name in retained if name not in in_use]
-        publisher.deliver(
-            Publication((name, kind), b"", retain=True) for name in old for kind in ("incidents", "state")
-        )
+        publisher.deliver(_removals(old))
+        while self._old_roots:  # tried once at each start, because the broker may now forbid them to us
+            publisher.deliver(_removals([*old, *in_use]), root := self._old_roots.pop())
+            MQTT_ROOTS.write(self._db, [each for each in MQTT_ROOTS.read(self._db) or () if each != root])
         self._states = {name: self._states[name] for name in in_use}
         self._incidents = {name: self._incidents[name] for name in in_use}
         MQTT_RETAINED.write(self._db, in_use)
 
     def _message(self, tank: str, kind: str, identity: object, body: dict[str, Any]) -> Publication:
-        """A row's number alone is no id: it comes round again after a restore or on a new board."""
+        """A row's number alone is no id: it comes round again after a restore or on a new board.
+
+        The id is of records and not of words, so the language does not change it.
+        """
         site = self._settings.site
-        digest = hashlib.sha256(encode_words((site, tank, kind, identity))).hexdigest()[:32]
+        digest = hashlib.sha256(encode((site, tank, kind, identity))).hexdigest()[:32]
         return Publication((tank, kind), encode_words({**body, "id": digest, "site": site}))
+
+
+def _removals(tanks: list[str]) -> list[Publication]:
+    return [Publication((tank, kind), b"", retain=True) for tank in tanks for kind in ("incidents", "state")]
 
 
 def _state(tank: TankPoints) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from dgamon.core.messages import term, tr
 from dgamon.drivers.files.cells import as_text
 from dgamon.drivers.outputs.icd import device_of
 from dgamon.drivers.outputs.points import POINTS, TEST_FLOAT, SitePoints
@@ -16,11 +17,11 @@ ADDRESSES = {
     "iec104": "{iec104_address}",
 }
 NOTES = {
-    "modbus": "Modbus addresses are as on the wire, from 0. A flag is one register; any other\n"
-    f"point is a float in two. Registers 0 and 1 hold the test float {TEST_FLOAT}.",
-    "iec61850": "IEC 61850 data objects. `dgamon points icd` writes the model.",
-    "dnp3": "DNP3 analog and binary inputs. Divide each value but a code by 1000.",
-    "iec104": "IEC 104 object addresses. A flag is a single point; any other is a float.",
+    "modbus": t"Modbus addresses are as on the wire, from 0. A flag is one register. Any other point is a "
+    t"float in two registers. Registers 0 and 1 hold the test float {TEST_FLOAT}.",
+    "iec61850": t"These are IEC 61850 data objects. `dgamon points icd` writes the model.",
+    "dnp3": t"These are DNP3 analog and binary inputs. Divide each analog value by 1000, except a code.",
+    "iec104": t"These are IEC 104 object addresses. A flag is a single point. Any other point is a float.",
 }
 
 
@@ -51,7 +52,8 @@ def rows(names: Mapping[int, str], snapshot: SitePoints, ied: str) -> Iterator[R
 
 def line(row: Row, protocol: str) -> list[str]:
     value = "" if not row["quality"] else "?" if row["value"] is None else f"{row['value']:.6g}"
-    quality = (row["quality"] or "") + " TEST" * row["forced"]
+    quality = term(row["quality"] or "", "validity")
+    quality = tr(t"{quality} TEST") if row["forced"] else quality
     return [ADDRESSES[protocol].format(**row), row["point"], value, row["unit"], quality]
 
 

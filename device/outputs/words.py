@@ -14,10 +14,9 @@ def point_named(name: str) -> ScadaPoint:
     if point := by_name.get(name.strip().lower()):
         return point
     near = [by_name[each].name for each in difflib.get_close_matches(name.lower(), by_name)]
-    raise InputError(
-        f"there is no point {name!r}; "
-        + (f"try {' or '.join(near)}" if near else "`dgamon points` lists them")
-    )
+    if near:
+        raise InputError(t"there is no point {name!r}; try {near: or }")
+    raise InputError(t"there is no point {name!r}; `dgamon points` lists them")
 
 
 def assignment(text: str) -> tuple[str, float | None]:
@@ -37,8 +36,6 @@ def assignment(text: str) -> tuple[str, float | None]:
                 return point.name, float(word)
     if word == "unknown":
         return point.name, None
-    expected = (
-        ", ".join(choice for choice in choices if choice != "unknown")
-        or "a number like 12.5, up to a million,"
-    )
-    raise InputError(t"{point.name} cannot be {word!r}; give {expected} or unknown")
+    if expected := [choice for choice in choices if choice != "unknown"]:
+        raise InputError(t"{point.name} cannot be {word!r}; give {expected} or unknown")
+    raise InputError(t"{point.name} cannot be {word!r}; give a number like 12.5, up to a million, or unknown")

@@ -58,6 +58,8 @@ class Notification(msgspec.Struct, frozen=True, omit_defaults=True):
 ENABLED, IED = Mark("enabled", list[str]), Mark("ied", str)  # from the daemon's settings
 MQTT_RESULT, MQTT_CHANGE = Mark("mqtt results", int), Mark("mqtt alarm_changes", int)  # the last ones sent
 MQTT_RETAINED = Mark("mqtt retained", list[str])  # the tanks whose state the broker keeps
+MQTT_ROOTS = Mark("mqtt roots", list[str])  # each prefix and site under which it may keep them
+COMMAND_BOOT = Mark("command boot", str)  # the start of the board that it last ran after
 COMMAND_CHANGE = Mark("command", int)  # the last one taken
 COMMAND_HELD = Mark("command held", dict[str, int])  # by alarm, the change that waits for a mute to end
 COMMAND_WAITING = Mark("command waiting", list[Notification])  # taken, and not delivered yet

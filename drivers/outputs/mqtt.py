@@ -33,7 +33,7 @@ class Publisher:
     """It works only while it is being called. After an OSError it is of no more use."""
 
     def __init__(self, settings: MqttSettings, base: Path) -> None:
-        self._root = f"{settings.prefix}/{settings.site}"
+        self._root = settings.root
         self._unanswered: set[int] = set()
         self._max_in_flight = MAX_IN_FLIGHT
         self._refusal: Message | None = None
@@ -55,10 +55,10 @@ class Publisher:
         self._await(lambda: int(not client.is_connected()))
         self.deliver([Publication(("online",), b"true", retain=True)])
 
-    def deliver(self, messages: Iterable[Publication]) -> None:
-        """Returns once the broker has accepted them all."""
+    def deliver(self, messages: Iterable[Publication], root: str | None = None) -> None:
+        """Returns once the broker has accepted them all. `root` stands in for our prefix and site."""
         for levels, payload, retain in messages:
-            topic = "/".join([self._root, *map(topic_level, levels)])
+            topic = "/".join([root or self._root, *map(topic_level, levels)])
             self._await(lambda: int(len(self._unanswered) >= self._max_in_flight))
             self._unanswered.add(self._client.publish(topic, payload, QOS, retain).mid)
         self._await(lambda: len(self._unanswered))

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
+from dgamon.core.messages import tr
 from dgamon.core.method import Table
 from dgamon.drivers.addresses import split_address
 from dgamon.drivers.links.points import Order
@@ -86,13 +87,17 @@ class MqttSettings(Table, frozen=True):
 
     def __post_init__(self) -> None:
         if not self.address[1]:
-            raise ValueError("the broker's port cannot be 0")
+            raise ValueError(tr(t"the broker's port cannot be 0"))
         if not self.tls and (self.ca_file or self.cert_file):
-            raise ValueError("a certificate is named, but tls is false")
+            raise ValueError(tr(t"a certificate is named, but `tls` is false"))
         if self.key_file and not self.cert_file:
-            raise ValueError("key_file needs cert_file")
+            raise ValueError(tr(t"`key_file` needs a `cert_file`"))
         if self.password_file and not self.username:
-            raise ValueError("password_file needs username")
+            raise ValueError(tr(t"`password_file` needs a `username`"))
+
+    @property
+    def root(self) -> str:
+        return f"{self.prefix}/{self.site}"
 
     @property
     def address(self) -> tuple[str, int]:

@@ -230,8 +230,10 @@ else:  # an hour passes for the supervisor whenever the worker hangs
     runs = ask("export", "--data", rig.folder)
     assert [run["quality"] for run in runs] == ["good", "invalid", "good", "good"]
     assert set(runs[1]["ppm"].values()) == {None}
-    what = "hung" if bug == "hang" else "ended with status -11"
-    assert rig.events("worker") == [f"{what} during run 4; starting it again"] * 3
+    what = "stopped responding" if bug == "hang" else "ended with status -11"
+    assert (
+        rig.events("worker") == [f"while it analysed run 4, the worker {what}; it will be started again"] * 3
+    )
     assert rig.rows("SELECT count(*) FROM traces") == [(6,)]
 
 

@@ -1,11 +1,15 @@
 """The site's own command."""
 
 import json
+import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from dgamon.device.host import lock
+from dgamon.device.store.outputs import COMMAND_BOOT
 from tests.device.outputs.alarm_changes import change
 from tests.helpers import refusal, wait_for
+from tests.sites import patched
 
 NASTY = "$(touch owned); `x` 'a\" -b"
 
@@ -111,3 +115,41 @@ def test_it_hears_of_a_monitor_that_falls_silent_on_a_suspicious_reading(site):
     assert not site.ask("alarms", "list")
     site.start(stale_after_h=1e-5, **settings)
     assert wait_for(lambda: lines(site.folder / "calls"))[0] == "raised C2H2"
+
+
+def test_after_a_reboot_it_hears_what_stands_and_after_a_restart_it_does_not(site):
+    settings = {"tanks": ["T1", "T2"], "command": {"run": script(site, "cat >> input"), "unknown": False}}
+
+    def heard():
+        site.ask("points", "test-command")  # which comes after all that waits
+        told = map(json.loads, lines(site.folder / "input"))
+        return [(each["change"], each["tank"], each["worst"]) for each in told if each["change"] != "test"]
+
+    site.start(**settings)
+    change(site, "raised", gas="CO")
+    before = wait_for(heard)
+    site.stop()
+    site.start(**settings)
+    assert heard() == before
+    site.stop()
+    with site.store() as db:
+        COMMAND_BOOT.write(db, "an earlier one")
+    site.start(**settings)
+    assert heard() == [*before, ("standing", "T1", before[0][2])]
+    assert before[0][2] != "none"
+
+
+def test_its_words_follow_the_sites_language_and_zone_and_its_time_stays_in_utc(site, tmp_path):
+    code = """
+import dgamon.core.locale as locale, types
+marking = types.SimpleNamespace(gettext="中{}".format, pgettext=lambda kind, text: text)
+locale.translations = lambda language, real=locale.translations: marking if language == "zh" else real("en")
+"""
+    config = site.configure(command={"run": script(site, "cat >> input"), "unknown": False})
+    config.write_text(f'language = "zh"\ntime_zone = "Asia/Shanghai"\n{config.read_text()}')
+    site.processes.start("run", "--config", config, env=os.environ | patched(tmp_path, code))
+    wait_for(lambda: lock.listening(site.folder) is not None)
+    site.record({}, {"C2H2": 30}, {"C2H2": 30})
+    told = json.loads(wait_for(lambda: lines(site.folder / "input"))[0])
+    assert told["reason"].startswith("中") and "UTC+8" in told["reason"]
+    assert told["time"].endswith("+00:00") and told["change"] == "raised"

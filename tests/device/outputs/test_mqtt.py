@@ -216,3 +216,18 @@ def test_an_incident_is_retained_with_its_origin(site, broker):
     assert retained("state")["points"]["origin"]["value"] == "transformer"
     assert retained("incidents")["incidents"] == site.ask("incidents")
     assert site.ask("incidents")[0]["gases"][0] == "C2H2"
+
+
+def test_a_new_prefix_or_site_leaves_no_retained_state_under_the_old(site, broker):
+    def retained():
+        everything = *broker.address_options, "-t", "+/+/T1/+", "--retained-only", "-W", "1", "-F", "%t"
+        return set(
+            subprocess.run(["mosquitto_sub", *everything], capture_output=True, text=True).stdout.split()
+        )
+
+    broker.start()
+    for prefix, name in ("dgamon", "north"), ("grid", "south"):
+        site.start(mqtt={"broker": broker.address, "prefix": prefix, "site": name, "tls": False})
+        topics = {f"{prefix}/{name}/T1/{kind}" for kind in ("state", "incidents")}
+        wait_for(lambda topics=topics: retained() == topics)
+        site.stop()

@@ -253,7 +253,7 @@ def test_a_hung_output_is_ended(site, monkeypatch):
     monkeypatch.setattr(child, "SILENCE_S", 0.0)  # so that starting up is silence enough
     monkeypatch.setattr(child, "LEAVING_S", 0.1)
     with service.serve_outputs(site.folder, msgspec.convert({"dnp3": ANY_PORT}, OutputSettings), site.folder):
-        wait_for(lambda: "has hung" in site.faults().get("output dnp3", ""))
+        wait_for(lambda: "stopped responding" in site.faults().get("output dnp3", ""))
 
 
 @pytest.mark.parametrize(
