@@ -44,7 +44,7 @@ class _CheckedFiles(IndexDataCacheFile):
                 return None
             checksum, body = entry
             if zlib.crc32(body) != checksum:
-                raise ValueError("wrong checksum")
+                raise pickle.UnpicklingError("wrong checksum")
             stamp, saved_key, data = pickle.loads(body)
         except Exception as error:  # unpickling rubbish may raise anything
             log.warning("the compiled code in %s is damaged (%r); compiling again", self._index_path, error)

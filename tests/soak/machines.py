@@ -37,7 +37,11 @@ def inside(root, script):
         root,
         f"{mounts}\n{script}",
     ]
-    subprocess.run(command, check=True, env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+    subprocess.run(
+        command,
+        check=True,
+        env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "DEBIAN_FRONTEND": "noninteractive"},
+    )
 
 
 def try_in_machine(root, trial, *devices):

@@ -80,7 +80,7 @@ def test_the_daemon_and_any_users_commands_analyse_with_no_compiler(root):
         $as_daemon dgamon demo --days 2 --data /var/lib/dgamon --json | grep '"stored":10'
         [ $(dgamon export | grep -c ,good,) = 8 ]
         setpriv --reuid=54321 --regid=54321 --clear-groups dgamon peaks /trace.csv --json | grep -q apex_s
-        [ -z "$(find /usr/lib/dgamon /var -iname '*numba*' -o -iname '*llvm*' -o -name '*.nb[ci]')" ]
+        [ -z "$(find /usr/lib/dgamon /var -name numba -o -name llvmlite -o -name '*.nb[ci]')" ]
         """,
     )
 

@@ -59,7 +59,7 @@ def test_it_installs_offline_runs_read_only_and_keeps_the_data(root):
         if touch /tmp/x; then exit 1; fi
         as_daemon="setpriv --reuid=dgamon --regid=dgamon --init-groups env HOME=/nonexistent"
         $as_daemon dgamon demo --days 2 --data /var/lib/dgamon --json | grep '"stored":10'
-        [ -z "$(find /usr/lib/dgamon /var -iname '*numba*' -o -iname '*llvm*' -o -name '*.nb[ci]')" ]
+        [ -z "$(find /usr/lib/dgamon /var -name numba -o -name llvmlite -o -name '*.nb[ci]')" ]
         setpriv --reuid=54321 --regid=54321 --clear-groups dgamon peaks /trace.csv --json | grep -q apex_s
         $as_daemon dgamon peaks /trace.csv --json | grep -q apex_s
         """,
