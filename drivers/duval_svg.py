@@ -5,15 +5,17 @@ text take the page's colour, and the zones are translucent, so they suit light a
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from html import escape
 from typing import Literal
 
 from dgamon.core.diagnosis import duval
 from dgamon.core.diagnosis.duval import Point
-from dgamon.core.diagnosis.faults import NAMES, complete_ppm
+from dgamon.core.diagnosis.faults import complete_ppm
 from dgamon.core.diagnosis.other_tanks import suits_model, triangle_of
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.core.kinds import USUAL, TankKind
+from dgamon.core.messages import tr
 
 WIDTH, HEIGHT = 400, 380
 MAX_POINTS = 120  # a longer path is thinned evenly
@@ -96,7 +98,7 @@ def triangle_svg(path: Sequence[Ppm], kind: TankKind = USUAL) -> str:
             parts.append(_text((x + 14 * dx, y + 13 * dy), str(percent), size=10))
     parts += [_text((68, 172), "% CH4"), _text((335, 172), "% C2H4"), _text((200, 364), "% C2H2")]
     latest = triangle.zone_of(path[-1]) if path else None
-    return _figure(f"Duval triangle {number}", latest, parts + _path(path, _triangle_point))
+    return _figure(tr(t"Duval triangle {number}"), latest, parts + _path(path, _triangle_point))
 
 
 def pentagon_svg(path: Sequence[Ppm], number: Literal[1, 2] = 1) -> str:
@@ -109,7 +111,7 @@ def pentagon_svg(path: Sequence[Ppm], number: Literal[1, 2] = 1) -> str:
     for gas, (x, y) in zip(duval.PENTAGON_GASES, duval.PENTAGON_AXES, strict=True):
         parts.append(_text(_on_pentagon((45.5 * x, 43.5 * y)), gas))
     zone = duval.pentagon_zone(zones, duval.centroid(path[-1])) if path else None
-    return _figure(f"Duval pentagon {number}", zone, parts + _path(path, _pentagon_point))
+    return _figure(tr(t"Duval pentagon {number}"), zone, parts + _path(path, _pentagon_point))
 
 
 def figures_svg(path: Sequence[Ppm], kind: TankKind) -> list[str]:
@@ -165,7 +167,7 @@ def _path(samples: Sequence[Ppm], place: Callable[[Ppm], Point | None]) -> list[
         x, y = placed[-1]
         parts.append(
             f'<circle cx="{x:.1f}" cy="{y:.1f}" r="6" fill="#e11d48" stroke="currentColor" stroke-width="2">'
-            "<title>latest sample</title></circle>"
+            f"{_title(tr(t'latest sample'))}</circle>"
         )
     return parts
 
@@ -177,8 +179,8 @@ def _points(points: Iterable[Point]) -> str:
 def _zone(zone: str, corners: Iterable[Point]) -> str:
     return (
         f'<polygon points="{_points(corners)}" fill="{_COLOURS[zone]}" fill-opacity="0.38"'
-        f' stroke="currentColor" stroke-opacity="0.6" stroke-width="0.8"><title>{zone}: {NAMES[zone]}</title>'
-        "</polygon>"
+        f' stroke="currentColor" stroke-opacity="0.6" stroke-width="0.8">'
+        f"{_title(tr(t'{zone}: {zone:fault}'))}</polygon>"
     )
 
 
@@ -198,10 +200,15 @@ def _pointer(at: Point, zone: str, shift: float) -> str:
     return _line([at, (x + shift - (12 if shift > 0 else -12), y)]) + _text((x + shift, y), zone, bold=True)
 
 
+def _title(text: str) -> str:
+    return f"<title>{escape(text)}</title>"
+
+
 def _figure(name: str, zone: str | None, parts: list[str]) -> str:
-    title = f"{name}: " + (f"the latest sample is in zone {zone}" if zone else "no latest sample to place")
+    title = t"{name}: the latest sample is in zone {zone}" if zone else t"{name}: no latest sample to place"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img"'
+        f' data-name="{escape(name)}"'
         ' font-family="sans-serif" text-anchor="middle" fill="currentColor" stroke-linejoin="round">'
-        f"<title>{title}</title>{''.join(parts)}</svg>"
+        f"{_title(tr(title))}{''.join(parts)}</svg>"
     )

@@ -22,6 +22,7 @@ from tests.helpers import need
 NOW = datetime.now(UTC).replace(microsecond=0)
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 HOSTILE = "<img src=x onerror=window.hit=1>\"'&#=?/</title><script>window.hit=1</script>"
+NO_NAMES = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"  # so Chromium calls nobody
 
 
 @contextmanager
@@ -101,6 +102,6 @@ def chromium():
     need("Debian's chromium", path := shutil.which("chromium"))
     with (
         sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=path)) as browser,
+        closing(playwright.chromium.launch(executable_path=path, args=[NO_NAMES])) as browser,
     ):
         yield browser

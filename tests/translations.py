@@ -70,6 +70,10 @@ def _of_click():
     return sorted({text for call in calls for text in _literals(call.args) if not re.search(unused, text)})
 
 
+FLAGS = [  # of a peak, and of a gas
+    *["fused", "rider", "saturated", "gap", "cut_off", "over_range", "uncertain", "second_look", "hidden"],
+    *["misshapen", "unmatched", "imprecise", "unrecorded", "stray"],
+]
 TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "action": _codes(Action),
     "burst method": BURST_METHODS,
@@ -83,6 +87,7 @@ TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "equipment": _codes(Equipment),
     "event": _event_kinds(),
     "fault": list(NAMES.values()),
+    "flag": FLAGS,
     "fluid": _codes(Fluid),
     "level": _codes(AlarmLevel),
     "oxygen": _codes(Oxygen),

@@ -24,7 +24,7 @@ SECTIONS = [  # of the help
     (t"Service the instrument", "calibrate calibrations correct tree reprocess"),
     (t"Set up a site", "setup probe registers run doctor points password"),
     (t"Keep the data", "import export backup restore bundle"),
-    (t"Work on files, with no daemon", "peaks analyze diagnose model"),
+    (t"Work on files, with no daemon", "peaks analyze diagnose model page"),
     (t"Try it", "demo simulate"),
 ]
 COMMANDS = [name for _, names in SECTIONS for name in names.split()]
@@ -81,6 +81,8 @@ def _load(name: str) -> click.Command | None:
             from dgamon.device.cli.doctor import doctor as command
         case "points":
             from dgamon.device.cli.points import points as command
+        case "page":
+            from dgamon.device.cli.web import page as command
         case "password":
             from dgamon.device.cli.web import password as command
         case "import":

@@ -9,10 +9,10 @@ from msgspec import Struct
 from dgamon.core.errors import InputError
 from dgamon.core.messages.json import decode
 from dgamon.core.peaks import Peak
-from dgamon.core.results import NamedPeak, Result
+from dgamon.core.results import Diagnosis, NamedPeak, Result
 from dgamon.core.runs import Health
 from dgamon.core.times import to_ms, to_time
-from dgamon.device.store.database import Database
+from dgamon.device.store.database import Database, last_id
 
 KINDS = ("sample", "standard", "blank")
 GOOD_WITHIN_RUNS = 2000
@@ -30,15 +30,15 @@ class StoredRun(Struct, frozen=True):
     time: datetime
     health: Health
     result: Result | None  # None while it waits for analysis
-    fault: str | None
+    diagnosis: Diagnosis | None
 
 
 def _run(row: tuple[Any, ...]) -> StoredRun:
     run, tank, kind, time_ms, health, body, diagnosis = row
     result = decode(body, Result) if body else None
-    fault = msgspec.json.decode(diagnosis)["fault"] if diagnosis else None
+    found = decode(diagnosis, Diagnosis) if diagnosis else None
     return StoredRun(
-        run, tank, kind, to_time(time_ms), msgspec.json.decode(health, type=Health), result, fault
+        run, tank, kind, to_time(time_ms), msgspec.json.decode(health, type=Health), result, found
     )
 
 
@@ -63,12 +63,17 @@ def runs_beside(
     return [_run(row) for row in sorted(rows, key=lambda row: (row[3], row[0]), reverse=not later)[:count]]
 
 
-def runs_across(db: Database, tank: str, since_ms: int, until_ms: int, count: int) -> list[StoredRun]:
+def runs_across(
+    db: Database, tank: str, since_ms: int, until_ms: int, count: int, *, lab: bool = False
+) -> list[StoredRun]:
     """Up to so many samples, evenly spread in time, ending with the period's last."""
-    query = "SELECT id FROM runs WHERE tank = ? AND kind = 'sample' AND time_ms >= ? AND time_ms < ?"
+    query = "SELECT id FROM runs WHERE tank = ? AND kind = ? AND time_ms >= ? AND time_ms < ?"
     query += " AND result IS NOT NULL ORDER BY time_ms DESC LIMIT 1"
     ends_ms = (since_ms + (until_ms - since_ms) * (i + 1) // count for i in range(count))
-    rows = (db.execute(query, (tank, since_ms, end_ms)).fetchone() for end_ms in ends_ms)
+    rows = (
+        db.execute(query, (tank, "lab" if lab else "sample", since_ms, end_ms)).fetchone()
+        for end_ms in ends_ms
+    )
     return [run for row in dict.fromkeys(rows) if row and (run := run_by_id(db, row[0]))]
 
 
@@ -119,6 +124,11 @@ def last_run_at(db: Database, monitor: str, time: datetime) -> int:
     """0 if none bears exactly this time."""
     query = "SELECT coalesce(max(id), 0) FROM runs WHERE monitor = ? AND time_ms = ?"
     return int(db.execute(query, (monitor, to_ms(time))).fetchone()[0])
+
+
+def revision(db: Database) -> list[int]:
+    """It changes with each run, result and event. Work and laboratory results make events."""
+    return [last_id(db, table) for table in ("runs", "results", "events")]
 
 
 def last_time_ms(db: Database, monitor: str) -> int:

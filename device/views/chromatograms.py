@@ -18,18 +18,17 @@ BESIDE = 5  # runs listed on either side
 
 
 def run(db: Database, query: Query) -> dict[str, object]:
-    found = browsing.run_by_id(db, query.id) if query.id else _nearest(db, query)
-    if found is None:
-        raise NotFoundError("there is no such run" if query.id else f"{query.tank} has no runs yet")
+    found = _chosen(db, query)
     time_ms, frame = to_ms(found.time), browsing.frame_of(db, found.id)
-    channels, missing = [], "it came as ppm alone, or its trace has made room for newer ones"
+    channels, missing = [], t"it came as ppm values only, or its trace was deleted to save space"
     try:
         channels = [_thinned(channel) for channel in decode_run(frame).channels] if frame else []
     except FrameError as error:
-        missing = f"the stored trace is damaged: {error}"
+        missing = t"the stored trace is damaged: {error}"
     beside = browsing.runs_beside(db, found.tank, time_ms, BESIDE, later=True)[::-1]
     beside += browsing.runs_beside(db, found.tank, time_ms, 2 * BESIDE + 1 - len(beside), later=False)
     return structs.asdict(found) | {
+        "fault": found.diagnosis and found.diagnosis.fault,
         "channels": channels,
         "no_trace": None if channels else missing,
         "peaks": [peak.flat() for peak in browsing.peaks_of(db, found.id)],
@@ -39,6 +38,20 @@ def run(db: Database, query: Query) -> dict[str, object]:
             for r in beside
         ],
     }
+
+
+def _chosen(db: Database, query: Query) -> StoredRun:
+    number = query.id
+    if query.before:
+        before_ms = parse_ms(query.before)
+        if not (number := browsing.last_good_before(db, tank_of(query), before_ms)):
+            raise NotFoundError(t"no good run from before {before_ms:time} has a trace")
+    found = browsing.run_by_id(db, number) if number else _nearest(db, query)
+    if found is None:
+        raise NotFoundError(t"there is no such run" if number else t"{query.tank} has no runs yet")
+    if query.tank not in (None, found.tank):
+        raise NotFoundError(t"run {found.id} belongs to {found.tank}, not to {query.tank}")
+    return found
 
 
 def _nearest(db: Database, query: Query) -> StoredRun | None:

@@ -3,16 +3,19 @@
 import csv
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import IO
 
 from dgamon.core.errors import InputError
 from dgamon.core.incidents.records import Incident
 from dgamon.core.incidents.summary import IncidentSummary, pressing_first, summary_of
+from dgamon.core.times import END
 from dgamon.device.store import incidents as store
 from dgamon.device.store.alarms import StoredAlarm, standing_alarms
 from dgamon.device.store.database import READ_ERRORS, Database
 from dgamon.drivers.files.cells import as_text
+
+_BEFORE_ALL = datetime(1, 1, 1, tzinfo=UTC)
 
 
 def numbered(db: Database, number: int) -> Incident:
@@ -34,21 +37,20 @@ def shown(db: Database, incident: Incident) -> IncidentSummary:
     return summary_of(incident, users[-1] if all(users) else None)
 
 
-def lasting(db: Database) -> list[IncidentSummary]:
+def lasting(db: Database, tank: str | None = None) -> list[IncidentSummary]:
     """Damage here must hide no alarm from whoever shows them together."""
     with suppress(*READ_ERRORS):
-        return pressing_first(shown(db, each) for each in store.lasting_incidents(db))
+        found = store.lasting_incidents(db) if tank is None else store.incidents_of(db, [tank], END)
+        return pressing_first(shown(db, each) for each in found)
     return []
 
 
 def listed(db: Database, tank: str | None, *, ended_too: bool) -> list[IncidentSummary]:
     """The most pressing first; with those that have ended, the oldest first."""
-    found = (
-        sorted((shown(db, x) for x in store.all_incidents(db)), key=lambda x: x.since)
-        if ended_too
-        else lasting(db)
-    )
-    return [each for each in found if tank is None or tank in each.tanks]
+    if not ended_too:
+        return lasting(db, tank)
+    found = store.all_incidents(db) if tank is None else store.incidents_of(db, [tank], _BEFORE_ALL)
+    return sorted((shown(db, each) for each in found), key=lambda each: each.since)
 
 
 def of_tank(incidents: Iterable[IncidentSummary], tank: str) -> list[IncidentSummary]:

@@ -11,6 +11,7 @@ from dgamon.device.store.browsing import peaks_of, runs_across
 from dgamon.device.store.database import Database
 from dgamon.device.store.models import list_models, stored_recipe
 from dgamon.device.store.tanks import stored_tanks
+from dgamon.device.views.amounts import days_left_text
 from dgamon.device.views.carrier import bottle_forecast
 from dgamon.device.views.query import Query, period_ms, tank_of
 
@@ -21,10 +22,13 @@ MODEL_ROWS = 12
 def instrument(db: Database, query: Query) -> dict[str, object]:
     monitor = stored_tanks(db)[tank_of(query)].monitor
     recipe = stored_recipe(db, monitor)
+    bottle = bottle_forecast(db, monitor)
     return {
         "monitor": monitor,
         "limits": recipe and recipe.limits,
-        "bottle": bottle_forecast(db, monitor),
+        "bottle": bottle,
+        "bottle_low": bottle is not None and bottle.low,
+        "bottle_text": days_left_text(bottle.days_left if bottle else None),
         "drift": recipe and _drift(db, query, recipe),
         "calibrations": models_of(db, monitor, "calibration"),
         "trees": models_of(db, monitor, "tree"),

@@ -1,49 +1,30 @@
-"""The overview, a tank's diagnosis, and the log."""
+"""The site and its tanks, as the page shows them."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import structs
 
+from dgamon.core.alarms.records import Trend
 from dgamon.core.assessment.verdict import HEADLINES
-from dgamon.core.diagnosis.faults import NAMES
-from dgamon.core.diagnosis.opinions import TITLES, disagreeing, opinions
-from dgamon.core.diagnosis.other_tanks import is_hydrogen_only, suits_model
-from dgamon.core.diagnosis.ratios import notes
 from dgamon.core.diagnosis.words import diagnosis_text
-from dgamon.core.gases import HYDROCARBONS, THC, Ppm
-from dgamon.core.kinds import USUAL, TankKind
-from dgamon.core.messages import tr
-from dgamon.core.times import to_time
-from dgamon.device.store.alarm_state import assessed
-from dgamon.device.store.alarms import all_alarms
-from dgamon.device.store.browsing import runs_across
+from dgamon.core.gases import CONDITION, HYDROCARBONS, THC
+from dgamon.core.kinds import USUAL
+from dgamon.core.messages import Field, Message
+from dgamon.core.messages.alarms import Alarms
+from dgamon.device.host import lock
+from dgamon.device.store.alarms import StoredAlarm
+from dgamon.device.store.browsing import revision
 from dgamon.device.store.database import Database
-from dgamon.device.store.events import latest_events
-from dgamon.device.store.results import Selection, StoredReading, readings
+from dgamon.device.store.events import standing_faults
+from dgamon.device.store.models import chromatographs
 from dgamon.device.store.tanks import stored_tanks
-from dgamon.device.store.work import work_on
-from dgamon.device.views.incidents import listed
-from dgamon.device.views.query import Query, period_ms, tank_of
-from dgamon.device.views.status import (
-    MonitorStatus,
-    TankStatus,
-    read_status,
-    read_tank,
-    worst_first,
-)
-from dgamon.drivers.duval_svg import figures_svg
-
-PATH_POINTS = 60
-LOG_ROWS = 200
-PAGE_READINGS = 500
-
-
-class Opinion(Struct, frozen=True):
-    method: str
-    answer: str
-    disagrees: bool  # it rules out the model's fault
+from dgamon.device.views.amounts import age_text, days_left_text, days_to_limit_text, rate_text
+from dgamon.device.views.carrier import bottle_forecast
+from dgamon.device.views.incidents import lasting
+from dgamon.device.views.query import Query, tank_of
+from dgamon.device.views.status import MonitorStatus, TankStatus, read_status, read_tank, worst_first
 
 
 def other_tanks(db: Database) -> list[tuple[MonitorStatus, TankStatus]]:
@@ -55,16 +36,74 @@ def other_tanks(db: Database) -> list[tuple[MonitorStatus, TankStatus]]:
     ]
 
 
-def overview(db: Database, folder: Path) -> dict[str, object]:
+def overview(db: Database, folder: Path, query: Query) -> dict[str, object]:
+    """With `rows`, only so many of the worst tanks come whole, and with their incidents."""
     status = read_status(db, folder)
-    others = sorted(other_tanks(db), key=lambda pair: pair[1].severity, reverse=True)
+    tanks, others = worst_first(status), sorted(other_tanks(db), key=lambda p: p[1].severity, reverse=True)
+    whole, traced = tanks[: query.rows], chromatographs(db)
+    named = {tank.name for _, tank in whole}
     return {
         "time": datetime.now(UTC),
+        "daemon_running": status.daemon_running,
         "waiting": status.waiting,
         "faults": status.faults,
-        "incidents": status.incidents,
-        "tanks": [_entry(*pair) for pair in worst_first(status)],
-        "others": [_entry(*pair) for pair in others],
+        "low_bottles": _low_bottles(status.monitors),
+        "incidents": [each for each in status.incidents if named.intersection(each.tanks)],
+        "tanks": [_entry(*pair, traced) for pair in whole] + [_line(tank) for _, tank in tanks[len(whole) :]],
+        "others": [_entry(*pair, traced) if query.rows is None else _line(pair[1]) for pair in others],
+    }
+
+
+def one_tank(db: Database, folder: Path, query: Query) -> dict[str, object]:
+    """As in the overview, at the cost of one tank however many there are."""
+    name = tank_of(query)
+    stored = stored_tanks(db)[name]
+    monitor = MonitorStatus(stored.monitor, [], [])
+    if stored.shown:
+        monitor = MonitorStatus(
+            monitor.name, standing_faults(db, monitor.name), [], bottle_forecast(db, monitor.name)
+        )
+    return {
+        "time": datetime.now(UTC),
+        "daemon_running": lock.is_held(folder),
+        "faults": standing_faults(db, ""),
+        "low_bottles": _low_bottles([monitor]),
+        "incidents": lasting(db, name),
+        "tank": _entry(monitor, read_tank(db, name, stored), chromatographs(db)),
+        "revision": revision(db),
+    }
+
+
+def _low_bottles(monitors: Iterable[MonitorStatus]) -> dict[str, str]:
+    return {
+        each.name: days_left_text(each.bottle.days_left)
+        for each in monitors
+        if each.bottle and each.bottle.low
+    }
+
+
+def _line(tank: TankStatus) -> dict[str, object]:
+    return {
+        "name": tank.name,
+        "state": tank.state,
+        "headline": HEADLINES[tank.action](),
+        "reasons": tank.reasons[:1],
+    }
+
+
+def _entry(monitor: MonitorStatus, tank: TankStatus, traced: list[str]) -> dict[str, object]:
+    return structs.asdict(tank) | {
+        "monitor": monitor.name,
+        "has_traces": monitor.name in traced,
+        "kind_text": "" if tank.kind == USUAL else str(tank.kind),
+        "headline": HEADLINES[tank.action](),
+        "age_text": None if tank.age_s is None else age_text(tank.age_s),
+        "ppm": tank.ppm,
+        "shown": _shown(tank),
+        "alarms": [structs.asdict(alarm) | {"brief": _brief(alarm)} for alarm in tank.alarms],
+        "faults": monitor.faults + tank.faults,
+        "trend_texts": {gas: _trend_texts(gas, trend) for gas, trend in tank.trends.items()},
+        "diagnosis_text": diagnosis_text(tank.diagnosis) if tank.latest else None,
     }
 
 
@@ -78,77 +117,23 @@ def _shown(tank: TankStatus) -> dict[str, object] | None:
     return {"source": source, "time": reading.time, "ppm": tank.ppm, "at_least": at_least}
 
 
-def _entry(monitor: MonitorStatus, tank: TankStatus) -> dict[str, object]:
-    return structs.asdict(tank) | {
-        "monitor": monitor.name,
-        "kind_text": "" if tank.kind == USUAL else str(tank.kind),
-        "headline": HEADLINES[tank.action](),
-        "ppm": tank.ppm,
-        "shown": _shown(tank),
-        "faults": monitor.faults + tank.faults,
-        "diagnosis_text": diagnosis_text(tank.diagnosis) if tank.latest else None,
+def _brief(alarm: StoredAlarm) -> Field:
+    """Its reason without the diagnosis, which the tank gives once, and without its sample's date."""
+    reason: Field = alarm.reason
+    while isinstance(reason, Message) and reason.code in (Alarms.EXPLAINED, Alarms.IN_LAB):
+        reason = reason.values["alarm"]
+    return reason
+
+
+def _trend_texts(gas: str, trend: Trend) -> dict[str, object]:
+    """What is not known is left out."""
+    texts = {
+        "ppm_day": trend.rate_ppm_day is not None
+        and rate_text(trend.rate_ppm_day, trend.rate_uncertainty_ppm_day),
+        "ml_day": trend.rate_ml_day is not None
+        and gas not in CONDITION
+        and rate_text(trend.rate_ml_day, trend.rate_uncertainty_ml_day),
+        "to_limit": days_to_limit_text(trend.days_to_limit),
+        **{str(period): rate_text(r.ppm_day, r.uncertainty_ppm_day) for period, r in trend.rates.items()},
     }
-
-
-def duval_path(
-    db: Database, tank: str, since_ms: int, until_ms: int
-) -> tuple[StoredReading | None, list[Ppm]]:
-    """The period's last reading, and a spread of those with gas enough to name a fault; the rest is noise."""
-    last = next(readings(db, Selection(tank, to_time(since_ms), to_time(until_ms)), last=1), None)
-    runs = [run for run in runs_across(db, tank, since_ms, until_ms, PATH_POINTS) if run.result and run.fault]
-    path: list[Ppm] = [run.result.ppm for run in runs if run.result]
-    # An empty sample keeps an earlier one from being marked as the latest.
-    return last, path if last and last.diagnosis and last.diagnosis.fault else [*path, {}]
-
-
-def methods_of(reading: StoredReading | None, kind: TankKind) -> list[Opinion]:
-    """The rule methods name a fault even in a healthy tank, so they are heard only if the model names one."""
-    if not (reading and reading.diagnosis and reading.diagnosis.named and suits_model(kind)):
-        return []
-    found = opinions(reading.ppm, reading.diagnosis)
-    against = disagreeing(reading.diagnosis.named, found)
-    return [Opinion(tr(TITLES[key]), answer, key in against) for key, answer in found.items() if answer]
-
-
-def diagnosis(db: Database, query: Query) -> dict[str, object]:
-    since_ms, until_ms = period_ms(db, query)
-    last, path = duval_path(db, tank_of(query), since_ms, until_ms)
-    profile = assessed(db, tank_of(query)).profile
-    figures = [] if last and is_hydrogen_only(last.ppm) else figures_svg(path, profile.kind)
-    triangle, pentagon, *_ = *figures, None, None
-    return {
-        "since": to_time(since_ms),
-        "until": to_time(until_ms),
-        "reading": last,
-        "text": diagnosis_text(last.diagnosis) if last else None,
-        "names": NAMES,
-        "methods": methods_of(last, profile.kind),
-        "notes": notes(last.ppm)
-        if last and last.diagnosis and profile.kind.equipment == "transformer"
-        else [],
-        "path": list(filter(None, path)),
-        "triangle_svg": triangle,
-        "pentagon_svg": pentagon,
-    }
-
-
-def readings_page(db: Database, query: Query) -> dict[str, object]:
-    """Whole readings, the oldest first. `next` is the `since` that gives the rest."""
-    since_ms, until_ms = period_ms(db, query)
-    found = readings(db, Selection(query.tank, to_time(since_ms), to_time(until_ms)))
-    page = list(islice(found, PAGE_READINGS))
-    for reading in islice(found, PAGE_READINGS):  # those of one moment stay together
-        if reading.time > page[-1].time:
-            return {"readings": page, "next": reading.time}
-        page.append(reading)
-    return {"readings": page, "next": None}
-
-
-def log(db: Database, query: Query) -> dict[str, object]:
-    """The newest first."""
-    return {
-        "incidents": listed(db, query.tank, ended_too=True)[::-1][:LOG_ROWS],
-        "alarms": all_alarms(db, query.tank)[::-1][:LOG_ROWS],
-        "work": work_on(db, query.tank)[::-1][:LOG_ROWS] if query.tank else [],
-        "events": latest_events(db, LOG_ROWS)[::-1],
-    }
+    return {name: text for name, text in texts.items() if text}

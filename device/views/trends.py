@@ -1,13 +1,14 @@
 """A tank's history, thinned to what can be drawn. Each point keeps its low and high, so no spike is lost."""
 
 from datetime import datetime
+from itertools import islice
 
 import numpy as np
 from msgspec import Struct
 
 from dgamon.core.gases import THC, in_gas_order
 from dgamon.core.runs import Floats
-from dgamon.core.times import DAY_MS, to_ms, to_time
+from dgamon.core.times import DAY_MS, to_time
 from dgamon.device.store import extremes
 from dgamon.device.store.alarm_state import assessed
 from dgamon.device.store.alarms import StoredAlarm, all_alarms
@@ -20,6 +21,7 @@ from dgamon.device.views.query import Query, period_ms, tank_of
 
 MAX_READINGS = 2400  # a period with more is read by the day
 MAX_MARKS = 500  # of each sort: the latest alarms, laboratory results and work
+PAGE_READINGS = 500
 GAP_INTERVALS = 4  # a silence of so many usual intervals breaks the line, if it also made the tank stale
 
 
@@ -48,6 +50,7 @@ class Trends(Struct, frozen=True):
     lab: list[LabResult]
     alarms: list[StoredAlarm]
     work: list[Work]
+    later_work: int  # entries after the period
 
 
 def trends(db: Database, query: Query) -> Trends:
@@ -76,6 +79,7 @@ def trends(db: Database, query: Query) -> Trends:
         for alarm in all_alarms(db, tank)
         if alarm.since < until and (alarm.cleared is None or alarm.cleared >= since)
     ]
+    work = work_on(db, tank)
     return Trends(
         tank,
         since,
@@ -91,7 +95,8 @@ def trends(db: Database, query: Query) -> Trends:
             if reading.quality != "invalid"
         ],
         alarms[-MAX_MARKS:],
-        [work for work in work_on(db, tank) if since_ms <= to_ms(work.time) < until_ms][-MAX_MARKS:],
+        [each for each in work if since <= each.time < until][-MAX_MARKS:],
+        sum(each.time >= until for each in work),
     )
 
 
@@ -104,3 +109,15 @@ def _break_at_silences(low: Floats, high: Floats, least_ms: float) -> tuple[Floa
     blanks = np.full((len(before), low.shape[1]), np.nan)
     blanks[:, 0] = high[before, 0] + pauses_ms[before] / 2
     return np.insert(low, before + 1, blanks, axis=0), np.insert(high, before + 1, blanks, axis=0)
+
+
+def readings_page(db: Database, query: Query) -> dict[str, object]:
+    """Whole readings, the oldest first. `next` is the `since` that gives the rest."""
+    since_ms, until_ms = period_ms(db, query)
+    found = readings(db, Selection(query.tank, to_time(since_ms), to_time(until_ms)))
+    page = list(islice(found, PAGE_READINGS))
+    for reading in islice(found, PAGE_READINGS):  # those of one moment stay together
+        if reading.time > page[-1].time:
+            return {"readings": page, "next": reading.time}
+        page.append(reading)
+    return {"readings": page, "next": None}

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
+from dgamon.core.messages import tr
 from dgamon.device.settings.web import is_loopback
 from dgamon.device.store.password import Hash
 
@@ -33,9 +34,9 @@ class Guard:
     async def refusal(self, request: Request, stored: Hash | None) -> Response | None:
         # Otherwise any website could read the page through a name of its own that resolves to loopback.
         if self._loopback and not is_loopback(_host_of(request)):
-            return PlainTextResponse("Open this page as localhost or 127.0.0.1.", 421)
+            return PlainTextResponse(tr(t"Open this page as localhost or 127.0.0.1."), 421)
         if stored is None:
-            unset = "This page has no password yet. Set one on the device with `dgamon password`."
+            unset = tr(t"This page has no password yet. Set one on the device with `dgamon password`.")
             return None if self._loopback else PlainTextResponse(unset, 403)
         address, password = request.client.host if request.client else "", _password_of(request)
         if password is not None:
@@ -46,7 +47,9 @@ class Guard:
             async with self._one_at_a_time:
                 if self._is_barred(address):
                     wait = {"Retry-After": str(WINDOW_S)}
-                    return PlainTextResponse("Too many wrong passwords. Try again in a minute.", 429, wait)
+                    return PlainTextResponse(
+                        tr(t"Too many wrong passwords. Try again in a minute."), 429, wait
+                    )
                 # A browser repeats an old password with each request; that is one try.
                 if (address, digest) not in self._wrong:
                     if digest == self._right or await asyncio.to_thread(stored.matches, password):
@@ -55,7 +58,7 @@ class Guard:
                     self._wrong[address, digest] = self._clock_s()
                     log.warning("web: a wrong password from %s", address)
         ask = {"WWW-Authenticate": 'Basic realm="dgamon", charset="UTF-8"'}
-        return PlainTextResponse("This page needs its password; any user name will do.", 401, ask)
+        return PlainTextResponse(tr(t"Enter the page's password. You can use any user name."), 401, ask)
 
     def _admit(self, address: str) -> Response | None:
         if len(self._known) < MAX_KNOWN:

@@ -20,12 +20,13 @@ from dgamon.device.store.events import standing_faults
 from dgamon.device.store.results import Selection, check_tank, readings
 from dgamon.device.store.work import work_on
 from dgamon.device.views.amounts import days_left_text
+from dgamon.device.views.diagnosis import Opinion, duval_path, methods_of
 from dgamon.device.views.incidents import lasting, of_tank
 from dgamon.device.views.instrument import models_of
 from dgamon.device.views.lab import compare_results
 from dgamon.device.views.query import Query
 from dgamon.device.views.report.past import tank_as_of
-from dgamon.device.views.site import Opinion, duval_path, methods_of, other_tanks
+from dgamon.device.views.site import other_tanks
 from dgamon.device.views.status import MonitorStatus, TankStatus, read_status, worst_first
 from dgamon.device.views.trends import Trends, trends
 

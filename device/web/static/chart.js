@@ -1,9 +1,8 @@
 // uPlot in the page's colours, and the drawing that charts share.
 
 import { h } from "./dom.js";
-import { iso } from "./words.js";
+import { TICK_STEPS_S, tickLabel, ticksBetween } from "./times.js";
 
-const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const plots = new Map();
 
 // A chart is made when its box first has a size, and follows the box from then on.
@@ -48,28 +47,25 @@ export const valueAxis = (more) =>
     ...more,
   });
 
-function timeLabel(time_s, step_s) {
-  const [, year, month, day, clock] = iso(time_s).match(/(\d+)-(\d+)-(\d+)T(\d+:\d+)/);
-  if (step_s < 86400 && clock !== "00:00") return clock;
-  if (step_s < 28 * 86400) return `${Number(day)} ${MONTHS[month - 1]}`;
-  return month === "01" ? year : MONTHS[month - 1];
-}
-
 export const timeAxis = () =>
   axis({
     size: 24,
     space: 56,
     grid: { show: false },
-    values: (_u, ticks, _axis, _space, step_s) => ticks.map((at) => timeLabel(at, step_s)),
+    incrs: TICK_STEPS_S,
+    splits: (_u, _axis, since_s, until_s, step_s) => ticksBetween(since_s, until_s, step_s),
+    values: (_u, ticks, _axis, _space, step_s) => ticks.map((at) => tickLabel(at, step_s)),
   });
+
+// A hook that goes to the address which `linkOf` makes of the stretch that was dragged over.
+export const onDrag = (linkOf) => (u) => {
+  const { left, width } = u.select;
+  if (width > 4) location.hash = linkOf(u.posToVal(left, "x"), u.posToVal(left + width, "x"));
+};
 
 export function chart(label, options, data, kind = "") {
   const box = h(`.chart${kind}`, { role: "img", "aria-label": label });
-  const common = {
-    legend: { show: false },
-    padding: [10, 12, 0, 0],
-    tzDate: (at) => uPlot.tzDate(new Date(at * 1000), "Etc/UTC"),
-  };
+  const common = { legend: { show: false }, padding: [10, 12, 0, 0] };
   plots.set(box, (size) => new uPlot({ ...common, ...options, ...size }, data, box));
   sizes.observe(box);
   return box;

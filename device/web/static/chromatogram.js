@@ -1,13 +1,18 @@
-// One run's trace with its baselines and names, over the last good run.
+// One run's trace with its baselines and names, over an earlier run. The address holds the zoom and the gain.
 
+import { api, ifRefused } from "./api.js";
 import { key } from "./chart.js";
-import { api, card, empty, h, link, table } from "./dom.js";
-import { traceChart } from "./trace.js";
-import { amount, brief, formula, inGasOrder, moment, iso, seconds, signed, tag } from "./words.js";
+import { card, choice, empty, form, h, link, revealView, right, table } from "./dom.js";
+import { listOf, t, term, zone } from "./locale.js";
+import { steps } from "./period.js";
+import { DAY_S, fieldText, fieldTime, iso, moment, seconds, zoned } from "./times.js";
+import { traceChart, traceSpan, zoomLink } from "./trace.js";
+import { amount, brief, formula, inGasOrder, sentence, signed, tag } from "./words.js";
 
 const GAINS = [1, 10, 100];
+const NO_PEAK = ["H2O", "RS"];
 
-function peakTable(run, earlier, focus) {
+function peakTable(run, earlier) {
   const values = (run.result?.quality !== "invalid" && run.result?.values) || {},
     named = new Set(run.peaks.map((peak) => peak.name));
   const ppm = (value) =>
@@ -18,17 +23,20 @@ function peakTable(run, earlier, focus) {
     ppm(earlier?.result.values[gas]),
   ];
   const flags = (gas, own = []) =>
-    [...new Set([...own, ...(values[gas]?.flags ?? [])])].join(", ").replaceAll("_", " ");
+    listOf([...new Set([...own, ...(values[gas]?.flags ?? [])])].map((flag) => term(flag, "flag")));
   const rows = run.peaks.map((peak) => {
-    const name = peak.name ? formula(peak.name) : "unnamed",
+    const name = peak.name ? formula(peak.name) : t`unnamed`,
       before = earlier?.peaks.find((each) => peak.name && each.name === peak.name);
+    const zoom = {
+      href: zoomLink(peak.start_s - peak.width_s, peak.end_s + peak.width_s, { gain: null }),
+      title: t`Zoom to this peak`,
+      onclick: revealView,
+    };
     return [
-      run.channels.length
-        ? h("button.plain", { onclick: () => focus(peak), title: "Zoom to this peak" }, name)
-        : name,
+      run.channels.length ? h("a", zoom, h("b", name)) : name,
       ...start(peak.name),
       peak.apex_s.toFixed(1),
-      before && signed(peak.apex_s - before.apex_s, (v) => v.toFixed(1)),
+      before && signed(peak.apex_s - before.apex_s),
       amount(peak.area),
       peak.width_s.toFixed(1),
       brief(peak.snr),
@@ -37,26 +45,18 @@ function peakTable(run, earlier, focus) {
   });
   for (const gas of inGasOrder(Object.keys(values)).filter((each) => !named.has(each)))
     rows.push([formula(gas), ...start(gas), "", "", "", "", "", flags(gas)]);
-  const headings = [
-    "Gas",
-    "ppm>",
-    "±>",
-    "Earlier, ppm>",
-    "Time, s>",
-    "Shift, s>",
-    "Area>",
-    "Width, s>",
-    "S/N>",
-    "Flags",
-  ];
+  const numbers = ["ppm", "±", t`Earlier, ppm`, t`Time, s`, t`Shift, s`, t`Area`, t`Width, s`, t`S/N`],
+    headings = [t`Gas`, ...numbers.map(right), t`Flags`];
   const used = headings.map((_, i) => rows.some((row) => row[i])),
     keep = (row) => row.filter((_, i) => used[i]);
   return table(
     keep(headings),
     rows.map(keep),
-    run.result ? "This run gave no peaks and no values." : "This run waits for analysis.",
+    run.result ? t`This run gave no peaks and no values.` : t`This run waits for analysis.`,
   );
 }
+
+const qualityTag = (quality) => (quality ? tag(quality, "quality") : h("span.tag.plain", t`waiting`));
 
 function runList(run) {
   const item = (each) =>
@@ -64,120 +64,113 @@ function runList(run) {
       "a",
       { href: link({ id: each.id, time: null }), "aria-current": each.id === run.id && "true" },
       moment(each.time),
-      each.kind !== "sample" && tag(each.kind),
-      each.quality !== "good" && tag(each.quality ?? "waiting"),
+      each.kind !== "sample" && tag(each.kind, "run"),
+      each.quality !== "good" && qualityTag(each.quality),
     );
-  const jump = ({ target }) => {
-    if (target.value >= "1970" && target.value !== run.time.slice(0, 16))
-      location.hash = link({ id: null, time: target.value });
-  };
+  const field = h("input", {
+    type: "datetime-local",
+    required: "",
+    min: "1970-01-02T00:00",
+    "aria-label": t`Go to the run nearest to this time`,
+    value: fieldText(run.time),
+  });
   return card(
-    "Runs (UTC)",
-    h("input", {
-      type: "datetime-local",
-      "aria-label": "Go to the run nearest to this time",
-      value: run.time.slice(0, 16),
-      onblur: jump,
-      onkeydown: (event) => event.key === "Enter" && jump(event),
-    }),
+    t`Runs (${zone})`,
+    form([field], t`Show`, (text) => link({ id: null, time: iso(fieldTime(text)) })),
     h("nav.runs", run.beside.map(item)),
-    h("a.button", { href: link({ id: null, time: null }) }, "Latest"),
+    h("a.button", { href: link({ id: null, time: null }) }, t`Latest`),
   );
 }
 
 // The last good run already holds a gas that has crept up, so an older one may be the better comparison.
-function comparisons(tank, run) {
-  const onset = Math.min(...tank.alarms.map((alarm) => seconds(alarm.since))),
-    now = seconds(run.time);
+// Each gas in alarm has its own onset. An alarm's link names one, which may have cleared since.
+function comparisons(tank, run, here) {
+  const onsets = new Map();
+  for (const { gas, since } of tank.alarms.filter((alarm) => !alarm.lab && !NO_PEAK.includes(alarm.gas)))
+    if (!(seconds(since) > seconds(onsets.get(gas)))) onsets.set(gas, since);
+  if (here.over && here.before) onsets.set(here.over, here.before);
   return [
-    { name: null, words: "Last good" },
-    { name: "month", words: "Month before", time_s: now - 30 * 86400 },
-    ...(onset <= now ? [{ name: "alarm", words: "Before alarm", time_s: onset }] : []),
+    { words: t`Last good`, time_s: seconds(run.time) },
+    { over: "month", words: t`Month before`, time_s: Math.max(0, seconds(run.time) - 30 * DAY_S) },
+    ...inGasOrder([...onsets.keys()])
+      .map((gas) => [gas, onsets.get(gas)])
+      .map(([over, before]) => ({ over, before, words: t`Before ${formula(over)} alarm`, time_s: seconds(before) }))
+      .filter((each) => each.time_s <= seconds(run.time)),
   ];
 }
 
-export async function chromatogram(tank, here) {
+// Zooming needs no new trace, which would be slow to come.
+let kept = {};
+
+async function loadRuns(tank, here, revision) {
+  const wanted = JSON.stringify([tank.name, here.id, here.time, here.over, here.before, revision]);
+  if (kept.wanted === wanted) return kept;
   const run = await api("run", { tank: tank.name, id: here.id, time: here.time });
-  const choices = comparisons(tank, run),
-    over = choices.find((each) => each.name === here.over) ?? choices[0];
-  const { last_good } = over.time_s ? await api("run", { tank: tank.name, time: iso(over.time_s) }) : run;
-  const earlier = last_good && (await api("run", { id: last_good }));
-  const choose = h(
-    ".choices",
-    h("small", "Over"),
-    h(
-      ".choice",
-      choices.map((each) =>
-        h("a", { href: link({ over: each.name }), "aria-current": each === over && "true" }, each.words),
-      ),
-    ),
+  const choices = comparisons(tank, run, here),
+    chosen = choices.find((each) => each.over === here.over) ?? choices[0];
+  const { earlier, noEarlier } = await api("run", { tank: tank.name, before: iso(chosen.time_s) }).then(
+    (earlier) => ({ earlier }),
+    ifRefused((error) => ({ noEarlier: error.message })),
   );
-  return () => {
-    let gain = 1;
-    const own = (channel) =>
-      run.peaks.filter(
-        (peak) =>
-          peak.channel === channel.name ||
-          (channel === run.channels[0] && !run.channels.some((each) => each.name === peak.channel)),
-      );
-    const charts = run.channels.map((channel) =>
-      traceChart(
-        channel,
-        earlier?.channels.find((each) => each.name === channel.name),
-        own(channel),
-        () => gain,
-      ),
-    );
-    const setGain = (wanted) => {
-      gain = wanted;
-      buttons.forEach((button, i) => button.setAttribute("aria-pressed", GAINS[i] === gain));
-      for (const { plot } of charts) plot?.setScale("x", { min: plot.data[0][0], max: plot.data[0].at(-1) });
-    };
-    const buttons = GAINS.map((each) =>
-      h("button", { onclick: () => setGain(each) }, each > 1 ? `× ${each}` : "Whole"),
-    );
-    const focus = (peak) => {
-      const box = charts[run.channels.findIndex((channel) => own(channel).includes(peak))];
-      setGain(1);
-      box.plot.setScale("x", { min: peak.start_s - peak.width_s, max: peak.end_s + peak.width_s });
-      box.scrollIntoView({ block: "nearest" });
-    };
-    setGain(1);
-    return h(
+  return (kept = { wanted, run, choices, chosen, earlier, noEarlier });
+}
+
+function traces(here, { run, choices, chosen, earlier, noEarlier }) {
+  const gain = GAINS.find((each) => each === Number(here.gain)) ?? 1,
+    span = traceSpan(run.channels, here);
+  const isUnplaced = (peak) => !run.channels.some((each) => each.name === peak.channel);
+  const chartOf = (channel, i) => [
+    run.channels.length > 1 && h("h4", t`Channel ${channel.name}`),
+    traceChart(
+      channel,
+      earlier?.channels.find((each) => each.name === channel.name),
+      run.peaks.filter((peak) => peak.channel === channel.name || (i === 0 && isUnplaced(peak))),
+      { gain, span },
+    ),
+  ];
+  return [
+    h(
+      ".bar",
+      choice(GAINS.map((each) => [`× ${each}`, { gain: each }, each === gain])),
+      steps(...span, zoomLink),
+      h("a.button", { href: link({ from: null, to: null, gain: null }) }, t`Whole run`),
+    ),
+    run.channels.map(chartOf),
+    h(
+      "p.hint",
+      key("line", t`this run`),
+      earlier ? key("aside", t`${moment(earlier.time)}, at the same level`) : h("span", sentence(noEarlier)),
+      key("baseline", t`baseline`),
+      h("span.mouse", t`Drag to zoom.`),
+    ),
+    h(
+      ".bar",
+      h("small", t`Compare with`),
+      choice(choices.map(({ words, over, before }) => [words, { over, before }, over === chosen.over])),
+    ),
+  ];
+}
+
+export async function chromatogram(tank, here, revision) {
+  const runs = await loadRuns(tank, here, revision),
+    { run, earlier } = runs;
+  return () =>
+    h(
       ".split",
       h(
         ".stack",
-        h(
-          "section.card",
-          h(
-            "header",
-            h(
-              "h3",
-              `${run.kind[0].toUpperCase()}${run.kind.slice(1)} of `,
-              moment(run.time),
-              " UTC",
-              h("small", `run\u00a0${run.id}`),
-              tag(run.result?.quality ?? "waiting"),
-            ),
-            charts.length > 0 && h(".choice", buttons),
-          ),
+        card(
+          [
+            zoned(run.time),
+            h("small", t`run ${run.id}`),
+            tag(run.kind, "run"),
+            qualityTag(run.result?.quality),
+          ],
           run.result?.reasons.map((reason) => h("p.reason", reason)),
-          charts.map((box, i) => [charts.length > 1 && h("h4", `Channel ${run.channels[i].name}`), box]),
-          run.no_trace
-            ? empty(`This run has no chromatogram: ${run.no_trace}.`)
-            : h(
-                "p.hint",
-                key("line", "this run"),
-                earlier && key("aside", [moment(earlier.time), ", at the same level"]),
-                !earlier && h("span", "No earlier good run has a trace."),
-                key("baseline", "baseline"),
-                h("span.mouse", "Drag to zoom."),
-              ),
-          charts.length > 0 && choose,
+          run.no_trace ? empty(t`This run has no chromatogram: ${run.no_trace}.`) : traces(here, runs),
         ),
-        card("Peaks", peakTable(run, earlier, focus)),
+        card(t`Peaks`, peakTable(run, earlier)),
       ),
       runList(run),
     );
-  };
 }

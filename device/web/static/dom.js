@@ -26,11 +26,13 @@ export const card = (title, ...children) => h("section.card", h("h3", title), ch
 
 export const empty = (text) => h("p.empty", text);
 
-// A heading that ends in ">" is of a column of numbers.
+// The heading of a column of numbers.
+export const right = (name) => ({ name });
+
 export function table(headings, rows, whenEmpty) {
   if (!rows.length) return empty(whenEmpty);
-  const side = (i) => (headings[i].endsWith(">") ? ".number" : "");
-  const names = headings.map((text) => text.replace(/>$/, ""));
+  const side = (i) => (typeof headings[i] === "object" ? ".number" : "");
+  const names = headings.map((heading) => heading.name ?? heading);
   const line = (cells) =>
     h(
       "tr",
@@ -43,21 +45,54 @@ export function table(headings, rows, whenEmpty) {
   return h(".scroll", h("table", h("thead", head), h("tbody", rows.map(line))));
 }
 
+// Links of which one may be current. Each option is its words, its changes to the address, and whether it is.
+export const choice = (options) =>
+  h(
+    ".choice",
+    options.map(([words, changes, isCurrent]) =>
+      h("a", { href: link(changes), "aria-current": isCurrent && "true" }, words),
+    ),
+  );
+
+// `linkOf` makes an address from the fields' values.
+export function form(fields, words, linkOf) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    location.hash = linkOf(...fields.map((field) => field.value));
+  };
+  return h("form", { onsubmit }, fields, h("button.button", words));
+}
+
+export const byId = (id) => document.getElementById(id);
+
+// Scrolls only if little of the view's top can be seen, as on a phone or far down a list.
+export function revealView() {
+  const { top } = byId("view").getBoundingClientRect();
+  if (top < 0 || top > 0.75 * innerHeight) byId("view").scrollIntoView();
+}
+
+export const isTyping = () =>
+  [...document.querySelectorAll("form:focus-within input")].some((each) => each.value !== each.defaultValue);
+
+// Leaves what has not changed, so that a selection stays. Otherwise the focus goes to the same control.
+export function put(id, element) {
+  const box = byId(id);
+  if (box.firstChild?.isEqualNode(element)) return;
+  const controls = () => [...box.querySelectorAll("a, button, input, select, summary")],
+    nameOf = (control) => control.tagName + (control.ariaLabel ?? control.textContent);
+  const old = document.activeElement,
+    alike = () => controls().filter((control) => nameOf(control) === nameOf(old));
+  const [index, rank] = [controls(), alike()].map((found) => found.indexOf(old));
+  box.replaceChildren(element);
+  if (index >= 0) (alike()[rank] ?? controls()[index] ?? controls().at(-1))?.focus({ preventScroll: true });
+}
+
 // Where the reader is lives in the address, so that Back undoes a zoom and any view can be bookmarked.
 export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-const encode = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
+export const encode = (values) =>
+  new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
 
 export const link = (changes) => `#${encode({ ...place(), ...changes })}`;
 
 export const linkTo = (values) => `#${encode(values)}`;
-
-export async function api(name, values = {}) {
-  // From the origin, since fetch refuses an address that was opened with a password in it.
-  const address = new URL(`api/${name}?${encode(values)}`, location.origin + location.pathname);
-  const response = await fetch(address, { signal: AbortSignal.timeout(20000) });
-  if (response.ok) return response.json();
-  const isJson = response.headers.get("content-type") === "application/json";
-  const error = new Error(isJson ? (await response.json()).error : await response.text());
-  throw Object.assign(error, { status: response.status });
-}

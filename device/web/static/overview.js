@@ -1,52 +1,59 @@
 // Every tank at a glance, worst first.
 
-import { api, card, h, linkTo, svg, table } from "./dom.js";
-import { lastingIncidents } from "./incidents.js";
-import { faultNotice, isLabOnly, notice, staleClass, valuesNote, verdict } from "./verdict.js";
+import { api } from "./api.js";
+import { card, h, linkTo, svg, table } from "./dom.js";
+import { t } from "./locale.js";
+import { DAY_S, seconds } from "./times.js";
+import { faultNotice, notice, staleClass, valuesNote, verdict } from "./verdict.js";
 import {
+  STATES,
   amount,
   badge,
   formula,
   inGasOrder,
   levelOf,
+  limitsOf,
   mark,
-  rate,
-  seconds,
+  rateOf,
   sentence,
   shownAmount,
+  yardsticks,
 } from "./words.js";
 
 const SPARK_DAYS = 30;
 const histories = new Map();
 
+// What is wrong with the device or a monitor, rather than with one tank.
+export const siteNotices = (site, ...more) =>
+  h(
+    "ul.notices",
+    !site.daemon_running &&
+      notice("unknown", t`The daemon is not running.`, t`This page shows stored readings. No new ones arrive.`),
+    site.faults.map(faultNotice(t`Device fault:`)),
+    Object.entries(site.low_bottles).map(([monitor, left]) =>
+      notice("caution", t`Carrier gas of ${monitor}: ${left}.`, t`Change the bottle.`),
+    ),
+    more,
+  );
+
 export function siteHead(site, lost) {
-  const count = (state) => site.tanks.filter((tank) => tank.state === state).length,
-    total = site.tanks.length;
-  const parts = [
-    ["alarm", "in alarm"],
-    ["caution", "in caution"],
-    ["unknown", "unknown"],
-    ["normal", "normal"],
-  ];
+  const total = site.tanks.length;
+  const count = (state) => {
+    const { length } = site.tanks.filter((tank) => tank.state === state);
+    return length > 0 && h("span", mark(state), t`${STATES[state]}: ${length}`);
+  };
   return h(
     ".site-head",
     h(
       ".title",
-      h("h1", `${total} ${total === 1 ? "tank" : "tanks"}`),
-      h(
-        ".counts",
-        parts
-          .filter(([state]) => count(state))
-          .map(([state, words]) => h("span", mark(state), `${count(state)} ${words}`)),
-      ),
-      total > 0 && h("a.button", { href: "report" }, "Report"),
+      h("h1", total === 1 ? t`1 tank` : t`${total} tanks`),
+      h(".counts", Object.keys(STATES).map(count)),
+      total > 0 && h("a.button", { href: "report" }, t`Report`),
     ),
-    lastingIncidents(site.incidents),
-    h(
-      "ul.notices",
-      site.faults.map(faultNotice("Device fault:")),
-      lost != null && notice("unknown", "No such tank:", lost),
-      site.waiting > 2 && notice("unknown", "", `${site.waiting} runs wait for analysis`),
+    siteNotices(
+      site,
+      lost != null && notice("unknown", t`No such tank:`, lost),
+      site.waiting > 2 && notice("unknown", "", t`${site.waiting} runs wait for analysis`),
     ),
   );
 }
@@ -58,27 +65,28 @@ function spark(history, gas, limit_ppm) {
     until = seconds(history.until);
   const strokes = high.map((ppm, i) => {
     if (ppm == null) return "";
-    const x = 100 - (100 * (until - history.time_s[i])) / (SPARK_DAYS * 86400);
+    const x = 100 - (100 * (until - history.time_s[i])) / (SPARK_DAYS * DAY_S);
     return `${high[i - 1] == null ? "M" : "L"}${x.toFixed(1)} ${(29 - (28 * ppm) / top).toFixed(1)}h0`;
   });
-  return svg(
-    "svg",
-    { viewBox: "0 0 100 30", preserveAspectRatio: "none", "aria-hidden": true },
-    svg("path", { d: strokes.join("") }),
+  return (
+    high.length > 0 &&
+    svg(
+      "svg",
+      { viewBox: "0 0 100 30", preserveAspectRatio: "none", "aria-hidden": true },
+      svg("path", { d: strokes.join("") }),
+    )
   );
 }
 
-function tile(tank, history, gas) {
-  const limit = tank.limits.gases[gas],
-    limit_ppm = limit?.alarm_ppm ?? limit?.caution_ppm;
-  return h(
+const tile = (tank, history, gas) =>
+  h(
     `.tile.${levelOf(tank, gas)}`,
-    h(".gas", h("b", formula(gas)), limit_ppm != null && h("small", `limit ${limit_ppm}`)),
+    h("b", formula(gas)),
     h(".value", shownAmount(tank.shown, gas), h("small", " ppm")),
-    spark(history, gas, limit_ppm),
-    h("small", rate(tank.trends[gas])),
+    spark(history, gas, limitsOf(tank, gas).at(-1)?.[1]),
+    h("small", rateOf(tank, gas)),
+    h("small.yardsticks", yardsticks(tank, gas)),
   );
-}
 
 function waterTile(tank, history) {
   const { H2O: ppm, RS: percent } = tank.water,
@@ -86,14 +94,14 @@ function waterTile(tank, history) {
   const [series, value, unit] = ppm == null ? ["water_percent", percent, "%"] : ["water_ppm", ppm, "ppm"];
   return h(
     `.tile.${["alarm", "caution"].find((level) => levels.includes(level)) ?? "quiet"}`,
-    h(".gas", h("b", "Water")),
+    h("b", t`Water`),
     h(".value", amount(value), h("small", ` ${unit}`)),
     spark({ ...history, gases: history.health }, series),
-    h("small", percent == null ? "" : `${Math.round(percent)} % saturated`),
+    h("small", percent != null && t`${Math.round(percent)} % of saturation`),
   );
 }
 
-async function historyOf(tank) {
+async function loadHistory(tank) {
   const { run } = tank.latest;
   if (histories.get(tank.name)?.run !== run) {
     histories.set(tank.name, {
@@ -103,40 +111,36 @@ async function historyOf(tank) {
   }
 }
 
-function tankCard(tank) {
-  const tiles = inGasOrder(Object.keys(tank.shown?.ppm ?? {})).map((gas) =>
-    tile(tank, histories.get(tank.name), gas),
-  );
-  if (Object.keys(tank.water).length) tiles.push(waterTile(tank, histories.get(tank.name)));
+function tankCard(tank, incidents) {
+  const history = histories.get(tank.name),
+    tiles = inGasOrder(Object.keys(tank.shown?.ppm ?? {})).map((gas) => tile(tank, history, gas));
+  if (Object.keys(tank.water).length) tiles.push(waterTile(tank, history));
   return h(
     `article.card.tank.${tank.state}${staleClass(tank)}`,
-    verdict(tank, "h2", 3),
+    verdict(tank, incidents, { heading: "h2", mostAlarms: 3 }),
     valuesNote(tank),
     tiles.length > 0 && h("a.tiles", { href: linkTo({ tank: tank.name }) }, tiles),
   );
 }
 
-const otherRow = (tank) => [
-  h("a", { href: linkTo({ tank: tank.name }) }, tank.name),
-  badge(tank.state),
-  isLabOnly(tank) ? "laboratory samples" : "past readings",
-  h(".prose", h("b", tank.headline), ". ", sentence(tank.reasons[0])),
-];
+function tankList(title, tanks) {
+  const row = (tank) => [
+    h("a", { href: linkTo({ tank: tank.name }) }, tank.name),
+    badge(tank.state),
+    h(".prose", h("b", tank.headline), h("p", sentence(tank.reasons[0]))),
+  ];
+  return tanks.length > 0 && card(title, table([t`Tank`, t`State`, t`What to do`], tanks.map(row)));
+}
 
 export async function overview(site) {
-  for (const tank of site.tanks) if (tank.shown) await historyOf(tank);
+  const whole = site.tanks.filter((tank) => tank.limits); // the rest come as one line each
+  await Promise.all(whole.filter((tank) => tank.shown).map(loadHistory));
   return () =>
     h(
       ".stack",
-      site.tanks.map(tankCard),
-      site.others.length > 0 &&
-        card(
-          ["Other tanks", h("small", "stored, but not in the settings")],
-          table(["Tank", "State", "Known from", "Advice"], site.others.map(otherRow)),
-        ),
-      h(
-        "p.hint",
-        `Small charts show ${SPARK_DAYS} days, from zero. This page only reads; changes are made with the dgamon command.`,
-      ),
+      whole.map((tank) => tankCard(tank, site.incidents)),
+      tankList(t`More tanks`, site.tanks.slice(whole.length)),
+      tankList([t`Other tanks`, h("small", t`stored, but not in the settings`)], site.others),
+      h("p.hint", t`Small charts show ${SPARK_DAYS} days, and start from zero.`),
     );
 }

@@ -1,57 +1,76 @@
 // Choosing a period, and charts over it.
 
-import { chart, colour, timeAxis, valueAxis } from "./chart.js";
-import { h, link } from "./dom.js";
-import { iso, moment, seconds } from "./words.js";
+import { chart, colour, onDrag, timeAxis, valueAxis } from "./chart.js";
+import { choice, form, h, link } from "./dom.js";
+import { t, zone } from "./locale.js";
+import { day, fieldTime, iso, moment, seconds } from "./times.js";
 
 export const ALL_DAYS = 36500;
 const PRESETS = [
-  [7, "Week"],
-  [30, "Month"],
-  [90, "3 months"],
-  [365, "Year"],
-  [ALL_DAYS, "All"],
+  [7, t`Week`],
+  [30, t`Month`],
+  [90, t`3 months`],
+  [365, t`Year`],
+  [ALL_DAYS, t`All`],
 ];
 const LEAST_S = 600;
 
-export const periodOf = (tank, { days, since, until }) => ({ tank: tank.name, days, since, until });
+// Laboratory samples are months apart, so a tank with nothing else opens on all of them.
+const daysOf = (tank, here) => here.days ?? (tank.shown?.source === "laboratory" ? ALL_DAYS : 90);
 
-export function between(since_s, until_s) {
-  const more = Math.max(0, LEAST_S - (until_s - since_s)) / 2;
-  return link({ days: null, since: iso(Math.max(0, since_s - more)), until: iso(until_s + more) });
+export const periodOf = (tank, here) => ({
+  tank: tank.name,
+  days: daysOf(tank, here),
+  since: here.since,
+  until: here.until,
+});
+
+export function around(middle_s, reach_s) {
+  const half_s = Math.max(reach_s, LEAST_S / 2);
+  return { days: null, since: iso(Math.max(0, middle_s - half_s)), until: iso(middle_s + half_s) };
 }
 
-export function periodBar(here, data, ...more) {
-  const since = seconds(data.since),
-    until = seconds(data.until),
-    half = (until - since) / 2;
-  const preset = ([days, words]) =>
-    h(
-      "a",
-      {
-        href: link({ days, since: null, until: null }),
-        "aria-current": !here.since && Number(here.days ?? 90) === days && "true",
-      },
-      words,
-    );
+const between = (since_s, until_s) => link(around((since_s + until_s) / 2, (until_s - since_s) / 2));
+
+// Moving and zooming without a mouse. `linkOf` gives the address of a stretch.
+export function steps(from, to, linkOf) {
+  const half = (to - from) / 2;
   const step = (sign, words, early, late) =>
-    h(
-      "a",
-      { href: between(since + early * half, until + late * half), title: words, "aria-label": words },
-      sign,
-    );
+    h("a", { href: linkOf(from + early * half, to + late * half), title: words, "aria-label": words }, sign);
+  return h(
+    ".choice.steps",
+    step("‹", t`Earlier`, -1, -1),
+    step("−", t`Zoom out`, -1, 1),
+    step("+", t`Zoom in`, 0.5, -0.5),
+    step("›", t`Later`, 1, 1),
+  );
+}
+
+// Both days are included.
+function dates(since_s, until_s) {
+  const field = (words, time_s) =>
+    h("input", { type: "date", required: "", min: "1970-01-02", "aria-label": words, value: day(time_s) });
+  return form([field(t`First day`, since_s), field(t`Last day`, until_s - 0.001)], t`Show`, (...days) => {
+    const [first, last] = days.sort();
+    return between(fieldTime(first), fieldTime(last, 1));
+  });
+}
+
+export function periodBar(tank, here, data, ...more) {
+  const since = seconds(data.since),
+    until = seconds(data.until);
+  const preset = ([days, words]) => [
+    words,
+    { days, since: null, until: null },
+    !here.since && Number(daysOf(tank, here)) === days,
+  ];
   return h(
     ".bar",
-    h(".choice", PRESETS.map(preset)),
-    h(
-      ".choice.steps",
-      step("‹", "Earlier", -1, -1),
-      step("−", "Zoom out", -1, 1),
-      step("+", "Zoom in", 0.5, -0.5),
-      step("›", "Later", 1, 1),
-    ),
+    choice(PRESETS.map(preset)),
+    steps(since, until, between),
     more,
-    h("span.span", moment(data.since), " to ", moment(data.until), " UTC"),
+    dates(since, until),
+    h("span.span", t`${moment(since)} to ${moment(until)}`, ` (${zone})`),
   );
 }
 
@@ -74,16 +93,12 @@ export function line(stroke, more) {
 
 // Dragging across any of them narrows the period.
 export function timeChart(label, period, columns, { series, y, yAxis, hooks, bands, kind }) {
-  const zoom = (u) => {
-    const { left, width } = u.select;
-    if (width > 4) location.hash = between(u.posToVal(left, "x"), u.posToVal(left + width, "x"));
-  };
   return chart(
     label,
     {
       series: [{}, ...series],
       bands,
-      scales: { x: { range: [seconds(period.since), seconds(period.until)] }, y },
+      scales: { x: { time: false, range: [seconds(period.since), seconds(period.until)] }, y },
       axes: [timeAxis(), valueAxis(yAxis)],
       cursor: {
         y: false,
@@ -91,7 +106,7 @@ export function timeChart(label, period, columns, { series, y, yAxis, hooks, ban
         drag: { setScale: false, dist: 5 },
         points: { size: 7, fill: colour("card"), width: 2 },
       },
-      hooks: { ...hooks, setSelect: [zoom] },
+      hooks: { ...hooks, setSelect: [onDrag(between)] },
     },
     columns,
     kind,

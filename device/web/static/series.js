@@ -2,18 +2,20 @@
 
 import { colour, painter } from "./chart.js";
 import { h, link } from "./dom.js";
-import { between, line, timeChart } from "./period.js";
-import { amount, iso, levelOf, limitsOf, moment, seconds } from "./words.js";
+import { t, term } from "./locale.js";
+import { around, line, timeChart } from "./period.js";
+import { iso, seconds, zoned } from "./times.js";
+import { amount, formula, levelOf, limitsOf, shownAmount } from "./words.js";
 
 const MONITOR_WORK = ["bottle-changed", "column-replaced"],
   MONITOR_SERIES = ["carrier_kpa", "oven_c"];
 const HEALTH = {
-  oil_c: ["Oil temperature", "°C"],
-  load: ["Load", ""],
-  water_ppm: ["Water", "ppm"],
-  water_percent: ["Water", "% of saturation"],
-  carrier_kpa: ["Carrier gas", "kPa"],
-  oven_c: ["Oven", "°C"],
+  oil_c: [t`Oil temperature`, "°C"],
+  load: [t`Load`, ""],
+  water_ppm: [t`Water`, "ppm"],
+  water_percent: [t`Water`, t`% of saturation`],
+  carrier_kpa: [t`Carrier gas`, "kPa"],
+  oven_c: [t`Oven`, "°C"],
 };
 
 // The names of these series among the alarms and limits.
@@ -66,7 +68,7 @@ function paintOver(u, data, gas, limits) {
     if (at > free) continue;
     pen.text(
       colour("work"),
-      work.kind.replace("-", " "),
+      term(work.kind, "work"),
       at + (late ? -4 : 4) * pen.ratio,
       pen.top + 12 * pen.ratio,
       late ? "right" : "left",
@@ -96,47 +98,59 @@ function gasRange(values, limits) {
   return [0, (next < 3 * most || !most) && next < Infinity ? next * 1.15 : most * 1.1 || 1];
 }
 
-const runAt = (time_s) => link({ view: "chromatogram", time: iso(time_s), id: null });
+// Whether the period ends before the tank's present values were read.
+export const isPast = (tank, data) => seconds(data.until) <= seconds((tank.shown ?? tank.latest)?.time);
 
-// One series in a card. Its heading shows the latest value, or the one under the cursor.
-export function seriesCard(
-  data,
-  name,
-  { heading, unit, latest, foot, level = "quiet", limits = [], log = false },
-) {
+// A reading's chromatogram if it has one, and otherwise a closer look.
+const linkAt = (tank, data, time_s) =>
+  link(
+    tank.has_traces && !data.thinned
+      ? { view: "chromatogram", time: iso(time_s), id: null }
+      : around(time_s, (seconds(data.until) - seconds(data.since)) / 25),
+  );
+
+// The value of one point, and its time.
+function pointAt(tank, data, { low, high }, i) {
+  const time = zoned(data.time_s[i]);
+  return {
+    value: low && low[i] !== high[i] ? `${amount(low[i])}–${amount(high[i])}` : amount(high[i]),
+    foot: h("a", { href: linkAt(tank, data, data.time_s[i]) }, low ? t`about ${time}` : time),
+  };
+}
+
+function lastIn(tank, data, name, series) {
+  const i = series.high.findLastIndex((value) => value != null),
+    lab = data.lab.findLast((each) => each.ppm[name] != null);
+  if (i >= 0) return pointAt(tank, data, series, i);
+  return lab ? { value: shownAmount(lab, name), foot: zoned(lab.time) } : { value: "?" };
+}
+
+// One series in a card. It shows the value under the cursor; or else `now`, the tank's present value with
+// its level and a foot; or for an earlier period, the last value in it.
+export function seriesCard(tank, data, name, { heading, unit, now, limits = [], log = false }) {
   const isGas = !Object.hasOwn(HEALTH, name),
-    found = (isGas ? data.gases : data.health)[name];
-  const high = found?.high ?? data.time_s.map(() => null),
-    low = found?.low,
+    series = (isGas ? data.gases : data.health)[name] ?? { high: data.time_s.map(() => null) };
+  const { high, low } = series,
     paint = colour(isGas ? "line" : "aside");
-  const value = h("span", { title: "The latest reading, or the one under the cursor" }, h("span", latest)),
-    note = h("p.foot", foot);
+  const resting = isPast(tank, data) ? lastIn(tank, data, name, series) : now;
+  const value = h("span", resting.value),
+    note = h("p.foot", resting.foot);
   const follow = ({ cursor: { idx } }) => {
-    if (idx == null) value.replaceChildren(h("span", latest));
-    else
-      value.textContent =
-        low && low[idx] !== high[idx] ? `${amount(low[idx])}–${amount(high[idx])}` : amount(high[idx]);
-    note.replaceChildren(
-      idx == null
-        ? h("span", foot)
-        : h(
-            "span",
-            h("a", { href: runAt(data.time_s[idx]) }, low && "about ", moment(data.time_s[idx]), " UTC"),
-          ),
-    );
+    const shown = idx == null ? resting : pointAt(tank, data, series, idx);
+    value.replaceChildren(h("span", shown.value));
+    if (idx != null) note.style.minHeight = `${note.offsetHeight}px`; // so that the charts below stay still
+    note.replaceChildren(...h("span", shown.foot).childNodes);
   };
   const open = (u) =>
     u.over.addEventListener("click", (event) => {
-      const at = data.time_s[u.cursor.idx],
-        step = (seconds(data.until) - seconds(data.since)) / 25;
-      if (at != null && event.pointerType !== "touch")
-        location.hash = data.thinned ? between(at - step, at + step) : runAt(at);
+      const at = data.time_s[u.cursor.idx];
+      if (at != null && event.pointerType !== "touch") location.hash = linkAt(tank, data, at);
     });
   const labs = data.lab.map((lab) => lab.ppm[name] ?? 0),
     range = gasRange([...high, ...labs], limits);
   const spread = (_, least, most) => uPlot.rangeNum((least ?? 0) - 0.5, (most ?? 0) + 0.5, 0.1, true);
   const decades = [0, 1, 10, 100, 1e3, 1e4, 1e5, 1e6];
-  const plot = timeChart(`${name} over time`, data, [data.time_s, high, ...(low ? [low] : [])], {
+  const plot = timeChart(t`${isGas ? formula(name) : heading} over time`, data, [data.time_s, high, ...(low ? [low] : [])], {
     series: low
       ? [line(paint, { width: 1 }), line(paint, { width: 1 })]
       : [line(paint, { width: isGas ? 1.5 : 1 })],
@@ -155,28 +169,22 @@ export function seriesCard(
     },
   });
   return h(
-    `section.card.series.${level}`,
+    `section.card.series.${resting.level ?? "quiet"}`,
     h("header", h("h3", heading), h(".value", value, h("small", ` ${unit}`))),
     plot,
     note,
   );
 }
 
-export function healthCard(tank, data, name, more) {
-  const [heading, unit] = HEALTH[name];
+export function healthCard(tank, data, name, { limits = [], ...more } = {}) {
+  const [heading, unit] = HEALTH[name],
+    water = WATER[name];
   const believed = tank.last_good ?? (tank.latest?.quality === "invalid" ? null : tank.latest);
+  const now = water
+    ? { value: amount(tank.water[water]), level: levelOf(tank, water) }
+    : { value: amount((MONITOR_SERIES.includes(name) ? tank.latest : believed)?.health[name]), ...more };
   return (
     data.health[name] &&
-    seriesCard(data, name, {
-      heading,
-      unit,
-      latest: amount((MONITOR_SERIES.includes(name) ? tank.latest : believed)?.health[name]),
-      ...(WATER[name] && {
-        latest: amount(tank.water[WATER[name]]),
-        level: levelOf(tank, WATER[name]),
-        limits: limitsOf(tank, WATER[name]),
-      }),
-      ...more,
-    })
+    seriesCard(tank, data, name, { heading, unit, now, limits: water ? limitsOf(tank, water) : limits })
   );
 }

@@ -1,7 +1,22 @@
 // One channel's trace as a chart, with its peaks, baselines and names.
 
-import { axis, chart, colour, painter, valueAxis } from "./chart.js";
+import { axis, chart, colour, onDrag, painter, valueAxis } from "./chart.js";
+import { link } from "./dom.js";
+import { t } from "./locale.js";
 import { formula } from "./words.js";
+
+const LEAST_S = 1;
+
+export const zoomLink = (from_s, to_s, more) =>
+  link({ from: from_s.toFixed(2), to: Math.max(to_s, from_s + LEAST_S).toFixed(2), ...more });
+
+// The stretch that the address names, as far as the run has it; otherwise the whole run.
+export function traceSpan(channels, { from, to }) {
+  const first = Math.min(...channels.map((each) => each.start_s)),
+    last = Math.max(...channels.map((each) => each.start_s + (each.signal.length - 1) * each.step_s));
+  const span = [Math.max(Number(from), first), Math.min(Number(to), last)];
+  return span[0] < span[1] ? span : [first, last];
+}
 
 const timesOf = (channel) =>
   channel.signal.map((_, i) => Math.round((channel.start_s + i * channel.step_s) * 1e6) / 1e6);
@@ -49,7 +64,7 @@ function paintPeaks(u, channel, peaks) {
   }
 }
 
-export function traceChart(channel, other, peaks, gain) {
+export function traceChart(channel, other, peaks, { gain, span }) {
   const floor = floorOf(channel),
     shift = other ? floor - floorOf(other) : 0;
   const tables = [other, channel]
@@ -60,24 +75,24 @@ export function traceChart(channel, other, peaks, gain) {
     if (least == null) return [0, 1];
     const seen = peaks.filter((peak) => peak.end_s > u.scales.x.min && peak.start_s < u.scales.x.max);
     const levels = seen.length ? seen.flatMap((peak) => [peak.baseline_start, peak.baseline_end]) : [floor];
-    const reach = (most - least) / gain();
+    const reach = (most - least) / gain;
     const low = Math.max(least, Math.min(...levels) - reach),
       high = Math.min(most, Math.max(...levels) + reach);
     return [low - 0.05 * (high - low || 1), high + 0.08 * (high - low || 1)];
   };
   const stroke = (name, width) => ({ stroke: colour(name), width, points: { show: false }, pxAlign: false });
   return chart(
-    "Chromatogram",
+    t`Chromatogram`,
     {
       series: [{}, ...(other ? [stroke("aside", 1.25)] : []), stroke("line", 1.5)],
-      scales: { x: { time: false }, y: { range } },
+      scales: { x: { time: false, range: span }, y: { range } },
       padding: [16, 16, 0, 0],
       axes: [
         axis({ size: 26, space: 64, values: (_, ticks) => ticks.map((at) => `${at} s`) }),
         valueAxis({ size: 54, space: 44 }),
       ],
-      cursor: { y: false, points: { show: false }, drag: { dist: 5 } },
-      hooks: { draw: [(u) => paintPeaks(u, channel, peaks)] },
+      cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 5 } },
+      hooks: { draw: [(u) => paintPeaks(u, channel, peaks)], setSelect: [onDrag(zoomLink)] },
     },
     uPlot.join(tables),
     ".tall",

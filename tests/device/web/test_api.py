@@ -198,7 +198,7 @@ def test_the_overview_has_the_worst_first(tmp_path):
     assert tanks[2]["ppm"] == {"H2": None}
     assert "in zone D2" in arcing["triangle_svg"]
     assert len(arcing["path"]) > 10
-    assert arcing["path"][-1] == tanks[0]["ppm"]
+    assert arcing["path"][-1] == tanks[0]["diagnosis"]["added_ppm"] != tanks[0]["ppm"]
     assert (well["path"], well["methods"]) == ([], [])  # the rules would name a fault in healthy oil
 
 
