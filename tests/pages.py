@@ -4,10 +4,11 @@ import base64
 import http.client
 import json
 import shutil
+import subprocess
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from dgamon.core.results import Result, Value
 from dgamon.core.runs import Health
@@ -93,6 +94,14 @@ class Client:
 def served(folder, **settings):
     with serve_web(folder, WebSettings(listen="127.0.0.1:0", **settings), folder) as listening:
         yield Client(listening["web"])
+
+
+def served_alone(processes, folder):
+    """By `dgamon page`. Gives its process too."""
+    process = processes.start(
+        "page", "--data", folder, "--listen=127.0.0.1:0", "--json", stdout=subprocess.PIPE
+    )
+    return Client(urlsplit(json.loads(process.stdout.readline())["url"]).netloc), process
 
 
 @contextmanager

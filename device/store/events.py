@@ -1,6 +1,5 @@
 """The event log, and the instrument faults that stand now."""
 
-import logging
 from datetime import datetime
 
 from msgspec import Struct
@@ -12,8 +11,6 @@ from dgamon.core.messages.json import decode, encode
 from dgamon.core.messages.outputs import without_quotes
 from dgamon.core.times import to_ms, to_time
 from dgamon.device.store.database import Database, now_ms, transaction
-
-log = logging.getLogger("dgamon")
 
 
 class Event(Struct, frozen=True):
@@ -27,9 +24,11 @@ def add_event(
     db: Database, monitor: str | None, kind: str, message: Message, time: datetime | None = None
 ) -> None:
     """`time` is that of the reading that caused it; by default now."""
+    import logging  # 9 ms, which commands that only look need not spend
+
     row = to_ms(time) if time else now_ms(), monitor, kind, encode(message).decode()
     db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", row)
-    log.info(
+    logging.getLogger("dgamon").info(
         "%s%s: %s",
         f"{monitor} " if monitor else "",
         kind,

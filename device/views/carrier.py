@@ -1,6 +1,6 @@
 """How long the carrier gas will last."""
 
-from statistics import linear_regression
+from math import sumprod
 
 import msgspec
 
@@ -43,6 +43,13 @@ def bottle_forecast(db: Database, monitor: str) -> Bottle | None:
     recipe = stored_recipe(db, monitor)
     empty_kpa = (recipe.limits if recipe else Limits()).carrier_min_kpa
     spare_kpa = pressures_kpa[0] - empty_kpa
-    use_kpa_day = -linear_regression(days, pressures_kpa).slope if days[0] - days[-1] >= MIN_DAYS else 0.0
+    use_kpa_day = -_slope(days, pressures_kpa) if days[0] - days[-1] >= MIN_DAYS else 0.0
     days_left = round(spare_kpa / use_kpa_day, 1) if 0 < spare_kpa < 36_500 * use_kpa_day else None
     return Bottle(round(pressures_kpa[0], 1), empty_kpa, days_left if spare_kpa > 0 else 0.0)
+
+
+def _slope(x: list[float], y: list[float]) -> float:
+    """By least squares. Importing `statistics` for it would slow every `status`."""
+    mean = sum(x) / len(x)
+    centred = [each - mean for each in x]
+    return sumprod(centred, [each - y[0] for each in y]) / sumprod(centred, centred)

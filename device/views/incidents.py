@@ -13,7 +13,6 @@ from dgamon.core.times import END
 from dgamon.device.store import incidents as store
 from dgamon.device.store.alarms import StoredAlarm, standing_alarms
 from dgamon.device.store.database import READ_ERRORS, Database
-from dgamon.drivers.files.cells import as_text
 
 _BEFORE_ALL = datetime(1, 1, 1, tzinfo=UTC)
 
@@ -69,6 +68,8 @@ def incident_of_alarm(db: Database, alarm: StoredAlarm, time: datetime) -> int |
 
 def write_labelled_log(db: Database, file: IO[str]) -> int:
     """As `incidents train` reads it. Of several causes recorded for one incident, the last counts."""
+    from dgamon.drivers.files.cells import as_text  # 11 ms, which `status` need not spend
+
     labels = {label.incident: label for label in store.all_labels(db)}.values()
     writer = csv.writer(file)
     writer.writerow(["incident", "time", "text", "count", "group", "label"])
