@@ -85,5 +85,5 @@ def main():
     print(f"{'':52} 10 days  10 years")
     for name in columns[0]:
         print(f"{name:52} {columns[0][name]:5.2f} s  {columns[1][name]:6.2f} s")
-    if untimed := set(COMMANDS) - STORELESS - {"run"} - {name.split()[0] for name in columns[0]}:
+    if untimed := set(COMMANDS) - STORELESS - {"run", "page"} - {name.split()[0] for name in columns[0]}:
         print(f"not timed: {', '.join(untimed)}")

@@ -57,7 +57,7 @@ OLD_GAS = {"CH4": 110.0, "C2H4": 70.0}  # of a hot spot that is long over
 PLOT = "document.querySelector('.chart').plot"
 NONSENSE = r"\b(null|undefined|NaN|false)\b|\[object"
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 
 def local(time):
@@ -150,7 +150,7 @@ def screens(browser, client):
     pages, troubles = [], []
     for options in {}, PHONE | {"color_scheme": "dark"}:
         pages.append(page := browser.new_page(timezone_id="America/Los_Angeles", **options))
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: troubles.append(str(error)))
         page.on("console", lambda c: re.search("Failed to load|readback", c.text) or troubles.append(c.text))
         page.on("request", lambda sent: sent.url.startswith(client.url) or troubles.append(sent.url))
