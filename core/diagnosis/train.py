@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -70,17 +71,36 @@ def search(method: Learner, cases: Cases, trials: int) -> dict[str, float]:
     return best if value > merit({}) else {}
 
 
-def train(cases: Cases, plan: TrainingPlan = TrainingPlan()) -> FaultModel:  # noqa: B008
+def train(
+    cases: Cases,
+    plan: TrainingPlan = TrainingPlan(),  # noqa: B008
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> FaultModel:
     check_trainable(cases)
-    return fit_model(cases, plan)
+    return fit_model(cases, plan, progress)
 
 
-def fit_model(cases: Cases, plan: TrainingPlan) -> FaultModel:
+def _reporting(cases: Cases, plan: TrainingPlan, progress: Callable[[int, int], None]) -> dict[str, Learner]:
+    """The plan's learners, which tell of each fit."""
+    searched = sum(bool(plan.trials and METHODS[name].space) for name in plan.methods)
+    rounds, done = len(plan.methods) + searched * (plan.trials + 1), count()
+    total = len(plan.methods) + rounds * len(folds(cases, best_split(cases)))
+
+    def fit(name: str, known: Cases, **settings: float) -> Member:
+        progress(next(done), total)
+        return METHODS[name].fit(known, **settings)
+
+    return {name: METHODS[name]._replace(fit=partial(fit, name)) for name in plan.methods}
+
+
+def fit_model(
+    cases: Cases, plan: TrainingPlan, progress: Callable[[int, int], None] = lambda done, total: None
+) -> FaultModel:
     """As `train`, for a fold, in which a label may be rare or missing."""
     members, held_out, settings = [], [], dict[str, float]()
-    for name in plan.methods:
-        found = search(METHODS[name], cases, plan.trials)
-        fit = partial(METHODS[name].fit, **found)
+    for name, learner in _reporting(cases, plan, progress).items():
+        found = search(learner, cases, plan.trials)
+        fit = partial(learner.fit, **found)
         members.append(fit(cases))
         held_out.append(held_out_scores(fit, cases))
         settings |= {f"{name} {setting}": value for setting, value in found.items()}

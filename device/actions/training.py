@@ -1,6 +1,6 @@
 """Making a diagnosis model file from tables of cases."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dgamon.core.diagnosis.adapt import Adaptation, adapt
@@ -19,11 +19,12 @@ def train_model(
     label_column: str | None,
     hints: TableHints,
     carbon_oxides: bool | None,
+    progress: Callable[[int, int], None],
 ) -> tuple[FaultModel, int, int]:
     """The model, the number of cases, and the file's size."""
     _check_output(output, tables)
     cases = read_cases(tables, label_column, carbon_oxides, hints=hints).cases
-    model = train(cases, plan)
+    model = train(cases, plan, progress)
     return model, len(cases.ppm), write_model(model, output)
 
 

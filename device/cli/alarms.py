@@ -144,7 +144,9 @@ def replay(
     with progress_bar(t"Replaying") as progress:
         for done, file in enumerate(files):
             progress(done, len(files))
-            replays.append(replay_file(file, chosen, dates, timezone, hints=hints, lab=lab))
+            replays.append(
+                replay_file(file, chosen, dates, timezone, hints=options.with_site_zone(hints), lab=lab)
+            )
     if as_json:
         print_json(replays)
         return

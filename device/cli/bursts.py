@@ -15,6 +15,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.messages import Words, term, tr
 from dgamon.core.times import time_text, zone_name
 from dgamon.device.cli import options
+from dgamon.device.cli.locale import stated_zone
 from dgamon.device.cli.output import (
     print_answer,
     print_json,
@@ -51,7 +52,9 @@ def _log(command: Callable[..., None]) -> Callable[..., None]:
     def reading(log: Path, gap_s: float, dates: DateOrder | None, timezone: str | None, **given: Any) -> None:
         from dgamon.drivers.files.logs import read_log
 
-        command(log=log, bursts=cut_into_bursts(read_log(log, dates, timezone, note=_note), gap_s), **given)
+        site_zone = stated_zone() or "UTC"
+        bursts = cut_into_bursts(read_log(log, dates, timezone, site_zone=site_zone, note=_note), gap_s)
+        command(log=log, bursts=bursts, **given)
 
     return reading
 

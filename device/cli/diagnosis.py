@@ -16,7 +16,7 @@ from dgamon.device.cli import options
 from dgamon.device.cli.diagnosis_text import Pairs, print_rows, print_stories
 from dgamon.device.cli.fault_models import chosen_model
 from dgamon.device.cli.kind_options import kind_options, take_stated
-from dgamon.device.cli.output import print_wrapped, progress_bar
+from dgamon.device.cli.output import counted, print_wrapped
 from dgamon.device.store.alarm_state import stated_kind
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import latest_reading
@@ -85,7 +85,7 @@ def diagnose(
     if not source:
         samples = _latest(data, tank)
     elif len(source) == 1 and ("=" not in source[0] or Path(source[0]).is_file()):
-        samples = read_samples(Path(source[0]), dates, timezone, hints=hints)
+        samples = read_samples(Path(source[0]), dates, timezone, hints=options.with_site_zone(hints))
     else:
         samples = [structs.replace(typed_sample(source), line=1)]
     if tank is not None:
@@ -106,7 +106,9 @@ def diagnose(
         for sample, evidence in zip(samples, found, strict=True)
     )
     if as_json:
-        _print_list(_counted(pairs, len(samples), shown=not sys.stdout.isatty()), used.version)
+        _print_list(
+            pairs if sys.stdout.isatty() else counted(pairs, len(samples), t"Diagnosing"), used.version
+        )
     elif not source:
         print_stories(pairs, t"Run")
         click.echo()
@@ -116,18 +118,7 @@ def diagnose(
     elif detail or len(samples) == 1:
         print_stories(pairs, t"Line" if len(samples) > 1 else None)
     else:
-        print_rows(_counted(pairs, len(samples), shown=True))
-
-
-def _counted(pairs: Pairs, total: int, *, shown: bool) -> Pairs:
-    if not shown or total <= BLOCK_ROWS:
-        yield from pairs
-        return
-    with progress_bar(t"Diagnosing") as progress:
-        for done, pair in enumerate(pairs):
-            if done % BLOCK_ROWS == 0:
-                progress(done, total)
-            yield pair
+        print_rows(counted(pairs, len(samples), t"Diagnosing"))
 
 
 def _print_list(pairs: Pairs, version: str) -> None:

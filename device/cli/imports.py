@@ -10,6 +10,7 @@ from dgamon.core.messages import tr
 from dgamon.core.times import time_text, zone_name
 from dgamon.device.cli import options
 from dgamon.device.cli.output import (
+    ATTENTION,
     print_answer,
     print_json,
     print_line,
@@ -67,7 +68,7 @@ def import_(
     """Import a history, laboratory results or an export.
 
     Files may be CSV, xlsx or JSON. A reading that is stored already is not added again.
-    If any file is bad, nothing is added.
+    If any file is bad, nothing is added. The exit status is 3 if rows with other values were left out.
 
     \b
     Example: dgamon import old-monitor.csv --tank T1 --timezone Europe/London
@@ -85,8 +86,7 @@ def import_(
         return
     if not files:
         raise click.UsageError(tr(t"give the files to import, or --list, or --undo"))
-    from dgamon.device.actions.imports.importing import import_files
-    from dgamon.drivers.files.tables import read_history
+    from dgamon.device.actions.imports.importing import import_files, read_files
 
     notes = []
 
@@ -94,7 +94,10 @@ def import_(
         notes.append(text)
         click.echo(text, err=True)
 
-    read = ((path, read_history(path, dates, timezone, hints=hints, note=note)) for path in files)
+    with progress_bar(t"Reading") as progress:
+        read = read_files(
+            data, files, dates, timezone, options.with_site_zone(hints), note, progress, lab=lab
+        )
     writing = None if dry_run else progress_bar(t"Importing")
     try:
         plan = import_files(data, read, tanks, options.user(), note, writing, lab=lab, merge=merge)
@@ -109,6 +112,8 @@ def import_(
         )
     else:
         _print_outcome(plan, totals["added"], dry_run)
+    if plan.conflicts:
+        raise click.exceptions.Exit(ATTENTION)
 
 
 def _list(data: Path, as_json: bool) -> None:

@@ -104,7 +104,8 @@ def add(
                 "dates": dates,
                 "timezone": timezone,
                 "as_json": as_json,
-                **hints._asdict(),
+                "columns": hints.columns,
+                "encoding": hints.encoding,
             }
             tanks = [one_tank(db, tank)] if tank and "=" not in tank else [tank] if tank else []
             context.invoke(import_, files=list(map(Path, values)), tanks=tanks, lab=True, **shared)

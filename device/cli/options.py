@@ -16,6 +16,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM, formula_of
 from dgamon.core.messages import Words, tr
 from dgamon.core.typed_times import parse_time
+from dgamon.device.cli.locale import stated_zone
 from dgamon.device.host import lock
 from dgamon.device.settings.place import SYSTEM_DATA
 from dgamon.device.store.alarm_state import outdated_tanks
@@ -152,9 +153,15 @@ def date_options[F: Callable[..., Any]](command: F) -> F:
     timezone = click.option(
         "--timezone",
         metavar="ZONE",
-        help="Of times that state none: a name like Europe/London, or an offset.  [default: UTC]",
+        help="Of times that state none: a name like Europe/London, or an offset."
+        "  [default: the site's time_zone, or else UTC]",
     )
     return dates(timezone(command))
+
+
+def with_site_zone(hints: TableHints) -> TableHints:
+    """For a file's times. Never the computer's zone: a file must mean the same wherever it is read."""
+    return hints._replace(site_zone=stated_zone() or "UTC")
 
 
 def table_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -16,6 +16,7 @@ from dgamon.device.cli.wide import padded, shorten, width_of, wrap
 
 ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
 MIN_WRAPPED_COLUMNS = 20
+PROGRESS_STEP = 1000
 
 
 _held: list[list[str]] = []  # the lines of each `in_one_write` that is under way
@@ -155,6 +156,18 @@ def progress_bar(label: Words) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(tr(label), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def counted[T](items: Iterable[T], total: int, label: Words) -> Iterator[T]:
+    """With a progress bar, if they are many."""
+    if total <= PROGRESS_STEP:
+        yield from items
+        return
+    with progress_bar(label) as progress:
+        for done, item in enumerate(items):
+            if done % PROGRESS_STEP == 0:
+                progress(done, total)
+            yield item
 
 
 def derived_text(count: int, untraced: int) -> str:

@@ -111,7 +111,7 @@ def _target(name: str | None, config: Path, line: dict[str, Any]) -> tuple[LinkS
         monitors = {each.settings.name: each for each in read_settings(config).monitors}
         if name not in monitors and (name or len(monitors) > 1):
             raise InputError(t"choose a monitor with --monitor: {list(monitors)}")
-        settings, _, profile, _ = monitors[name or next(iter(monitors))]
+        settings, _, profile, _, _ = monitors[name or next(iter(monitors))]
         tanks = list(settings.tank_names)
         given = {field.name: getattr(settings, field.name) for field in structs.fields(LinkSettings)} | given
     given.setdefault("link", "modbus-rtu" if link_options.is_serial(given["address"]) else "modbus-tcp")

@@ -13,6 +13,7 @@ from dgamon.core.text import ppm_text
 from dgamon.core.times import time_text
 from dgamon.device.cli import options
 from dgamon.device.cli.output import (
+    counted,
     print_json,
     print_line,
     print_table,
@@ -21,7 +22,7 @@ from dgamon.device.cli.output import (
 from dgamon.device.store.alarm_state import all_kinds
 from dgamon.device.store.database import open_database
 from dgamon.device.store.events import event_kinds, latest_events
-from dgamon.device.store.results import Selection, StoredReading, measured_gases, readings
+from dgamon.device.store.results import Selection, StoredReading, count_runs, measured_gases, readings
 from dgamon.device.views.export import write_csv, write_json
 
 HISTORY_ROWS = 20
@@ -126,12 +127,14 @@ def export(
         )
     with open_database(data) as db:
         found = readings(db, selection, superseded=superseded, lab=lab)
+        if str(output) != "-":
+            found = counted(found, count_runs(db, selection, lab=lab), t"Exporting")
         json_file = as_json or output.suffix.lower() == ".json"
         # Without the mark, Excel reads a CSV file's names in the local code page.
         encoding = "utf-8" if json_file or str(output) == "-" else "utf-8-sig"
         with click.open_file(output, "w", encoding=encoding) as file:
             if json_file:
-                write_json(found, file, lab=lab)
+                write_json(found, file, all_kinds(db), lab=lab)
             else:
                 write_csv(found, in_gas_order(measured_gases(db)), all_kinds(db), file, lab=lab)
     if str(output) != "-":

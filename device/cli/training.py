@@ -89,9 +89,10 @@ def train(
     """
     from dgamon.device.actions.training import train_model
 
-    fitted, count, size = train_model(
-        cases, output, _plan(methods, trials), label_column, hints, carbon_oxides
-    )
+    with progress_bar(t"Training") as progress:
+        fitted, count, size = train_model(
+            cases, output, _plan(methods, trials), label_column, hints, carbon_oxides, progress
+        )
     training = fitted.training
     assert training
     facts = {"version": fitted.version, "cases": count, "prototypes": len(fitted.prototypes), "bytes": size}

@@ -83,6 +83,7 @@ class Monitor(NamedTuple):
     method: Method | None  # None for a monitor that gives only ppm
     profile: Profile | PpmProfile
     shares_port: bool = False
+    site_zone: str | None = None  # for a folder's times, if it has no `timezone`
 
 
 class Settings(NamedTuple):
@@ -117,6 +118,7 @@ def read_settings(path: Path) -> Settings:
     if address := _repeated(addresses):
         raise InputError(t"{path}: two monitors have the address {address!r}")
     data = path.parent / file.data if file.data else None
+    monitors = [monitor._replace(site_zone=locale.time_zone) for monitor in monitors]
     return Settings(data, monitors, file.web, file.outputs, file.storage, path.parent, locale)
 
 

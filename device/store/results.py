@@ -261,6 +261,12 @@ def readings(
     return map(_reading, reversed(rows))
 
 
+def count_runs(db: Database, selection: Selection, *, lab: bool) -> int:
+    where, values = selection.where()
+    query = f"SELECT count(*) FROM runs WHERE kind = '{'lab' if lab else 'sample'}' AND {where}"
+    return int(db.execute(query, values).fetchone()[0])
+
+
 def latest_reading(db: Database, tank: str) -> StoredReading | None:
     query = f"SELECT {_COLUMNS} FROM runs JOIN results ON {_CURRENT}"
     row = db.execute(f"{query} WHERE runs.id = (SELECT latest FROM tanks WHERE name = ?)", (tank,)).fetchone()

@@ -2,24 +2,39 @@
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from itertools import batched
 from typing import IO
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
 from dgamon.core.gases import SATURATION
 from dgamon.core.kinds import TankKind
+from dgamon.core.locale import in_utc
 from dgamon.core.messages.json import encode_words
 from dgamon.core.water import water_of
 from dgamon.device.store.results import StoredReading
 from dgamon.drivers.files import exports
 from dgamon.drivers.files.cells import as_text
 
+BLOCK_ROWS = 256
 
-def write_json(readings: Iterable[StoredReading], file: IO[str], *, lab: bool = False) -> None:
-    start = '{"kind":"lab",' if lab else "{"  # so that they never import as a monitor's
+
+def write_json(
+    readings: Iterable[StoredReading],
+    file: IO[str],
+    kinds: Mapping[str, TankKind] | None = None,
+    *,
+    lab: bool = False,
+) -> None:
+    marks = {"kind": "lab"} if lab else {}  # so that they never import as a monitor's
+
+    def document(reading: StoredReading) -> dict[str, object]:
+        return {**marks, **asdict(reading), **({"tank_kind": kinds[reading.tank]} if kinds else {})}
+
     file.write("[")
-    for index, reading in enumerate(readings):
-        file.write("," * bool(index) + start + encode_words(reading).decode()[1:])
+    for index, block in enumerate(batched(readings, BLOCK_ROWS, strict=False)):
+        file.write("," * bool(index) + encode_words(list(map(document, block))).decode()[1:-1])
     file.write("]\n")
 
 
@@ -34,9 +49,10 @@ def write_csv(
     """An unknown value is an empty cell."""
     writer = csv.writer(file)
     writer.writerow(exports.header(gases))
-    writer.writerows(
+    names, kind_cells = cache(as_text), {tank: astuple(kind) for tank, kind in kinds.items()}
+    rows = (
         [
-            as_text(reading.tank),
+            names(reading.tank),
             reading.time.isoformat().replace("+00:00", "Z"),
             reading.quality,
             *map(reading.ppm.get, gases),
@@ -55,7 +71,9 @@ def write_csv(
             reading.health.water_percent,
             reading.health.load,
             water_of(reading.health, kinds[reading.tank].fluid).get(SATURATION),
-            *astuple(kinds[reading.tank]),
+            *kind_cells[reading.tank],
         ]
         for reading in readings
     )
+    with in_utc():  # also the times inside a reason
+        writer.writerows(rows)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dgamon.core.diagnosis.cases import NO_FAULT, Cases, make_cases
 from dgamon.core.diagnosis.faults import GASES, NAMES, complete_ppm, known_ppm
@@ -15,6 +17,7 @@ from dgamon.core.diagnosis.model import LABEL_PATTERN, MAX_LABEL_LENGTH
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.core.messages import tr
+from dgamon.core.runs import Floats
 from dgamon.drivers.files import words
 from dgamon.drivers.files.grid import Notify, line_in, warn
 from dgamon.drivers.files.hints import NO_HINTS, TableHints
@@ -44,14 +47,20 @@ def read_cases(
     A fault's name in words becomes its code.
     """
 
+    headers: list[str] = []
+
     def wanted(header: str) -> bool:
+        headers.append(header)
         return header in ("source", "group") or _is_label(header, label_column)
 
     spellings, faulty, healthy = _SPELLINGS | {each.casefold(): each for each in known}, [], list[Ppm]()
     for path in paths:
+        headers.clear()
         rows = read_samples(path, hints=hints, note=note, wanted=wanted)
         samples = [sample for sample in rows if sample.quality != "invalid"]
-        header = _label_header(path, samples, label_column)
+        if not samples:
+            raise InputError(t"{path}: found no cases under the header")
+        header = _label_header(path, headers, label_column)
         for sample in samples:
             text = _label_text(path, sample, header)
             if text.casefold() not in spellings:
@@ -75,18 +84,44 @@ def read_cases(
             raise InputError(t"{name}: found no faulty case with CO and CO2")
     if not faulty:
         raise InputError(t"{name}: found no faulty case")
-    ppm = np.array(
-        [known_ppm(sample.ppm, ALL_GASES if carbon_oxides else GASES) for sample, _ in faulty], float
-    )
-    blank = np.isnan(ppm)
-    if blank.all(axis=0).any():
-        raise InputError(t"{name}: no case has a value for {GASES[blank.all(axis=0).argmax()]}")
-    if blank.any():  # as published tables mean it
-        note(tr(t"{name}: {blank.any(axis=1).sum():,} cases have a blank gas, which is taken as absent"))
-    sources = [sample.other.get("source", "") for sample, _ in faulty]
+    gases = ALL_GASES if carbon_oxides else GASES
+    written = np.array([[sample.ppm[gas] for gas in gases] for sample, _ in faulty], float)
+    sources = np.array([sample.other.get("source", "") for sample, _ in faulty])
+    if (never := ~(written >= 0).any(axis=0)).any():
+        raise InputError(t"{name}: no case has a value for {gases[never.argmax()]}")
+    unknown = _with_unknown_gas(written, sources)
+    if unknown.all():
+        raise InputError(t"{name}: every case lacks a gas; write 0 or ND for a gas that was not detected")
+    if unknown.any():
+        note(
+            tr(
+                t"{name}: skipped {unknown.sum():,} cases with an unknown gas;"
+                t" write 0 or ND for a gas that was not detected"
+            )
+        )
+    faulty, ppm = list(compress(faulty, ~unknown)), written[~unknown]
+    if blank := np.isnan(ppm).any(axis=1).sum():
+        note(
+            tr(
+                t"{name}: {blank:,} cases have a blank gas, which is taken as absent, because their"
+                t" table seldom writes 0"
+            )
+        )
     groups = [sample.other.get("group") or sample.tank for sample, _ in faulty]
     labels = [label for _, label in faulty]
-    return CaseTable(make_cases(np.nan_to_num(ppm), labels, sources, groups, known), healthy)
+    return CaseTable(
+        make_cases(np.nan_to_num(ppm), labels, sources[~unknown].tolist(), groups, known), healthy
+    )
+
+
+def _with_unknown_gas(ppm: Floats, sources: NDArray[np.str_]) -> NDArray[np.bool_]:
+    """Published tables leave a gas blank if it was not detected. A source that writes 0 for that does not."""
+    members, unknown = np.unique(sources, return_inverse=True)[1], (ppm < 0).any(axis=1)
+    for column in ppm.T:
+        blanks, zeros = (np.bincount(members, cells) for cells in (np.isnan(column), column == 0))
+        is_unmeasured = (zeros >= blanks) | (blanks == np.bincount(members))
+        unknown |= np.isnan(column) & is_unmeasured[members]
+    return np.asarray(unknown)
 
 
 def _label_text(path: Path, sample: TableRow, header: str) -> str:
@@ -103,14 +138,11 @@ def _is_label(header: str, wanted: str | None) -> bool:
     return header == wanted.lower() if wanted else words.LABEL_HEADER.are(header)
 
 
-def _label_header(path: Path, samples: list[TableRow], wanted: str | None) -> str:
-    headers = dict.fromkeys(header for sample in samples for header in sample.other)
+def _label_header(path: Path, headers: list[str], wanted: str | None) -> str:
     for header in sorted(headers, key=lambda each: (each != "label", each != "fault", each == "class")):
         if _is_label(header, wanted):
             return header
-    if not samples:
-        raise InputError(t"{path}: found no cases under the header")
     raise InputError(
         t"{path}: found no `{wanted or 'label'}` column; name the one with the faults by --label-column"
-        t" (there are: {list(headers) or '-'})"
+        t" (there are: {headers or '-'})"
     )

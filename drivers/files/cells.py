@@ -20,10 +20,9 @@ _NUMBER = {
 _TO_FLOAT = {
     mark: str.maketrans({mark: ".", **dict.fromkeys(f"{group} '\u2019")}) for mark, group in (".,", ",.")
 }
-_BELOW_LIMIT = re.compile(
+_BELOW_LIMIT = words.LazyPattern(
     r"(?:<=?|≤)\s*(?:([\d.,]+(?:e-?\d+)?)|l[o.]?[dq]\.?|m?dl)|n[./]?d\.?"
-    rf"|{words.NOT_DETECTED.pattern}\.?",
-    re.IGNORECASE,
+    rf"|{words.NOT_DETECTED.pattern}\.?"
 )
 _OVER_RANGE = re.compile(r"(?:>=?|≥)\s*(?=[0.,]*[1-9])(.+)")
 _PPM = re.compile(r"(?<=[\d.])\s*(ppmv?|[uμ]l/l)$", re.IGNORECASE)

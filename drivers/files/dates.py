@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from operator import add, attrgetter
 
 from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import plain
@@ -21,6 +23,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 
 
+@lru_cache
 def zone_of(name: str) -> tzinfo:
     """An IANA name, or an offset such as +08:00."""
     with suppress(ValueError, KeyError, OSError):
@@ -38,8 +41,7 @@ def read_times(
 ) -> list[datetime]:
     """Each with the offset that it states, or else in `zone`. The file's `others` may show the order."""
     times = _iso_times(cells, zone) or _spelt_times(cells, order, zone, fail, others)
-    years = {time.year for time in times}
-    if odd := {year for year in years if not FIRST_YEAR <= year <= LAST_YEAR}:
+    if odd := {year for year in set(map(attrgetter("year"), times)) if not FIRST_YEAR <= year <= LAST_YEAR}:
         index = next(index for index, time in enumerate(times) if time.year in odd)
         raise fail(index, t"{cells[index]!r} is not between {FIRST_YEAR} and {LAST_YEAR}")
     return times
@@ -51,6 +53,13 @@ def is_time(cell: str) -> bool:
         with suppress(InputError):
             return bool(read_times([cell], order, UTC, lambda _, why: InputError(why)))
     return False
+
+
+def states_zone(cell: str) -> bool:
+    """Of a cell that has been read as a time."""
+    return bool(
+        datetime.fromisoformat(cell).tzinfo if _iso_times([cell], UTC) else _split(plain(cell).lower())[1][1]
+    )
 
 
 def _iso_times(cells: Sequence[str], zone: tzinfo) -> list[datetime] | None:
@@ -65,29 +74,33 @@ def _spelt_times(
     cells: Sequence[str], order: DateOrder | None, zone: tzinfo, fail: Fail, others: Sequence[str]
 ) -> list[datetime]:
     """A long history has few distinct days and fewer clock times, so each is read once."""
-    clocks: dict[str, tuple[timedelta, str]] = {}  # since midnight, and the zone stated
-    day_texts, found = [], []
-    for index, cell in enumerate(cells):
+    clocks: dict[str, timedelta] = {}  # since midnight, by the text after the day
+    spellings, zone_after, zones = dict[str, str](), dict[str, str](), dict[int, str]()
+    day_texts, since = [], list[timedelta]()
+    for cell in cells:
         day, _, tail = cell.partition(" ")
         if (clock := clocks.get(tail)) is None:
             try:
-                rest, clock = _split(plain(cell).lower())
+                rest, (clock, stated) = _split(plain(cell).lower())
             except ValueError, OverflowError:
-                raise fail(index, not_a_date(cell)) from None
+                raise fail(len(since), not_a_date(cell)) from None
             if rest == day and tail:
-                clocks[tail] = clock
+                clocks[tail], zone_after[tail] = clock, stated
             day = rest
-        day_texts.append(day)
-        found.append(clock)
+        else:
+            stated = zone_after[tail]
+        if stated:
+            zones[len(since)] = stated
+        day_texts.append(spellings.setdefault(day, day))
+        since.append(clock)
     days = read_days(day_texts, cells, order, fail, others)
     midnights = {text: datetime(day.year, day.month, day.day, tzinfo=zone) for text, day in days.items()}
-    times = [midnights[day] + clock[0] for day, clock in zip(day_texts, found, strict=True)]
-    for index, (_, stated) in enumerate(found):
-        if stated:
-            if (time := _in_stated_zone(times[index], stated)) is None:
-                why = t"the zone in {cells[index]!r} is not clear; name it with --timezone, like Europe/Paris"
-                raise fail(index, why)
-            times[index] = time
+    times: list[datetime] = list(map(add, map(midnights.__getitem__, day_texts), since, strict=True))
+    for index, stated in zones.items():
+        if (time := _in_stated_zone(times[index], stated)) is None:
+            why = t"the zone in {cells[index]!r} is not clear; name it with --timezone, like Europe/Paris"
+            raise fail(index, why)
+        times[index] = time
     return times
 
 
@@ -132,8 +145,7 @@ def _split(text: str) -> tuple[str, tuple[timedelta, str]]:
 
 def in_utc(times: list[datetime], tanks: Sequence[str], fail: Fail) -> tuple[list[datetime], list[int]]:
     """Also the indices in an hour that came twice, for which the order of the rows does not tell which."""
-    zones = {time.tzinfo for time in times}
-    if zones <= {UTC}:
+    if set(map(attrgetter("tzinfo"), times)) <= {UTC}:
         return times, []
     twice: dict[tuple[str, date], list[int]] = {}
     for index, time in enumerate(times):

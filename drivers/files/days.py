@@ -11,6 +11,7 @@ from dgamon.drivers.files.words import MONTHS, WITHIN_DATES, meaning_of
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
 Fail = Callable[[int, Template], InputError]  # makes the error for an index
 
 
@@ -36,7 +37,7 @@ def read_days(
         fitting = [each for each in fitting if each in shown] or fitting
     if "ymd" in fitting[1:] and _far_ahead(way["ymd"] for way in ways.values()):
         fitting.remove("ymd")  # 31/03/15 is not a reading from 2031
-    for text, way in ways.items():
+    for text, way in ways.items() if len(fitting) > 1 else ():
         if len({way[each] for each in fitting}) > 1:
             choices = [f"{way[each]} (--dates {each})" for each in fitting]
             raise fail(texts.index(text), t"{text!r} can be read in several ways; choose one: {choices}")
@@ -54,6 +55,13 @@ def _far_ahead(days: Iterable[date]) -> bool:
 
 def _ways(text: str, order: DateOrder | None) -> dict[DateOrder, date]:
     """The day that this text means in a file of each order."""
+    if usual := _YEAR_LAST.fullmatch(text):  # as in most files, and quicker
+        first, second, year = map(int, usual.groups())
+        both: dict[DateOrder, date | None] = {
+            "dmy": _date(year, second, first),
+            "mdy": _date(year, first, second),
+        }
+        return {each: day for each, day in both.items() if day}
     parts = re.findall(r"\d+|[^\W\d]+|[#?~<>*]", text)  # such a mark doubts or strikes out the row
     numbers = [part for part in parts if part.isdecimal()]
     fixed = "ymd" if "年" in parts or (numbers and len(numbers[0]) == 4) else None
@@ -74,7 +82,11 @@ def _day(numbers: list[str], order: str) -> date | None:
     year, month, day = numbers[order.index("y")], numbers[order.index("m")], numbers[order.index("d")]
     if len(year) == 2:
         year = f"{19 if int(year) >= 70 else 20}{year}"
+    return _date(int(year), int(month), int(day)) if len(year) == 4 else None
+
+
+def _date(year: int, month: int, day: int) -> date | None:
     try:
-        return date(int(year), int(month), int(day)) if len(year) == 4 else None
+        return date(year, month, day) if month <= 12 else None
     except ValueError, OverflowError:
         return None

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import sys
 from collections.abc import Iterator
 from operator import itemgetter
 
@@ -31,7 +30,7 @@ def _rows(where: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str
             if reader.line_num > line and _swallows_rows(cells, delimiter):
                 raise InputError(t'{line_in(where, line)}: a quotation mark (") is not closed')
             if any(cells):
-                yield line, list(map(sys.intern, cells))
+                yield line, cells
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(

@@ -1,8 +1,11 @@
 """The layout of our own exports, and reading back what only they hold."""
 
 import re
+import sys
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -11,14 +14,16 @@ from msgspec import Meta, Struct, structs
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM, SATURATION, WATER
+from dgamon.core.kinds import Stated, TankKind
 from dgamon.core.messages import Plain, tr
 from dgamon.core.results import Quality
 from dgamon.core.runs import Health
 from dgamon.drivers.files.cells import as_text, from_text
 from dgamon.drivers.files.grid import Grid, Notify
 from dgamon.drivers.files.headers import LOAD, OIL
+from dgamon.drivers.files.limits import check_readings
 from dgamon.drivers.files.numbers import read_numbers
-from dgamon.drivers.files.records import TableRow
+from dgamon.drivers.files.records import TableRow, shared_by_gas
 
 BETWEEN = "; "  # reasons, and the flags of different gases
 _FIRST = ["tank", "time", "quality"]
@@ -56,14 +61,15 @@ def gas_columns(cells: list[str]) -> dict[str, int]:
     }
 
 
-def restore(grid: Grid, rows: list[int], samples: list[TableRow], note: Notify) -> list[TableRow]:
+def restore(grid: Grid, rows: Sequence[int], samples: list[TableRow], note: Notify) -> list[TableRow]:
     """Gives the samples of these rows the rest of their columns."""
     numeric = [
         i for i, cell in enumerate(grid.header) if cell.endswith((_LIMIT, _UNCERTAINTY, _OVEN, _CARRIER))
     ]
     for index in numeric:
         grid.columns[index] = grid.column(index)
-    values = read_numbers(grid, numeric).values | {"": None}
+    values = read_numbers(grid, numeric).values
+    values[""] = None
     limits, uncertainties = (
         {
             from_text(cell).removesuffix(end): grid.columns[i]
@@ -76,11 +82,11 @@ def restore(grid: Grid, rows: list[int], samples: list[TableRow], note: Notify) 
         grid.column(grid.header.index(name)) if name in grid.header else [""] * len(grid.lines)
         for name in ("kind", "flags", _OVEN, _CARRIER, "superseded")
     )
+    known = [(shared_by_gas(list(about)), list(about.values())) for about in (limits, uncertainties)]
     for row, sample in zip(rows, samples, strict=True):
         sample.lab = kinds[row] == "lab"
         sample.limit_ppm, sample.uncertainty_ppm = (
-            {gas: value for gas, cells in about.items() if (value := values[cells[row]]) is not None}
-            for about in (limits, uncertainties)
+            shared(tuple([values[cells[row]] for cells in columns])) for shared, columns in known
         )
         if flags[row]:
             parts = (part.rpartition(": ") for part in from_text(flags[row]).split(BETWEEN))
@@ -110,6 +116,7 @@ class _Record(Struct, gc=False):
     health: Health = Health()
     superseded: bool = False
     kind: str = "sample"
+    tank_kind: TankKind | None = None
 
 
 def is_json(data: bytes) -> bool:
@@ -118,28 +125,42 @@ def is_json(data: bytes) -> bool:
 
 def read_json(path: Path, data: bytes, note: Notify) -> list[TableRow]:
     """A sample's `line` is its place in the list."""
+    samples, superseded, decode = [], [], msgspec.json.Decoder(_Record).decode
     try:
-        records = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=list[_Record])
-        samples = [
-            TableRow(
-                number,
-                dict.fromkeys(FAULT_GASES) | each.ppm,
-                {},
-                each.tank,
-                each.health,
-                each.time.astimezone(UTC),
-                each.quality,
-                tuple(Plain.TEXT(text=text) for text in each.reasons),
-                _known(each.limit_ppm),
-                uncertainty_ppm=_known(each.uncertainty_ppm),
-                flags=each.flags,
-                lab=each.kind == "lab",
-            )
-            for number, each in enumerate(records, 1)
-        ]
+        records = msgspec.json.decode(
+            memoryview(data)[3 * data.startswith(BOM_UTF8) :], type=list[msgspec.Raw]
+        )
+        check_readings(path, len(records))
+        for number, record in enumerate(map(decode, records), 1):
+            samples.append(_row(number, record))
+            superseded.append(record.superseded)
     except (ValueError, msgspec.DecodeError, RecursionError, OverflowError) as error:
-        raise InputError(t"{path}: not what `dgamon export --json` writes: {error}") from error
-    return _current(str(path), samples, [each.superseded for each in records], note)
+        place = f"{path} [{len(samples)}]" if samples else path
+        raise InputError(t"{place}: not what `dgamon export --json` writes: {error}") from error
+    return _current(str(path), samples, superseded, note)
+
+
+def _row(number: int, record: _Record) -> TableRow:
+    return TableRow(
+        number,
+        dict.fromkeys(FAULT_GASES) | record.ppm,
+        {},
+        sys.intern(record.tank),
+        record.health,
+        record.time.astimezone(UTC),
+        record.quality,
+        tuple(Plain.TEXT(text=text) for text in record.reasons),
+        _known(record.limit_ppm),
+        flags=record.flags,
+        kind=_stated(record.tank_kind) if record.tank_kind else None,
+        uncertainty_ppm=_known(record.uncertainty_ppm),
+        lab=record.kind == "lab",
+    )
+
+
+@cache
+def _stated(kind: TankKind) -> Stated:
+    return {field: value for field, value in structs.asdict(kind).items() if value}
 
 
 def _known(values: dict[str, float | None]) -> dict[str, float]:

@@ -1,10 +1,9 @@
 """A table as people save it: any separator, a title above the header, remarks and totals among the rows."""
 
-import logging
 import re
-import sys
+from array import array
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, repeat, zip_longest
+from itertools import batched, chain, islice, repeat, zip_longest
 from string.templatelib import Template
 from typing import NamedTuple
 
@@ -12,19 +11,25 @@ from dgamon.core.errors import InputError
 from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import is_number, is_value
+from dgamon.drivers.files.limits import MAX_COLUMNS, check_different_cells, check_shape
+from dgamon.drivers.files.words import LazyPattern
 
 HEADER_WITHIN_ROWS = 100
-MAX_COLUMNS = 1000
-MAX_CELLS = 20_000_000
+_BLOCK_CHARACTERS, _BLOCK_ROWS = 2**15, 256
 
 _UNIT = re.compile(
     r"[(\[]?(ms|s|sec|min|ppmv?|ppb|[uμµ]l/l|mg/kg|мкл/л|% ?\u043e\u0431\.?|%)[)\]]?", re.IGNORECASE
 )
-_SUMMARY = re.compile(rf"({words.SUMMARY_ROW.pattern}|(\w+ )?limit)s?\s*[.:]?", re.IGNORECASE)
+_SUMMARY = LazyPattern(rf"({words.SUMMARY_ROW.pattern}|(\w+ )?limit)s?\s*[.:]?")
 _DATE = re.compile(r"\d[-/.年]\w+[-/.月]\d|\d:\d\d|[a-z] \d{4}|\d, \d{4}")
 
 Notify = Callable[[str], None]  # is told of whatever is skipped
-warn: Notify = logging.getLogger("dgamon").warning
+
+
+def warn(text: str) -> None:
+    import logging  # slow to import, and most files need no note
+
+    logging.getLogger("dgamon").warning(text)
 
 
 class Sheet(NamedTuple):
@@ -97,8 +102,7 @@ def find_grid(
     sheet, _, start, above = max(found, key=lambda each: (each[1], -each[2]))
     (line, top), *below = islice(sheet.rows(), start, start + 2)
     header = [""] * len(trimmed(top)) if headerless else trimmed(top)
-    if len(header) > MAX_COLUMNS or len(header) * sheet.text.count("\n") > MAX_CELLS:
-        raise _too_large(sheet)
+    check_shape(sheet.where, sheet.text.count("\n") - line, len(header))
     units = below[0][1] if below and _is_units(trimmed(below[0][1])) else ()
     grid = Grid(sheet.where, sheet.delimiter, header, [], [], units, above)
     first_line = line if headerless else below[0][0] + bool(units) if below else 0
@@ -106,61 +110,90 @@ def find_grid(
     return _if_regular(grid, sheet.text, first_line) or _row_by_row(grid, sheet, rows, len(top), note)
 
 
-def _too_large(sheet: Sheet) -> InputError:
-    return InputError(
-        t"{sheet.where}: the table is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,}"
-        t" cells; split the file"
-    )
+class _Columns:
+    """Filled a block of rows at a time. A column's equal cells become one object, which saves most memory."""
+
+    def __init__(self, where: str) -> None:
+        self.cells: list[list[str]] = []
+        self.height = 0
+        self._where, self._seen = where, list[dict[str, str]]()
+
+    def add(self, block: Sequence[Sequence[str]], height: int) -> None:
+        """The block has the rows' cells by column. Columns that it lacks are empty."""
+        check_shape(self._where, self.height + height, max(len(block), len(self.cells)))
+        while len(self.cells) < len(block):
+            self.cells.append([""] * self.height)
+            self._seen.append({})
+        for column, seen, new in zip(
+            self.cells, self._seen, chain(block, repeat([""] * height)), strict=False
+        ):
+            column += map(seen.setdefault, new, new, strict=True)
+        self.height += height
+        check_different_cells(self._where, sum(map(len, self._seen)))
 
 
 def _if_regular(grid: Grid, text: str, first_line: int) -> Grid | None:
-    """What programs write has no quotes and no odd rows, and is cut up at once, not row by row."""
-    text, delimiter, width = text.replace("\r\n", "\n"), grid.delimiter, len(grid.header)
-    if not text or not first_line or delimiter == " " or '"' in text or "\r" in text:
+    """What programs write has no quotes and no odd rows, and is cut up in blocks, not row by row."""
+    delimiter, width, columns = grid.delimiter, len(grid.header), _Columns(grid.where)
+    if not text or not first_line or delimiter == " " or '"' in text:
         return None
-    lines = text.rstrip("\n").split("\n")[first_line - 1 :]
-    if set(map(str.count, lines, repeat(delimiter))) != {width - 1} or any(
-        _is_no_data("", line.split(delimiter), grid.header, lambda _: None)
-        for line in lines
-        if not line[:1].isdigit()
-    ):
+    start, stop, skipped = 0, len(text), first_line - 1
+    while stop and text[stop - 1] in "\r\n":
+        stop -= 1
+    while start < stop:
+        end = found + 1 if (found := text.find("\n", start + _BLOCK_CHARACTERS, stop)) >= 0 else stop
+        block, start = text[start:end].replace("\r\n", "\n").removesuffix("\n"), end
+        if "\r" in block:
+            return None
+        lines = block.split("\n")
+        lines, skipped = lines[skipped:], max(0, skipped - len(lines))
+        if set(map(str.count, lines, repeat(delimiter))) - {width - 1} or any(
+            _is_no_data("", 0, line.split(delimiter), grid.header, lambda _: None)
+            for line in not_starting_with_digit(lines)
+        ):
+            return None
+        if lines:
+            cells = delimiter.join(lines).split(delimiter)
+            columns.add([cells[index::width] for index in range(width)], len(lines))
+    if not columns.height:
         return None
-    columns: list[list[str]] = [[] for _ in range(width)]
-    for start in range(0, len(lines), 500):
-        # Equal cells become one object: years of readings then fit a small board's memory and cache.
-        cells = list(map(sys.intern, delimiter.join(lines[start : start + 500]).split(delimiter)))
-        for index, column in enumerate(columns):
-            column += cells[index::width]
-    return grid._replace(lines=range(first_line, first_line + len(lines)), columns=list(columns))
+    return grid._replace(lines=range(first_line, first_line + columns.height), columns=list(columns.cells))
+
+
+def not_starting_with_digit(texts: Sequence[str]) -> list[str]:
+    if not texts or (min(texts) >= "0" and max(texts) < ":"):  # far quicker than looking at each
+        return []
+    return [text for text in texts if not text[:1].isdigit()]
 
 
 def _row_by_row(
     grid: Grid, sheet: Sheet, rows: Iterator[tuple[int, list[str]]], header_cells: int, note: Notify
 ) -> Grid:
     """`header_cells` counts the empty ones at its end too. The columns under those have no header."""
-    lines, kept, width = list[int](), [], len(grid.header)
-    for line, cells in rows:
-        if not cells[0][:1].isdigit() and _is_no_data(line_in(grid.where, line), cells, grid.header, note):
-            continue
-        if len(cells) > width:
-            if "".join(cells[width:]).strip():
-                if sheet.delimiter and len(cells) != header_cells:
-                    raise InputError(
-                        t"{line_in(grid.where, line)}: the row has more cells than the header has;"
-                        t" is a separator inside a value?"
-                    )
-                width = len(trimmed(cells))
-            cells = cells[:width]
-        if width > MAX_COLUMNS or len(lines) * width > MAX_CELLS:
-            raise _too_large(sheet)
-        lines.append(line)
-        kept.append(cells)
-    columns: list[Sequence[str]] = list(zip_longest(*kept, fillvalue=""))
-    columns += [[""] * len(kept)] * (width - len(columns))
-    short = [row for row, cells in enumerate(kept) if len(cells) < len(grid.header)]
-    rare = len(short) < len(kept) and len(short) <= max(1, len(kept) // 10)
+    lines, short, width, columns = array("L"), array("L"), len(grid.header), _Columns(grid.where)
+    columns.add([()] * width, 0)
+    for block in batched(rows, _BLOCK_ROWS, strict=False):
+        kept = []
+        for line, cells in block:
+            if not cells[0][:1].isdigit() and _is_no_data(grid.where, line, cells, grid.header, note):
+                continue
+            if len(cells) > width:
+                if "".join(cells[width:]).strip():
+                    if sheet.delimiter and len(cells) != header_cells:
+                        raise InputError(
+                            t"{line_in(grid.where, line)}: the row has more cells than the header has;"
+                            t" is a separator inside a value?"
+                        )
+                    width = len(trimmed(cells))
+                cells = cells[:width]
+            elif len(cells) < len(grid.header):
+                short.append(len(lines))
+            lines.append(line)
+            kept.append(cells)
+        columns.add(list(zip_longest(*kept, fillvalue="")), len(kept))
+    rare = len(short) < len(lines) and len(short) <= max(1, len(lines) // 10)
     header = grid.header + [""] * (width - len(grid.header))
-    return grid._replace(header=header, lines=lines, columns=columns, short=short if rare else ())
+    return grid._replace(header=header, lines=lines, columns=list(columns.cells), short=short if rare else ())
 
 
 def trimmed(raw: Sequence[str]) -> list[str]:
@@ -176,7 +209,7 @@ def _is_units(cells: list[str]) -> bool:
     return any(map(_UNIT.fullmatch, cells)) or not "".join(cells).strip("-:")
 
 
-def _is_no_data(place: str, raw: list[str], header: list[str], note: Notify) -> bool:
+def _is_no_data(where: str, line: int, raw: list[str], header: list[str], note: Notify) -> bool:
     """Whatever holds a value and is skipped gets a note."""
     first = next(filter(None, map(str.strip, raw)), "")
     if not first or (first in header and trimmed(raw) == header):
@@ -186,5 +219,5 @@ def _is_no_data(place: str, raw: list[str], header: list[str], note: Notify) -> 
     summary = _SUMMARY.fullmatch(first) and not _DATE.search("|".join(raw))
     remark = " " in first and first[0].isalpha() and not any(raw[1:]) and not is_value(first)
     if summary or remark:
-        note(tr(t"{place}: skipped {first[:40]!r}, which is not a reading"))
+        note(tr(t"{line_in(where, line)}: skipped {first[:40]!r}, which is not a reading"))
     return bool(summary or remark)

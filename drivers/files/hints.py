@@ -6,6 +6,7 @@ from typing import NamedTuple
 class TableHints(NamedTuple):
     columns: tuple[str, ...] = ()  # each like HEADER=MEANING
     encoding: str | None = None
+    site_zone: str | None = None  # for times that state none; a note says when it was used
 
 
 NO_HINTS = TableHints()

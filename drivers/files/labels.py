@@ -68,7 +68,11 @@ def tank_labels(grid: Grid, note: Notify) -> TankLabels:
 
 def names_tank(header: str) -> bool:
     text = words_of(header)
-    return words.EQUIPMENT_HEADER.are(text) or any(_header_pattern(each).fullmatch(text) for each in NAMING)
+    return words.EQUIPMENT_HEADER.are(text) or any(_is_headed(text, each) for each in NAMING)
+
+
+def _is_headed(header: str, level: Vocabulary) -> bool:
+    return level.may_be_in(header) and bool(_header_pattern(level).fullmatch(header))
 
 
 @cache
@@ -83,7 +87,7 @@ def _header_pattern(level: Vocabulary) -> re.Pattern[str]:
 def _named_columns(grid: Grid, level: Vocabulary) -> list[int]:
     found = []
     for index, header in enumerate(map(words_of, grid.header)):
-        if _header_pattern(level).fullmatch(header) and any(cells := grid.column(index)):
+        if _is_headed(header, level) and any(cells := grid.column(index)):
             given = {plain(cell).lower() for cell in set(cells)} - {""}
             if words.UNIT_HEADER.are(header) and given & {"ppb", "%"}:
                 row = next(row for row, cell in enumerate(cells) if plain(cell).lower() in ("ppb", "%"))

@@ -1,5 +1,6 @@
 """Finding the tables of ppm in a file, and turning each so that a row is a sample."""
 
+import sys
 from collections.abc import Callable, Sequence
 from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
@@ -14,8 +15,6 @@ from dgamon.drivers.files.dates import is_time
 from dgamon.drivers.files.delimited import text_sheets
 from dgamon.drivers.files.grid import (
     HEADER_WITHIN_ROWS,
-    MAX_CELLS,
-    MAX_COLUMNS,
     Grid,
     Notify,
     Sheet,
@@ -26,6 +25,7 @@ from dgamon.drivers.files.grid import (
 from dgamon.drivers.files.headers import header_score, heading_of, time_rank, words_of
 from dgamon.drivers.files.hints import TableHints
 from dgamon.drivers.files.labels import names_tank
+from dgamon.drivers.files.limits import MAX_CELLS, MAX_COLUMNS, check_readings
 from dgamon.drivers.files.mapping import ColumnMap
 from dgamon.drivers.files.text import decode_as, detect
 
@@ -144,7 +144,9 @@ def _a_row_per_value(ways: list[Sheet], mapping: ColumnMap, note: Notify) -> Gri
         if heading_of(name) and not is_value(cell) and not is_missing(cell):
             raise grid.error(row, t"{cell[:40]!r} is not a number")
         _, values = samples.setdefault(tuple(grid.columns[i][row] for i in keys), (line, {}))
-        if values.setdefault(name, cell) != cell:
+        if len(samples) % 1000 == 0:
+            check_readings(grid.where, len(samples))
+        if values.setdefault(sys.intern(name), cell) != cell:
             raise grid.error(
                 row,
                 t"{name} has a second value for one tank and time; does a column need --column HEADER=tank?",

@@ -13,14 +13,14 @@ from dgamon.core.errors import InputError
 from dgamon.core.messages import tr
 from dgamon.core.text import one_line
 from dgamon.drivers.files.cells import from_text
-from dgamon.drivers.files.dates import zone_of
 from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.grid import Grid, Notify, find_grid, warn
 from dgamon.drivers.files.headers import words_of
 from dgamon.drivers.files.layouts import tables_by_sheet
+from dgamon.drivers.files.limits import MAX_READINGS, MAX_TABLE_BYTES
 from dgamon.drivers.files.numbers import read_numbers
-from dgamon.drivers.files.text import MAX_FILE_BYTES, read_bytes
-from dgamon.drivers.files.when import row_times, time_columns
+from dgamon.drivers.files.text import read_bytes
+from dgamon.drivers.files.when import Dating, row_times, time_columns
 
 # Of two headers that a table has for one column, the earlier counts.
 _HEADERS = {
@@ -36,19 +36,26 @@ _HEADERS = {
 
 
 def read_log(
-    path: Path, dates: DateOrder | None = None, timezone: str | None = None, *, note: Notify = warn
+    path: Path,
+    dates: DateOrder | None = None,
+    timezone: str | None = None,
+    *,
+    site_zone: str | None = None,
+    note: Notify = warn,
 ) -> list[LogEntry]:
     """In the file's order."""
     grids = tables_by_sheet(
         path,
-        _unpacked(path, read_bytes(path)),
+        _unpacked(path, read_bytes(path, MAX_TABLE_BYTES)),
         lambda ways: find_grid(ways, _header_score, note),
         t"found no header with message text, such as incident,time,text",
         note,
     ).values()
     if len({"incident" in _columns(grid.header) for grid in grids}) > 1:
         raise InputError(t"{path}: only some sheets have an `incident` column; add it to all, or to none")
-    entries = [entry for grid in grids for entry in _entries(grid, dates, timezone, note)]
+    if sum(len(grid.lines) for grid in grids) > MAX_READINGS:
+        raise InputError(t"{path}: the log is over the limit of {MAX_READINGS:,} messages; split the file")
+    entries = [entry for grid in grids for entry in _entries(grid, Dating(dates, timezone, site_zone), note)]
     if not entries:
         raise InputError(t"{path}: found no messages under the header")
     return entries
@@ -60,11 +67,11 @@ def _unpacked(path: Path, data: bytes) -> bytes:
         return data
     try:
         with gzip.open(io.BytesIO(data)) as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(MAX_TABLE_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(t"{path}: cannot be unpacked ({error}); copy it again") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(t"{path}: larger than the limit of {MAX_FILE_BYTES // 2**20} MiB when unpacked")
+    if len(data) > MAX_TABLE_BYTES:
+        raise InputError(t"{path}: larger than the limit of {MAX_TABLE_BYTES // 2**20} MiB when unpacked")
     return data
 
 
@@ -82,7 +89,7 @@ def _header_score(cells: list[str]) -> int:
     return len(columns) + (len(cells) > 1) if "text" in columns else 0
 
 
-def _entries(grid: Grid, dates: DateOrder | None, timezone: str | None, note: Notify) -> Iterator[LogEntry]:
+def _entries(grid: Grid, dating: Dating, note: Notify) -> Iterator[LogEntry]:
     columns, rows = _columns(grid.header), range(len(grid.lines))
     if grid.short:
         note(
@@ -94,13 +101,13 @@ def _entries(grid: Grid, dates: DateOrder | None, timezone: str | None, note: No
 
     def cells(column: str) -> list[str]:
         found = grid.column(columns[column]) if column in columns else [""] * len(rows)
-        tidy = {cell: one_line(from_text(cell)) for cell in set(found)}
-        return [tidy[cell] for cell in found]
+        tidy = {cell: new for cell in set(found) if (new := one_line(from_text(cell))) != cell}
+        return [tidy.get(cell, cell) for cell in found]
 
     incidents, groups = cells("incident"), _spelt_alike(cells("group"))
     if "incident" in columns and "" in incidents:
         raise grid.error(incidents.index(""), t"the incident is blank; fill it in, or delete the column")
-    times, counts = _times(grid, groups, dates, timezone, note), _counts(grid, columns.get("count"))
+    times, counts = _times(grid, groups, dating, note), _counts(grid, columns.get("count"))
     return map(
         LogEntry, incidents, groups, times, cells("text"), counts, _spelt_alike(cells("label")), strict=True
     )
@@ -112,15 +119,12 @@ def _spelt_alike(names: list[str]) -> list[str]:
     return [firsts.setdefault(normalize("NFKC", name).casefold(), name) for name in names]
 
 
-def _times(
-    grid: Grid, groups: list[str], dates: DateOrder | None, timezone: str | None, note: Notify
-) -> list[datetime]:
+def _times(grid: Grid, groups: list[str], dating: Dating, note: Notify) -> list[datetime]:
     if not grid.lines:
         return []
     if not (columns := time_columns(grid)):
         raise InputError(t"{grid.where}: found no column of dates; name that column `time`")
-    zone = zone_of(timezone) if timezone else None
-    return row_times(grid, columns, range(len(groups)), groups, dates, zone, note)
+    return row_times(grid, columns, range(len(groups)), groups, dating, note)
 
 
 def _counts(grid: Grid, index: int | None) -> list[int]:

@@ -16,6 +16,7 @@ class Numbers(NamedTuple):
     values: dict[str, float | None]  # by cell; None where it is missing
     limits: dict[str, float]  # for cells such as <0.5, whose value is 0
     over_range: set[str]  # cells such as >1000, whose value is that number
+    mark: str  # the decimal one
 
 
 def read_numbers(grid: Grid, indices: Sequence[int], *, ppm: bool = False) -> Numbers:
@@ -36,12 +37,16 @@ def read_numbers(grid: Grid, indices: Sequence[int], *, ppm: bool = False) -> Nu
             values[cell] = None
         else:
             texts[cell] = text
-    values |= _with_one_mark(grid, indices, texts)
+    mark, spelt = _with_one_mark(grid, indices, texts)
+    values |= spelt
     limits = {cell: limit for cell in below if (limit := values[cell])}
-    return Numbers(values | dict.fromkeys(below, 0.0), limits, above)
+    values |= dict.fromkeys(below, 0.0)
+    return Numbers(values, limits, above, mark)
 
 
-def _with_one_mark(grid: Grid, indices: Sequence[int], texts: dict[str, str]) -> dict[str, float | None]:
+def _with_one_mark(
+    grid: Grid, indices: Sequence[int], texts: dict[str, str]
+) -> tuple[str, dict[str, float | None]]:
     read = {mark: {cell: number(text, mark) for cell, text in texts.items()} for mark in ".,"}
     failed = {mark: {cell for cell, value in read[mark].items() if value is None} for mark in ".,"}
     mark = min(failed, key=lambda mark: len(failed[mark]))
@@ -60,7 +65,7 @@ def _with_one_mark(grid: Grid, indices: Sequence[int], texts: dict[str, str]) ->
                 t"{cell.strip()!r} may be {read['.'][cell]:g} or {read[','][cell]:g};"
                 t" save without thousands separators, or with another count of decimals",
             )
-    return read[mark]
+    return mark, read[mark]
 
 
 def _why_unread(cell: str, failed: dict[str, set[str]]) -> Template:

@@ -1,7 +1,8 @@
 """What a table of ppm holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -18,7 +19,7 @@ class TableRow(Struct, gc=False):
 
     line: int
     ppm: dict[str, float | None]  # every fault gas, and any other that the table has
-    other: dict[str, str]  # the cells that hold no gas, by header in lower case; not kept of a history
+    other: dict[str, str]  # the other cells that the caller wants, by header in lower case
     tank: str = ""  # empty if the file names none
     health: Health = Health()
     time: datetime | None = None  # UTC
@@ -50,6 +51,16 @@ class TableRow(Struct, gc=False):
             self.flags = flags | {gas: (*flags.get(gas, ()), OVER_RANGE)}
             self.reasons += (Links.OVER_RANGE(gas=gas, ppm=self.ppm[gas]),)
             self.quality = "invalid" if self.quality == "invalid" else "suspect"
+
+
+def shared_by_gas(gases: Sequence[str]) -> Callable[[tuple[float | None, ...]], dict[str, float]]:
+    """Turns a value for each gas into a dictionary of the known ones. Rows that repeat them share it."""
+
+    @lru_cache(maxsize=1024)
+    def known(values: tuple[float | None, ...]) -> dict[str, float]:
+        return {gas: value for gas, value in zip(gases, values, strict=True) if value is not None}
+
+    return known
 
 
 def stated_kinds(rows: Sequence[TableRow]) -> dict[str, Stated]:

@@ -2,18 +2,18 @@
 
 import gc
 import re
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, compress, repeat
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM
-from dgamon.core.messages import Plain, tr
+from dgamon.core.messages import Message, Plain, tr
 from dgamon.core.messages.readings import Readings
 from dgamon.core.results import Quality
 from dgamon.core.runs import Health
@@ -27,13 +27,15 @@ from dgamon.drivers.files.hints import NO_HINTS, TableHints
 from dgamon.drivers.files.kinds import is_laboratorys, row_kinds
 from dgamon.drivers.files.labels import TankLabels, tank_labels
 from dgamon.drivers.files.layouts import find_tables
+from dgamon.drivers.files.limits import MAX_TABLE_BYTES, check_readings
 from dgamon.drivers.files.mingling import part_by_source
 from dgamon.drivers.files.numbers import Numbers, first_cell, read_numbers
 from dgamon.drivers.files.quantities import convert_to_ppm, tank_columns
-from dgamon.drivers.files.records import TableRow
+from dgamon.drivers.files.records import TableRow, shared_by_gas
+from dgamon.drivers.files.strays import settle_strays
 from dgamon.drivers.files.text import read_bytes
 from dgamon.drivers.files.unused import check_no_id, name_unused, unused_columns
-from dgamon.drivers.files.when import row_times, time_columns, undated_rows, zone_columns
+from dgamon.drivers.files.when import Dating, row_times, time_columns, undated_rows, zone_columns
 
 MAX_NAMED = 10  # rows without a date
 _QUALITIES: dict[str, Quality] = {
@@ -41,17 +43,28 @@ _QUALITIES: dict[str, Quality] = {
     **dict.fromkeys(("suspect", "uncertain", "questionable"), "suspect"),
     **dict.fromkeys(("invalid", "bad", "failed"), "invalid"),
 }
-_NO_TANK_SHEET = re.compile(
-    rf"{words.UNNAMED_SHEET.pattern} ?\d+|(19|20)\d\d([-_ .]?\d\d)?年?", re.IGNORECASE
-)
+_NO_TANK_SHEET = words.LazyPattern(rf"{words.UNNAMED_SHEET.pattern} ?\d+|(19|20)\d\d([-_ .]?\d\d)?年?")
 
 
 class _Request(NamedTuple):
-    order: DateOrder | None
-    zone: tzinfo | None
+    dating: Dating
     note: Notify
     timed: bool
     wanted: Callable[[str], bool] = lambda _: False
+
+
+class _Found(NamedTuple):
+    """Each sample beside its row of the grid."""
+
+    rows: Sequence[int]
+    samples: list[TableRow]
+
+    def pairs(self) -> Iterator[tuple[int, TableRow]]:
+        return zip(self.rows, self.samples, strict=True)
+
+    def without(self, rows: Container[int]) -> _Found:
+        kept = [row not in rows for row in self.rows]
+        return _Found(list(compress(self.rows, kept)), list(compress(self.samples, kept)))
 
 
 def read_samples(
@@ -64,7 +77,7 @@ def read_samples(
     wanted: Callable[[str], bool] = lambda _: False,
 ) -> list[TableRow]:
     """In the file's order, with times where they are clear. `wanted` picks other columns to use."""
-    return _read(path, hints, _Request(dates, zone_of(timezone) if timezone else None, note, False, wanted))
+    return _read(path, hints, _Request(Dating(dates, timezone, hints.site_zone), note, False, wanted))
 
 
 def read_history(
@@ -76,7 +89,7 @@ def read_history(
     note: Notify = warn,
 ) -> list[TableRow]:
     """Every tank reading that is not blank, valid or not, in the file's order. Each has a time."""
-    return _read(path, hints, _Request(dates, zone_of(timezone) if timezone else None, note, True))
+    return _read(path, hints, _Request(Dating(dates, timezone, hints.site_zone), note, True))
 
 
 @contextmanager
@@ -93,7 +106,8 @@ def _without_collection() -> Iterator[None]:
 
 @_without_collection()
 def _read(path: Path, hints: TableHints, request: _Request) -> list[TableRow]:
-    data, note = read_bytes(path), request.note
+    zone_of(request.dating.timezone or "UTC")  # a wrong name is refused even if no time needs it
+    data, note = read_bytes(path, MAX_TABLE_BYTES), request.note
     if exports.is_json(data):
         return exports.read_json(path, data, note)
     tables = find_tables(path, data, hints, note)
@@ -112,6 +126,7 @@ def _read(path: Path, hints: TableHints, request: _Request) -> list[TableRow]:
         for sample in found if len(tables) > 1 else ():
             sample.sheet, sample.tank = name, sample.tank or ("" if _NO_TANK_SHEET.fullmatch(name) else name)
         sheets[name] = found
+        check_readings(path, sum(map(len, sheets.values())))
     if request.timed:
         part_by_source(sheets, note)
     samples = list(chain.from_iterable(sheets.values()))
@@ -130,7 +145,7 @@ def _samples(grid: Grid, request: _Request) -> list[TableRow]:
     if not timed:  # what a command has no use for must not stop it
         tanks = {tank: {q: i for q, i in each.items() if q not in NO_GASES} for tank, each in tanks.items()}
     indices = [index for columns in tanks.values() for index in columns.values()]
-    numbers = _concentrations(grid, indices)
+    numbers = _concentrations(grid, indices, note)
     for index in [each["CO2"] for each in tanks.values() if "CO2" in each and timed and not exported]:
         _check_not_percent(grid, index, numbers)
     for row in grid.short:
@@ -139,44 +154,38 @@ def _samples(grid: Grid, request: _Request) -> list[TableRow]:
                 row, t"the row has fewer cells than the others; is it cut short, or is a separator missing?"
             )
     names = {cell.lower(): index for index, cell in enumerate(grid.header) if index not in indices}
-    if exported or timed:
-        names = {name: names[name] for name in ("quality", "reasons") if name in names}
-    others = {name: grid.column(index) for name, index in names.items()}
+    judging = {name: index for name, index in names.items() if name in ("quality", "reasons")}
     # An invalid reading may have no values at all; and each row of a table without times wants an answer.
-    marks = [others["quality"]] if "quality" in others and len(tanks) == 1 else []
+    marks = [judging["quality"]] if "quality" in judging and len(tanks) == 1 else []
     if not timed and len(tanks) == 1:
-        marks = [cells for name, cells in others.items() if not re.search("time|date", name)]
-    found = [
-        pair for tank, columns in tanks.items() for pair in _of_tank(grid, tank, columns, numbers, marks)
-    ]
+        marks = [
+            i for name, i in (judging if exported else names).items() if not re.search("time|date", name)
+        ]
+    found = _of_tanks(grid, tanks, numbers, list(map(grid.column, marks)))
     over_range = [
         (row, sample, quantity, index)
-        for row, sample in (found if numbers.over_range else ())
+        for row, sample in (found.pairs() if numbers.over_range else ())
         for quantity, index in tanks[sample.tank].items()
         if grid.columns[index][row] in numbers.over_range
     ]
-    found.sort(key=itemgetter(0))
-    rows, samples = [row for row, _ in found], [sample for _, sample in found]
-    cells = list(zip(*others.values(), strict=True))
-    for row, sample in found if others else ():
-        sample.other = dict(zip(others, cells[row], strict=True))
-    used |= _set_tanks(grid, found, request, exported=bool(exported))
-    for sample in samples if is_laboratorys(grid) else ():
+    wanted = {
+        name: grid.column(index) for name, index in names.items() if request.wanted(name) and not exported
+    }
+    for row, sample in found.pairs() if wanted else ():
+        sample.other = {name: cells[row] for name, cells in wanted.items()}
+    found, naming = _with_tanks(grid, found, request, exported=bool(exported))
+    for sample in found.samples if is_laboratorys(grid) else ():
         sample.lab = True
         if all(sample.ppm[gas] is None for gas in FAULT_GASES):
             sample.quality, sample.reasons = "invalid", (Readings.NO_GAS(),)
-    if not _QUALITIES.keys().isdisjoint(map(str.lower, others.get("quality", ()))):
-        for sample in samples:
-            _set_quality(sample)
-        used |= {names[name] for name in ("quality", "reasons") if name in names}
-    used |= _set_times(grid, found, request)
+    used |= naming | _set_qualities(grid, found, judging) | _set_times(grid, found, request)
+    samples = found.samples
     if exported:
-        samples = exports.restore(grid, rows, samples, note)
+        samples = exports.restore(grid, found.rows, samples, note)
     elif samples:
-        used |= {index for index, cell in enumerate(grid.header) if request.wanted(cell.lower())}
-        unused = unused_columns(grid, used)
+        unused = unused_columns(grid, used | {names[name] for name in wanted})
         if timed and unused:
-            check_no_id(grid, unused, [(row, sample) for row, sample in found if sample.time])
+            check_no_id(grid, unused, (pair for pair in found.pairs() if pair[1].time))
         name_unused(grid, unused, note)
     for row, sample, gas, index in over_range:
         if gas in NO_GASES:
@@ -187,59 +196,51 @@ def _samples(grid: Grid, request: _Request) -> list[TableRow]:
     return [sample for sample in samples if sample.time] if timed else samples
 
 
-def _set_tanks(
-    grid: Grid, found: list[tuple[int, TableRow]], request: _Request, *, exported: bool
-) -> set[int]:
-    """Returns the columns that it used. A history loses from `found` what is of no known transformer."""
+def _with_tanks(grid: Grid, found: _Found, request: _Request, *, exported: bool) -> tuple[_Found, set[int]]:
+    """Also the columns that it used. A history loses what is of no known transformer."""
     if exported:  # whose names are exact
-        names = [from_text(cell) for cell in grid.column(0)]
+        names = list(map(cache(from_text), grid.column(0)))
         labels = TankLabels(names if any(names) else None, None, {0})
     else:
         labels = tank_labels(grid, request.note)
     if labels.unknown and request.timed:
-        lines = [str(sample.line) for row, sample in found if row in labels.unknown]
-        found[:] = [pair for pair in found if pair[0] not in labels.unknown]
-        if lines:
+        if lines := [str(sample.line) for row, sample in found.pairs() if row in labels.unknown]:
             shown = ", ".join(lines[:MAX_NAMED]) + ", ..." * (len(lines) > MAX_NAMED)
             place = (column_in if grid.turned else line_in)(grid.where, shown)
             request.note(tr(t"{place}: skipped, because the transformer is not known"))
-    kinds = row_kinds(grid, labels.compartment, request.note)
-    for row, sample in found if labels.names or kinds else ():
+        found = found.without(labels.unknown)
+    kinds, joined = row_kinds(grid, labels.compartment, request.note), cache(lambda a, b: f"{a} {b}".strip())
+    for row, sample in found.pairs() if labels.names or kinds else ():
         if labels.names:
             if request.timed and not labels.names[row]:
                 raise grid.error(row, t"the tank's name is missing")
-            sample.tank = f"{labels.names[row]} {sample.tank}".strip()
+            sample.tank = joined(labels.names[row], sample.tank)
         if kinds:
             sample.kind = kinds[row]
-    return labels.used
+    return found, labels.used
 
 
-def _set_times(grid: Grid, found: list[tuple[int, TableRow]], request: _Request) -> set[int]:
+def _set_times(grid: Grid, found: _Found, request: _Request) -> set[int]:
     """Returns the columns that it used. A command that needs no dates is not stopped by them."""
 
     def assign(undated: dict[int, str]) -> None:
-        dated = [pair for pair in found if pair[0] not in undated] if undated else found
-        rows, tanks = [row for row, _ in dated], [sample.tank for _, sample in dated]
-        times = row_times(grid, columns, rows, tanks, request.order, request.zone, request.note)
-        for (_, sample), time in zip(dated, times, strict=True):
+        rows, samples = found.without(undated) if undated else found
+        times = row_times(grid, columns, rows, [each.tank for each in samples], request.dating, request.note)
+        for sample, time in zip(samples, times, strict=True):
             sample.time = time
-        lacking = sorted(undated.keys() & {row for row, _ in found}) if undated else []
+        lacking = sorted(undated.keys() & found.rows) if undated else []
         for row in lacking[:MAX_NAMED]:
             place, cell = grid.place(row), undated[row][:40]
-            skipped = t"{place}: skipped, because {cell!r} is not a date"
-            request.note(
-                tr(
-                    skipped
-                    if request.timed
-                    else t"{place}: used without a time, because {cell!r} is not a date"
-                )
-            )
+            if request.timed:
+                request.note(tr(t"{place}: skipped, because {cell!r} is not a date"))
+            else:
+                request.note(tr(t"{place}: used without a time, because {cell!r} is not a date"))
         if len(lacking) > MAX_NAMED:
             request.note(tr(t"{grid.where}: {len(lacking) - MAX_NAMED:,} more rows have no date"))
 
     columns: list[int] = []
     try:
-        if found and (columns := time_columns(grid)):
+        if found.rows and (columns := time_columns(grid)):
             try:
                 assign(undated_rows(grid, columns, strict=True))
             except InputError:
@@ -253,8 +254,9 @@ def _set_times(grid: Grid, found: list[tuple[int, TableRow]], request: _Request)
     return {*columns, *zone_columns(grid)}
 
 
-def _concentrations(grid: Grid, indices: list[int]) -> Numbers:
+def _concentrations(grid: Grid, indices: list[int], note: Notify) -> Numbers:
     numbers = read_numbers(grid, indices, ppm=True)
+    settle_strays(grid, indices, numbers, note)
     if impossible := {cell for cell, value in numbers.values.items() if value and value > MAX_PPM}:
         row, index = first_cell(grid, indices, impossible)
         ppm = numbers.values[grid.columns[index][row]]
@@ -268,41 +270,86 @@ def _concentrations(grid: Grid, indices: list[int]) -> Numbers:
 
 def _check_not_percent(grid: Grid, index: int, numbers: Numbers) -> None:
     """Oil holds hundreds of ppm of CO2. Some tables write 0.001 for nothing."""
-    if 0.001 < max((numbers.values[cell] or 0 for cell in set(grid.columns[index])), default=0) < 1:
+    is_ppm = any((numbers.values[cell] or 0) >= 1 for cell in grid.columns[index])
+    if not is_ppm and any((numbers.values[cell] or 0) > 0.001 for cell in grid.columns[index]):
         raise InputError(
             t"{grid.where}: {grid.header[index]!r} is always under 1, so the gases are not in ppm;"
             t" multiply per cent by volume by 10,000"
         )
 
 
-def _of_tank(
-    grid: Grid, tank: str, columns: dict[str, int], numbers: Numbers, marks: list[list[str]]
-) -> list[tuple[int, TableRow]]:
+def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    """Looks up all the keys in a list or a dictionary, twice as fast as `map` does."""
+    return itemgetter(*keys) if len(keys) > 1 else lambda items: [items[key] for key in keys]
+
+
+def _of_tanks(
+    grid: Grid, tanks: dict[str, dict[str, int]], numbers: Numbers, marks: list[list[str]]
+) -> _Found:
     """Works a column at a time, which leaves the loops to the interpreter's own code."""
-    measured = (grid.columns[index] for quantity, index in columns.items() if quantity != LOAD)
-    filled = list(map(any, zip(*measured, *marks, strict=True)))
-    rows = list(compress(range(len(filled)), filled))
-    cells = {quantity: list(compress(grid.columns[index], filled)) for quantity, index in columns.items()}
-    gases = [*FAULT_GASES, *(gas for gas in columns if gas not in (*FAULT_GASES, *NO_GASES))]
-    oil_c, water_ppm, percent, load, *values = (
-        map(numbers.values.__getitem__, cells[quantity]) if quantity in cells else repeat(None, len(rows))
-        for quantity in (*NO_GASES, *gases)
+    rows, samples = array("L"), list[TableRow]()
+    for tank, columns in tanks.items():
+        measured = [grid.columns[index] for quantity, index in columns.items() if quantity != LOAD]
+        filled: Sequence[int] = range(len(grid.lines))
+        if not all(measured[0]):
+            filled = list(compress(filled, map(any, zip(*measured, *marks, strict=True))))
+        rows.extend(filled)
+        check_readings(grid.where, len(rows))
+        samples += _of_tank(grid, tank, columns, numbers, filled)
+    if len(tanks) == 1:
+        return _Found(rows, samples)
+    in_order = _picker(sorted(range(len(rows)), key=rows.__getitem__))
+    return _Found(in_order(rows), list(in_order(samples)))
+
+
+def _of_tank(
+    grid: Grid, tank: str, columns: dict[str, int], numbers: Numbers, rows: Sequence[int]
+) -> list[TableRow]:
+    pick = _picker(rows) if len(rows) < len(grid.lines) else lambda column: column
+
+    def values(quantity: str) -> Sequence[float | None]:
+        if quantity not in columns:
+            return [None] * len(rows)
+        return _picker(pick(grid.columns[columns[quantity]]))(numbers.values)
+
+    a, b, c, d, e, f, g = FAULT_GASES  # a display makes a dictionary three times as fast as `dict` does
+    ppm = [
+        {a: t, b: u, c: v, d: w, e: x, f: y, g: z}
+        for t, u, v, w, x, y, z in zip(*map(values, FAULT_GASES), strict=True)
+    ]
+    for gas in (others := [gas for gas in columns if gas not in (*FAULT_GASES, *NO_GASES)]):
+        for each, value in zip(ppm, values(gas), strict=True):
+            each[gas] = value
+    healths: Iterator[Health] = repeat(Health())
+    if not columns.keys().isdisjoint(NO_GASES):
+        oil_c, water_ppm, percent, load = map(values, NO_GASES)
+        healths = map(Health, repeat(None), repeat(None), oil_c, water_ppm, repeat(False), percent, load)
+    samples = list(map(TableRow, pick(grid.lines), ppm, repeat({}), repeat(tank), healths))
+    if numbers.limits:
+        gases = [gas for gas in (*FAULT_GASES, *others) if gas in columns]
+        shared = shared_by_gas(gases)
+        limits = (map(numbers.limits.get, pick(grid.columns[columns[gas]])) for gas in gases)
+        for sample, stated in zip(samples, zip(*limits, strict=True), strict=True):
+            sample.limit_ppm = shared(stated) or None
+    return samples
+
+
+def _set_qualities(grid: Grid, found: _Found, columns: dict[str, int]) -> set[int]:
+    """Returns the columns that it used: none, if `quality` holds no word that we know."""
+    qualities, reasons = (
+        grid.column(columns[name]) if name in columns else None for name in ("quality", "reasons")
     )
-    healths = map(cache(Health), repeat(None), repeat(None), oil_c, water_ppm, repeat(False), percent, load)
-    ppm = map(dict, map(zip, repeat(gases), zip(*values, strict=True)))
-    lines = compress(grid.lines, filled)
-    samples = list(map(TableRow, lines, ppm, repeat({}), repeat(tank), healths))
-    for gas in gases if numbers.limits else ():
-        for sample, cell in zip(samples, cells.get(gas, ()), strict=False):
-            if cell in numbers.limits:
-                sample.limit_ppm = {**(sample.limit_ppm or {}), gas: numbers.limits[cell]}
-    return list(zip(rows, samples, strict=True))
+    if not qualities or _QUALITIES.keys().isdisjoint(map(str.lower, set(qualities))):
+        return set()
 
+    @lru_cache(maxsize=1024)
+    def judged(word: str, text: str) -> tuple[Quality, tuple[Message, ...]]:
+        said = [Plain.TEXT(text=part) for part in from_text(text).split(exports.BETWEEN) if part]
+        if word and word.lower() not in _QUALITIES:
+            said.append(Readings.ODD_QUALITY(word=word[:40]))
+        return _QUALITIES.get(word.lower() or "good", "suspect"), tuple(said)
 
-def _set_quality(sample: TableRow) -> None:
-    word = sample.other["quality"]
-    sample.quality = _QUALITIES.get(word.lower() or "good", "suspect")
-    if text := from_text(sample.other.get("reasons", "")):
-        sample.reasons = tuple(Plain.TEXT(text=part) for part in text.split(exports.BETWEEN) if part)
-    if word and word.lower() not in _QUALITIES:
-        sample.reasons += (Readings.ODD_QUALITY(word=word[:40]),)
+    for row, sample in found.pairs():
+        sample.quality, own = judged(qualities[row], reasons[row] if reasons else "")
+        sample.reasons = own or sample.reasons
+    return set(columns.values())

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from string.templatelib import Template
 
@@ -12,6 +13,7 @@ from dgamon.core.errors import InputError
 
 MAX_FILE_BYTES = 128 * 2**20
 MAX_TOML_BYTES = 2**20
+_SAMPLE_BYTES = 2**20
 # What Windows, spreadsheets and Chinese laboratory software save. Of two that fit equally well, the first
 # counts: a Western `µL` is also a rare character of GB18030, but not of GB2312, its everyday part.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "gb2312", "cp1252", "cp1251", "gb18030", "utf_16_le"]
@@ -20,9 +22,8 @@ ENCODINGS = ["ascii", "utf_8", "utf_16", "gb2312", "cp1252", "cp1251", "gb18030"
 def read_bytes(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            too_large = (
-                path.stat().st_size > limit_bytes or len(data := file.read(limit_bytes + 1)) > limit_bytes
-            )
+            size = path.stat().st_size  # which is 0 for a pipe
+            too_large = size > limit_bytes or len(data := file.read(size or limit_bytes + 1)) > limit_bytes
     except OSError as error:
         raise InputError(t"{path}: {error.strerror}") from error
     if too_large:
@@ -55,20 +56,40 @@ def decode_as(path: Path, data: bytes, encoding: str) -> str:
 
 def detect(path: Path, data: bytes) -> tuple[str, str]:
     """The text, and the encoding that it seems to be in."""
-    from charset_normalizer import (  # slow to import, and a clean trace does without it
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):  # no file is valid UTF-8 by chance
+            return data.decode("utf-8-sig"), "utf_8"
+    if len(data) <= _SAMPLE_BYTES:
+        return _detected(path, data)
+    # The library holds the text once for each encoding, so it gets only the lines that first leave ASCII.
+    odd = re.search(rb"[^\x01-\x7f]", data)
+    start = data.rfind(b"\n", 0, odd.start() if odd else 0) + 1
+    encoding = _detected(path, data[start : start + _SAMPLE_BYTES].rsplit(b"\n", 1)[0])[1]
+    encoding = "gb18030" if encoding == "gb2312" else encoding
+    if "\0" in (text := decode_as(path, data, encoding)):
+        raise _not_text(path)
+    return text, encoding
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(t"{path}: not a text file, or it holds NUL bytes; save it as CSV or plain text")
+
+
+def _detected(path: Path, data: bytes) -> tuple[str, str]:
+    from charset_normalizer import (  # slow to import, and most files do without it
         CharsetMatch,
         from_bytes,
     )
 
     def rank(match: CharsetMatch) -> tuple[bool, float, int]:
         place = min(map(ENCODINGS.index, match.could_be_from_charset))
-        return place > ENCODINGS.index("utf_8"), match.chaos, place  # no file is valid UTF-8 by chance
+        return place > ENCODINGS.index("utf_8"), match.chaos, place
 
     # An accented Western letter is also a Cyrillic one, but three never stand together.
     wanted = [each for each in ENCODINGS if each != "cp1251" or re.search(rb"[\xc0-\xff]{3}", data)]
     match = min(from_bytes(data, cp_isolation=wanted, threshold=1.0), key=rank, default=None)
     if match is None or "\0" in str(match):
-        raise InputError(t"{path}: not a text file, or it holds NUL bytes; save it as CSV or plain text")
+        raise _not_text(path)
     return str(match), min(match.could_be_from_charset, key=ENCODINGS.index)
 
 

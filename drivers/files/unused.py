@@ -1,7 +1,7 @@
 """Unused columns. Each is named, and one that may tell transformers apart stops the reading."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from dgamon.core.errors import InputError
 from dgamon.core.messages import tr
@@ -35,7 +35,7 @@ def name_unused(grid: Grid, indices: Sequence[int], note: Notify) -> None:
         note(tr(t"{grid.where}: skipped the column {names[0]}"))
 
 
-def check_no_id(grid: Grid, indices: Sequence[int], found: Sequence[tuple[int, TableRow]]) -> None:
+def check_no_id(grid: Grid, indices: Sequence[int], found: Iterable[tuple[int, TableRow]]) -> None:
     """`found` has each sample, with its tank and time, beside its row."""
     suspects = [index for index in indices if _may_be_id(grid, index)]
     tanks: dict[str, list[tuple[int, TableRow]]] = {}

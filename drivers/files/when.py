@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from itertools import islice, takewhile
 from string.templatelib import Template
+from typing import NamedTuple
 
 from dgamon.core.errors import InputError
 from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import Mapped, is_missing, plain
-from dgamon.drivers.files.dates import from_serial, in_utc, is_time, read_times, zone_of
+from dgamon.drivers.files.dates import from_serial, in_utc, is_time, read_times, states_zone, zone_of
 from dgamon.drivers.files.days import DateOrder
-from dgamon.drivers.files.grid import Grid, Notify
+from dgamon.drivers.files.grid import Grid, Notify, not_starting_with_digit
 from dgamon.drivers.files.headers import time_rank, words_of
 from dgamon.drivers.files.mapping import column_option
 
@@ -23,6 +24,12 @@ _DATED = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?!\d)|\d{4}年")
 _ZONE = re.compile(r"(?<![a-z])(utc|gmt)(\s*[+-][\d:]+)?", re.IGNORECASE)
 _ZONE_HEADERS = {"time zone", "timezone", "tz", "utc offset", "时区"}
 _FRACTION = re.compile(r"(0([.,]\d+)?)?")
+
+
+class Dating(NamedTuple):
+    order: DateOrder | None
+    timezone: str | None  # that the user gave
+    site_zone: str | None  # for want of it, and named in a note. With neither, UTC is taken in silence.
 
 
 def time_columns(grid: Grid) -> list[int]:
@@ -75,7 +82,7 @@ def _first(column: Sequence[str]) -> str:
 def undated_rows(grid: Grid, columns: list[int], *, strict: bool) -> dict[int, str]:
     """Those that say that they have no date, each with its cell. Unless `strict`, all that have none."""
     cells = grid.column(columns[0])
-    odd = {cell for cell in set(cells) if cell and not cell[0].isdigit() and is_missing(cell)}
+    odd = {cell for cell in set(not_starting_with_digit(cells)) if cell and is_missing(cell)}
     if not strict:
         cells = _joined([grid.column(index) for index in columns])
         odd = {cell for cell in set(cells) if not is_time(cell)}
@@ -87,8 +94,7 @@ def row_times(
     columns: list[int],
     rows: Sequence[int],
     tanks: Sequence[str],
-    order: DateOrder | None,
-    zone: tzinfo | None,
+    dating: Dating,
     note: Notify,
 ) -> list[datetime]:
     """In UTC, for these rows, each of which is about one of `tanks`."""
@@ -99,19 +105,37 @@ def row_times(
     cells = _joined([grid.column(index) for index in columns])
     if not grid.delimiter:
         _check_not_swapped(grid, cells)
+    zone, is_assumed = zone_of(dating.timezone or dating.site_zone or "UTC"), not dating.timezone
     if stated := _ZONE.search(" ".join(f"{grid.header[i]} {grid.unit(i)}" for i in columns)):
-        zone = zone_of(stated[0])
+        zone, is_assumed = zone_of(stated[0]), False
     elif zones := next(map(grid.column, zone_columns(grid)), None):
         if len(names := set(zones) - {""}) == 1 and "/" in min(names):
-            zone = zone_of(min(names))
+            zone, is_assumed = zone_of(min(names)), False
         else:
             cells = [_with_zone(cell, name) for cell, name in zip(cells, zones, strict=True)]
-    times = read_times([cells[row] for row in rows], order, zone or UTC, fail, cells)
+    times = read_times([cells[row] for row in rows], dating.order, zone, fail, cells)
+    if (
+        is_assumed
+        and dating.site_zone
+        and any(
+            time.tzinfo is zone and not states_zone(cells[row]) for row, time in zip(rows, times, strict=True)
+        )
+    ):
+        note(tr(t"{grid.where}: {_assumed_text(dating.site_zone)}"))
     times, unsure = in_utc(times, tanks, fail)
     for index in unsure:
         place, cell = grid.place(rows[index]), cells[rows[index]]
         note(tr(t"{place}: {cell} came twice in {zone}; taken as the first"))
     return times
+
+
+def _assumed_text(zone: str) -> Template:
+    if zone == "UTC":
+        return t"times that state no zone were read as UTC. If they are local, give --timezone"
+    return (
+        t"times that state no zone were read in the site's zone, {zone}. If the clock kept another zone,"
+        t" or ignored daylight saving, give --timezone"
+    )
 
 
 def zone_columns(grid: Grid) -> list[int]:

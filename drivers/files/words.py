@@ -3,22 +3,47 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from importlib.resources import files
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
 
-_LETTER = "a-zà-ÿ\u0430-\u044f\u0451"
-_TABLES: dict[str, dict[str, str]] = tomllib.loads(
-    files("dgamon.drivers.files").joinpath("words.toml").read_text("utf-8")
-)
+# Apart, and in both cases: one set of both alphabets takes far longer to compile.
+_LATIN, _CYRILLIC = "A-Za-zÀ-ÖØ-ÿ", "\u0400-\u045f"
+_NO_WORD_BEFORE = f"(?<![{_LATIN}0-9])(?<![{_CYRILLIC}])"
+_NO_WORD_AFTER = f"(?![{_LATIN}0-9])(?![{_CYRILLIC}])"
+_NO_LETTER_AFTER = f"(?![{_LATIN}])(?![{_CYRILLIC}])"
+_ACCENT = re.compile("[\u0300-\u036f]")
+_TABLES: dict[str, dict[str, str]] = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
 
 
-def whole_words(pattern: str) -> re.Pattern[str]:
+class LazyPattern:
+    """It ignores case. Compiling all the patterns would take longer than reading most files."""
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = pattern
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self._pattern, re.IGNORECASE)
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return self._compiled.search(text)
+
+    def fullmatch(self, text: str) -> re.Match[str] | None:
+        return self._compiled.fullmatch(text)
+
+    def sub(self, new: str | Callable[[re.Match[str]], str], text: str) -> str:
+        return self._compiled.sub(new, text)
+
+
+def whole_words(pattern: str) -> LazyPattern:
     """Chinese puts no space between its words, so it may touch anything."""
-    before, after = rf"(?<![{_LETTER}0-9])|(?![{_LETTER}])", rf"(?![{_LETTER}0-9])|(?<![{_LETTER}0-9])"
-    return re.compile(f"(?:{before})(?:{pattern})(?:{after})", re.IGNORECASE)
+    return LazyPattern(
+        f"(?-i:{_NO_WORD_BEFORE}|{_NO_LETTER_AFTER})(?:{pattern})(?-i:{_NO_WORD_AFTER}|{_NO_WORD_BEFORE})"
+    )
 
 
+@cache
 def _pattern_of(character: str) -> str:
     if (bare := unicodedata.normalize("NFD", character)[0]) != character:
         return f"[{character}{bare}]"
@@ -37,18 +62,34 @@ class Vocabulary:
         return "(?:{})".format("|".join("".join(map(_pattern_of, word)) for word in longest_first))
 
     @cached_property
-    def _compiled(self) -> re.Pattern[str]:
+    def _whole(self) -> LazyPattern:
         return whole_words(self.pattern)
 
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {
+            max(re.split("[ *']", word), key=len) for word in _folded("\n".join(self.spellings)).split("\n")
+        }
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick look, which spares most patterns from being compiled."""
+        return any(map(_folded(text).__contains__, self._stems))
+
     def search(self, text: str) -> re.Match[str] | None:
-        return self._compiled.search(text)
+        return self._whole.search(text) if self.may_be_in(text) else None
 
     def are(self, text: str) -> bool:
         """The text is one of these words, and no more."""
-        return bool(self._compiled.fullmatch(text))
+        return self.may_be_in(text) and bool(self._whole.fullmatch(text))
 
     def remove(self, text: str) -> str:
-        return self._compiled.sub(" ", text)
+        return self._whole.sub(" ", text) if self.may_be_in(text) else text
+
+
+@lru_cache(maxsize=64)
+def _folded(text: str) -> str:
+    """Without case and accents."""
+    return _ACCENT.sub("", unicodedata.normalize("NFD", text.upper().casefold()))
 
 
 def _words(table: str) -> Vocabulary:

@@ -6,22 +6,23 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from functools import partial
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from dgamon.core.errors import InputError
 from dgamon.core.gases import Ppm
 from dgamon.core.kinds import Stated
 from dgamon.core.messages import tr
 from dgamon.core.messages.readings import Readings
-from dgamon.core.times import to_ms, to_time
 from dgamon.device.actions.assessing import reassess_outdated
 from dgamon.device.actions.imports.judging import check_not_ahead, quality_of, result_of
 from dgamon.device.actions.imports.separating import check_one_history_each, in_bulk, name_after_files
+from dgamon.device.actions.imports.sifting import is_among, with_stored
 from dgamon.device.actions.imports.tank_names import MINGLED_PLACES, choose_tanks
+from dgamon.device.actions.imports.zones import is_stored_as_utc, read_as_before
 from dgamon.device.actions.kinds import state_kind
 from dgamon.device.actions.recording import Recorder
 from dgamon.device.host import lock
@@ -36,18 +37,22 @@ from dgamon.device.store.imports import (
     add_tanks,
     claim_runs,
     known_tanks,
-    stored_between,
 )
 from dgamon.drivers.files.cells import name_key
+from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.grid import Notify, line_in, sheet_in
+from dgamon.drivers.files.hints import TableHints
+from dgamon.drivers.files.limits import check_readings
+from dgamon.drivers.files.mingling import time_of
 from dgamon.drivers.files.records import TableRow, stated_kinds
 
 # SQLite has no queue: a waiting writer looks every 0.1 s, so the lock is left free for longer than that.
 BATCH_S, PAUSE_S = 1.0, 0.12
+MAX_CONFLICTS = 50_000
 
 
-class ImportRow(NamedTuple):
-    time_ms: int
+class ImportRow(Struct, gc=False):
+    time: datetime
     tank: str
     lab: bool
     path: Path
@@ -89,6 +94,32 @@ class ImportPlan(Struct):
     number: int | None = None  # once something is stored
 
 
+def read_files(
+    folder: Path,
+    paths: Sequence[Path],
+    dates: DateOrder | None,
+    timezone: str | None,
+    hints: TableHints,
+    note: Notify,
+    progress: Callable[[int, int], None],
+    *,
+    lab: bool,
+) -> list[tuple[Path, list[TableRow]]]:
+    files = list[tuple[Path, list[TableRow]]]()
+    with open_database(folder) if exists(folder / FILE_NAME) else nullcontext() as db:
+        for path in paths:
+            progress(len(files), len(paths))
+            rows = read_as_before(db, path, dates, timezone, hints, note, lab=lab)
+            if db and timezone and is_stored_as_utc(db, rows, timezone, lab=lab):
+                raise InputError(
+                    t"{path}: these readings are stored already, with their times read as UTC. To move them"
+                    t" to {timezone}, first withdraw that import with `dgamon import --undo NUMBER`"
+                )
+            files.append((path, rows))
+            check_readings(path, sum(len(each) for _, each in files))
+    return files
+
+
 def import_files(
     folder: Path,
     files: Iterable[tuple[Path, list[TableRow]]],
@@ -122,7 +153,7 @@ def _plan(
     merge: bool,
 ) -> ImportPlan:
     site, plan = known_tanks(db, IMPORTED) if db else KnownTanks([], []), ImportPlan([], {}, [])
-    taken: dict[tuple[str, bool], dict[int, ImportRow]] = {}
+    taken: dict[tuple[str, bool], dict[datetime, ImportRow]] = {}
     tables, spellings = list(files), dict[str, str]()
     if not (asked or merge or site.configured):
         name_after_files(tables, site.tanks, note)
@@ -141,32 +172,30 @@ def _plan(
         for sample in samples:
             if sample.tank in tanks:
                 assert sample.time
-                row = ImportRow(to_ms(sample.time), tanks[sample.tank], lab or bool(sample.lab), path, sample)
+                row = ImportRow(sample.time, tanks[sample.tank], lab or bool(sample.lab), path, sample)
                 groups.setdefault((row.tank, row.lab), []).append(row)
         plan.kinds |= {
             tanks[name]: kind for name, kind in stated_kinds(samples).items() if kind and name in tanks
         }
         plan.sisters.append([tank for tank, from_lab in groups if not from_lab])
         for key, rows in groups.items():
-            rows.sort(key=attrgetter("time_ms"))
-            first, last = to_time(rows[0].time_ms), to_time(rows[-1].time_ms)
+            rows.sort(key=attrgetter("time"))
+            first, last = rows[0].time, rows[-1].time
             check_not_ahead(last, rows[-1].place)
             counts = TankCounts(key[0], "lab" if key[1] else "sample", key[0] not in site.tanks, first, last)
             counts = plan.tanks.setdefault(key, counts)
             counts.first, counts.last = min(first, counts.first), max(last, counts.last)
             _sift(db, rows, taken.setdefault(key, {}), counts, plan.conflicts, merge=merge)
     plan.rows.extend(row for rows in taken.values() for row in rows.values())
-    plan.rows.sort(key=attrgetter("time_ms"))
+    plan.rows.sort(key=attrgetter("time"))
     return plan
 
 
 def _holder(db: Database | None, site: KnownTanks, samples: list[TableRow], lab: bool) -> str | None:
-    times = [(to_ms(sample.time), sample) for sample in samples if sample.time and any(sample.ppm.values())]
-    for time_ms, sample in [min(times, key=itemgetter(0))] if times else []:
-        for tank in site.tanks if db else ():
-            assert db
-            stored = stored_between(db, tank, lab, time_ms, time_ms)
-            if any(ppm and not sample.differing_gas(ppm) for _, _, ppm in stored):
+    first = min((sample for sample in samples if any(sample.ppm.values())), key=time_of, default=None)
+    for tank in site.tanks:
+        for row, stored, _ in with_stored(db, tank, lab, [first]) if first else ():
+            if is_among(row, list(filter(None, stored))):
                 return tank
     return None
 
@@ -174,37 +203,31 @@ def _holder(db: Database | None, site: KnownTanks, samples: list[TableRow], lab:
 def _sift(
     db: Database | None,
     rows: list[ImportRow],
-    taken: dict[int, ImportRow],
+    taken: dict[datetime, ImportRow],
     counts: TankCounts,
     conflicts: list[Conflict],
     *,
     merge: bool,
 ) -> None:
     """Sorts one file's rows for one tank into new ones, which go into `taken`, known ones and conflicts."""
-    first, stored = rows[0], dict[int, list[Ppm | None]]()
-    for time_ms, _, ppm in (
-        stored_between(db, first.tank, first.lab, first.time_ms, rows[-1].time_ms) if db else ()
-    ):
-        stored.setdefault(time_ms, []).append(ppm)
-    earlier, strange = sorted([*stored, *taken]), set()
-    agreeing, opposed = set[int](), set[int]()  # times
-    for row in rows:
-        if (rivals := stored.get(row.time_ms)) is None and (
-            rival := taken.setdefault(row.time_ms, row)
-        ) is row:
+    first, earlier, clashes = rows[0], sorted(taken), list[tuple[ImportRow, Ppm, ImportRow | None]]()
+    strange, agreeing, opposed = set[int](), set[datetime](), set[datetime]()
+    found = with_stored(db, first.tank, first.lab, [row.sample for row in rows])
+    for row, (sample, stored, passed) in zip(rows, found, strict=True):
+        rival = None if stored else taken.setdefault(row.time, row)
+        if rival is row:
             counts.added += 1
-            counts.invalid += quality_of(row.sample, lab=row.lab)[0] == "invalid"
+            counts.invalid += quality_of(sample, lab=row.lab)[0] == "invalid"
+        elif is_among(sample, others := [rival.sample.ppm] if rival else stored):
+            counts.already_stored += 1
+            agreeing.add(row.time)
+            continue
         else:
-            others = [ppm or {} for ppm in rivals or [rival.sample.ppm]]
-            if not all(ppm and row.sample.differing_gas(ppm) for ppm in others):
-                counts.already_stored += 1
-                agreeing.add(row.time_ms)
-                continue
-            if rivals or rival.path != row.path:
-                opposed.add(row.time_ms)
-            why = _conflict_text(row.sample, others[0], None if rivals else rival.place)
-            conflicts.append(Conflict(str(row.path), row.sample.line, row.tank, to_time(row.time_ms), why))
-        strange.add(bisect(earlier, row.time_ms))
+            if not rival or rival.path != row.path:
+                opposed.add(row.time)
+            if len(clashes) < MAX_CONFLICTS:
+                clashes.append((row, others[0] or {}, rival))
+        strange.add(passed + bool(stored) + bisect(earlier, row.time))  # its place among the other readings
     mingled = not first.lab and len(strange) > max(MINGLED_PLACES, len(agreeing))
     if not merge and (
         mingled or (len(opposed) > len(agreeing) and in_bulk(len(opposed - agreeing), len(rows)))
@@ -215,13 +238,20 @@ def _sift(
             t" times are local, give --timezone; if both sets do belong to this tank,"
             t" use `dgamon import --merge`"
         )
+    if len(conflicts) + len(clashes) >= MAX_CONFLICTS:
+        raise InputError(
+            t"{first.path}: {MAX_CONFLICTS:,} rows or more have other values for a time that"
+            t" already has a reading; is it the right file?"
+        )
+    conflicts += [_conflict(*each) for each in clashes]
 
 
-def _conflict_text(sample: TableRow, other: Ppm, place: str | None) -> str:
-    gas = sample.differing_gas(other) or ""
-    ours, theirs = sample.ppm[gas], t"unknown" if other.get(gas) is None else f"{other[gas]:g}"
+def _conflict(row: ImportRow, other: Ppm, rival: ImportRow | None) -> Conflict:
+    gas = row.sample.differing_gas(other) or ""
+    ours, theirs = row.sample.ppm[gas], t"unknown" if other.get(gas) is None else f"{other[gas]:g}"
     in_store = t"{gas} is {ours:g} here but {theirs} in the store"
-    return tr(t"{gas} is {ours:g} here but {theirs} at {place}" if place else in_store)
+    why = t"{gas} is {ours:g} here but {theirs} at {rival.place}" if rival else in_store
+    return Conflict(str(row.path), row.sample.line, row.tank, row.time, tr(why))
 
 
 def _carry_out(
@@ -243,9 +273,9 @@ def _carry_out(
                 add_event(db, None, "import", Readings.IMPORTING(user=user, count=len(rows), files=files))
             deadline, before = time.monotonic() + BATCH_S, last_id(db, "runs")
             while done < len(rows):
-                time_ms, tank, lab, _, sample = rows[done]
+                moment, tank, lab, _, sample = astuple(rows[done])
                 result = result_of(sample, lab=lab)
-                if not recorder.add_reading(IMPORTED, tank, to_time(time_ms), result, sample.health, lab=lab):
+                if not recorder.add_reading(IMPORTED, tank, moment, result, sample.health, lab=lab):
                     plan.tanks[tank, lab].added -= 1  # another import came first
                     plan.tanks[tank, lab].already_stored += 1
                 if (done := done + 1) % 256 == 0:

@@ -42,8 +42,8 @@ def check_one_history_each(path: Path, samples: Sequence[TableRow]) -> None:
     """Of the rows that are to be imported."""
     tanks, clashes = by_tank(samples), list[tuple[TableRow, TableRow]]()
     for rows in tanks.values():
-        firsts: dict[object, TableRow] = {}
-        pairs = ((firsts.setdefault((row.time, row.lab), row), row) for row in rows)
+        firsts: dict[bool | None, dict[object, TableRow]] = {None: {}, False: {}, True: {}}
+        pairs = ((firsts[row.lab].setdefault(row.time, row), row) for row in rows)
         clashes += [(first, row) for first, row in pairs if first is not row and row.differing_gas(first.ppm)]
     if in_bulk(len(clashes), len(samples)):
         raise InputError(

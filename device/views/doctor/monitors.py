@@ -15,7 +15,7 @@ from dgamon.drivers.links.probe import check_link
 
 
 def check_links(site: Inspection) -> Iterator[Finding]:
-    for settings, _, profile, _ in site.settings.monitors:
+    for settings, _, profile, *_ in site.settings.monitors:
         step = tr(t"check the cable and power, then the address, unit and baud rate in the settings")
         again = tr(t"try `dgamon probe {settings.address}`")
         if settings.link == "folder":

@@ -46,9 +46,11 @@ class Site:
         self.drop.mkdir()
         (folder / "method.toml").write_text(Chromatograph().method_toml())
 
-    def start(self, **keys):
+    def start(self, time_zone=None, **keys):
         table = {"name": "T1", "link": "folder", "address": "drop", "settle_s": 0} | keys
-        (self.folder / "dgamon.toml").write_text(tomli_w.dumps({"monitor": [table]}))
+        (self.folder / "dgamon.toml").write_text(
+            tomli_w.dumps(({"time_zone": time_zone} if time_zone else {}) | {"monitor": [table]})
+        )
         register(self.db, monitors := read_settings(self.folder / "dgamon.toml").monitors)
         self.watcher = Watcher(monitors[0], bool, bool)
 
@@ -78,6 +80,15 @@ def test_each_trace_counts_once_in_order_with_its_kind_tank_and_zone(site):
     site.start(**keys)
     assert site.gets(files | {f"{stamp(8)}_Red (copy).csv": trace(8)}) == runs
     assert not faults(site.db) and len(list(site.drop.iterdir())) == 6
+
+
+def test_the_sites_zone_is_for_new_tables_and_a_growing_one_stays_in_utc(site):
+    site.start()
+    assert site.gets({"old.csv": HEADER + row(50) + row(40)}) == [("T1", "sample", 50), ("T1", "sample", 40)]
+    site.start(time_zone="Asia/Shanghai")
+    assert site.gets({"old.csv": HEADER + row(50) + row(40) + row(30)})[2:] == [("T1", "sample", 30)]
+    assert site.gets({"new.csv": HEADER + row(4)})[3:] == [("T1", "sample", 12)]
+    assert not faults(site.db)
 
 
 def test_a_trace_waits_until_it_is_whole(site):
@@ -155,4 +166,5 @@ def test_a_column_can_be_mapped_and_an_unused_one_is_named_once(site):
     site.start(columns=["Gas 5=C2H2"])
     header = HEADER.replace("C2H2", "Gas 5").replace("\n", ",Operator\n")
     assert len(site.gets({f"{n}.csv": header + row(n).replace("\n", ",Ann\n") for n in (8, 4)})) == 2
-    assert ["operator" in text.lower() for text in events(site.db, "file")] == [True]
+    zone, column = sorted(events(site.db, "file"), key=lambda text: "operator" in text.lower())
+    assert "read as UTC" in zone and "operator" in column.lower()

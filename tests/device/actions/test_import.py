@@ -1,6 +1,7 @@
 """Files into the store, and exports out of it and back."""
 
 import csv
+import json
 import os
 from contextlib import closing, nullcontext
 from datetime import timedelta
@@ -18,7 +19,7 @@ from dgamon.device.store.results import Selection, readings
 from dgamon.drivers.files.tables import read_history
 from tests.device.actions.histories import HEADER, hourly
 from tests.drivers.files.samples import saved, utc
-from tests.helpers import ask, dgamon, format_1_store, refusal
+from tests.helpers import ask, command, dgamon, format_1_store, refusal
 
 KEPT = "tank", "time", "quality", "reasons", "ppm", "limit_ppm", "uncertainty_ppm", "flags", "health"
 
@@ -67,11 +68,13 @@ def test_a_history_makes_a_store_and_importing_twice_adds_nothing(tmp_path):
 def test_conflicts_are_named_and_change_nothing(tmp_path):
     dgamon("import", saved(tmp_path, HEADER + "A,2024-01-01,1,2,0\n"), "--data", tmp_path)
     path = saved(tmp_path, HEADER + "A,2024-01-01,1,2,3\nA,2024-01-02,4,5,6\nA,2024-01-02,4,5,7\n")
-    first, second = ask("import", path, "--data", tmp_path)["conflicts"]
+    done = command("import", path, "--data", tmp_path, "--json")
+    first, second = json.loads(done.stdout)["conflicts"]
+    assert done.returncode == 3
     assert (first["line"], first["reason"]) == (2, "C2H2 is 3 here but 0 in the store")
     assert (second["line"], second["reason"]) == (4, f"C2H2 is 7 here but 6 at {path}, line 3")
     assert [each["ppm"]["C2H2"] for each in kept(tmp_path)] == [0, 6]
-    assert "NOT ADDED: 2" in dgamon("import", path, "--data", tmp_path)
+    assert "NOT ADDED: 2" in command("import", path, "--data", tmp_path).stdout
 
 
 @pytest.mark.parametrize(
@@ -97,7 +100,7 @@ def test_a_typo_adds_no_tank_to_a_site(tmp_path, site):
     assert "has no tank 'T9'" in refusal("import", path, "--data", folder, "--tank", "Red=T9")
     assert "holds the tanks 'Red', 'Blue'" in refusal("import", path, "--data", folder, "--tank", tank)
     done = ask("import", path, "--data", folder, "--tank", f"blue={tank.lower()}")
-    assert (done["added"], done["notes"][0][-3:]) == (3, "Red")
+    assert (done["added"], done["notes"][-1][-3:]) == (3, "Red")
     assert ask("import", saved(tmp_path, "time,H2,CH4\n2011-01-01,1,2\n"), "--data", folder)["added"] == 1
     (monitor,) = ask("status", "--data", folder)["monitors"]
     assert [each["latest"] for each in monitor["tanks"]] == [each["latest"] for each in before[0]["tanks"]]
