@@ -63,7 +63,8 @@ def translations(language: Language, domain: str = "dgamon") -> gettext.NullTran
 
 def translated(english: str, context: str | None = None) -> str:
     """In the reader's language. What has no translation stays as it is."""
-    words = translations(current_locale().language)
-    if not english:  # which gettext answers with the catalogue's header
+    language = current_locale().language
+    if language == "en" or not english:  # which gettext answers with the catalogue's header
         return english
+    words = translations(language)
     return words.pgettext(context, english) if context else words.gettext(english)

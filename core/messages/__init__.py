@@ -88,8 +88,10 @@ def tr(words: Words) -> str:
     """In the reader's language and time zone. A template takes the same formats as a `Code`."""
     if not isinstance(words, Template):
         return str(words)
+    if len(strings := words.strings) == 1:
+        return translated(message_id(strings)).format()
     values = [_shown(convert(each.value, each.conversion), each.format_spec) for each in words.interpolations]
-    return translated(message_id(words.strings)).format(*values)
+    return translated(message_id(strings)).format(*values)
 
 
 def sentence(words: Words) -> str:

@@ -4,7 +4,9 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
 import click
 
@@ -19,11 +21,18 @@ MIN_WRAPPED_COLUMNS = 20
 PROGRESS_STEP = 1000
 
 
-_held: list[list[str]] = []  # the lines of each `in_one_write` that is under way
+class _Batch(NamedTuple):
+    lines: list[str]
+    columns: int
+
+
+_batches: list[_Batch] = []  # one for each `in_one_write` that is under way
 
 
 def _columns() -> int:
     """As shutil would say, which is slow to import."""
+    if _batches:
+        return _batches[-1].columns
     if (stated := os.environ.get("COLUMNS", "")).isdecimal() and int(stated):
         return max(int(stated), 40) - 1
     return max((os.isatty(1) and os.get_terminal_size(1).columns) or 80, 40) - 1
@@ -32,28 +41,32 @@ def _columns() -> int:
 @contextmanager
 def in_one_write() -> Iterator[None]:
     """For thousands of short prints, each of which would be a write of its own."""
-    _held.append(lines := list[str]())
+    _batches.append(batch := _Batch([], _columns()))
     try:
         yield
     finally:
-        _held.pop()
-        if lines:
-            _echo("\n".join(lines))
+        _batches.pop()
+        if batch.lines:
+            _echo("\n".join(batch.lines))
 
 
 def _echo(text: str, colour: str | None = None, *, bold: bool = False, err: bool = False) -> None:
     if colour or bold:
         text = click.style(text, colour, bold=bold or None)
-    if _held and not err:
-        _held[-1].append(text)
+    if _batches and not err:
+        _batches[-1].lines.append(text)
     else:
         click.echo(text, err=err)
 
 
 def wrapped(text: Words, indent: int = 0, head: str | None = None) -> str:
     """`head` stands in place of the first line's indent."""
-    margin, line = " " * indent, one_line(tr(text))  # it may come from a file
-    return "\n".join(wrap(line, _columns(), margin if head is None else head, margin))
+    return _filled(tr(text), _columns(), " " * indent if head is None else head, " " * indent)
+
+
+@lru_cache  # most tanks say the same
+def _filled(text: str, columns: int, head: str, margin: str) -> str:
+    return "\n".join(wrap(one_line(text), columns, head, margin))  # it may come from a file
 
 
 def shortened(text: Words, used: int) -> str:

@@ -1,8 +1,9 @@
 """The state of the site, for people."""
 
 from collections.abc import Iterator
+from functools import cache
 
-from dgamon.core.alarms.limits import NO_LIMIT
+from dgamon.core.alarms.limits import NO_LIMIT, Limit
 from dgamon.core.alarms.records import Trend
 from dgamon.core.assessment.verdict import HEADLINES
 from dgamon.core.diagnosis.words import diagnosis_text
@@ -108,11 +109,16 @@ def _gas_row(tank: TankStatus, gas: str, value: float | None) -> list[str]:
         label_of(gas),
         ppm,
         ppm_text(trend.baseline_ppm),
-        "/".join(f"{each:g}" for each in (limit.caution_ppm, limit.alarm_ppm) if each) or "-",
+        _limits_text(limit),
         rate_text(trend.rate_ppm_day, trend.rate_uncertainty_ppm_day),
         *volume,
         days_to_limit_text(trend.days_to_limit),
     ]
+
+
+@cache
+def _limits_text(limit: Limit) -> str:
+    return "/".join(f"{each:g}" for each in (limit.caution_ppm, limit.alarm_ppm) if each) or "-"
 
 
 def _rates_in_alarm(tank: TankStatus) -> Iterator[Words]:
