@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from dgamon.core.errors import InputError
 from dgamon.device.actions import announcing, forcing
 from dgamon.device.cli import options
 from dgamon.device.cli.output import (
+    in_one_write,
     print_answer,
     print_json,
     print_line,
@@ -70,12 +72,17 @@ def list_(
             csv.writer(stdout).writerows(listing.csv_rows(rows))
     else:
         protocol = protocol or next((name for name in listing.ADDRESSES if name in enabled), "modbus")
-        print_wrapped(listing.NOTES[protocol])
-        for slot in dict.fromkeys(row["slot"] for row in rows):
-            print_line()
-            print_line(t"{names[slot]} (slot {slot})")
-            table = [listing.line(row, protocol) for row in rows if row["slot"] == slot]
-            print_table([t"address", t"point", t"value", t"unit", t"quality"], table, "<<><")
+        _print_points(rows, names, protocol)
+
+
+@in_one_write()
+def _print_points(rows: list[listing.Row], names: dict[int, str], protocol: str) -> None:
+    print_wrapped(listing.NOTES[protocol])
+    for slot, of_slot in groupby(rows, key=lambda row: row["slot"]):
+        print_line()
+        print_line(t"{names[slot]} (slot {slot})")
+        table = [listing.line(row, protocol) for row in of_slot]
+        print_table([t"address", t"point", t"value", t"unit", t"quality"], table, "<<><")
 
 
 @points.command()

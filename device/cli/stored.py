@@ -23,7 +23,6 @@ from dgamon.device.store.alarm_state import all_kinds
 from dgamon.device.store.database import open_database
 from dgamon.device.store.events import event_kinds, latest_events
 from dgamon.device.store.results import Selection, StoredReading, count_runs, measured_gases, readings
-from dgamon.device.views.export import write_csv, write_json
 
 HISTORY_ROWS = 20
 NOTHING = t"No results in this period."
@@ -55,6 +54,8 @@ def history(data: Path, selection: Selection, last: int | None, gas: str | None,
         found = readings(db, selection, last=last)
         gases = in_gas_order(measured_gases(db))
         if as_json:
+            from dgamon.device.views.export import write_json  # slow to import
+
             with click.open_file("-", "w", encoding="utf-8") as stdout:
                 write_json(found, stdout)
             return
@@ -120,6 +121,8 @@ def export(
 
     Example: dgamon export --output gases.csv
     """
+    from dgamon.device.views.export import write_csv, write_json
+
     options.check_output(output)
     if output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(

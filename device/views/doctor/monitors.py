@@ -11,7 +11,6 @@ from dgamon.device.host import lock
 from dgamon.device.store.models import chromatographs, instrument_state, need_recipe
 from dgamon.device.views.amounts import age_text, days_left_text
 from dgamon.device.views.doctor.inspection import Finding, Inspection, UnknownError
-from dgamon.drivers.links.probe import check_link
 
 
 def check_links(site: Inspection) -> Iterator[Finding]:
@@ -25,6 +24,8 @@ def check_links(site: Inspection) -> Iterator[Finding]:
         elif not site.probe:
             raise UnknownError(t"the daemon is not running")
         else:
+            from dgamon.drivers.links.probe import check_link  # pymodbus is slow to import
+
             try:
                 fault, well = None, check_link(settings, profile)
             except InputError as error:
