@@ -235,7 +235,7 @@ def test_a_model_is_installed_and_rolled_back(site, tmp_path):
     site.read(4, AIR, AIR)
     shipped = shipped_model()
     strange = written(["fan", *shipped.labels[1:]])
-    assert "'fan', which is no cause" in refusal("incidents", "install", strange, "--data", site.folder)
+    assert "'fan', which is not a cause" in refusal("incidents", "install", strange, "--data", site.folder)
     swapped = written([{"air": "frozen", "frozen": "air"}.get(each, each) for each in shipped.labels])
     version = site.ask("incidents", "install", swapped)["version"]
     assert [(each.cause, each.model) for each in site.incidents()] == [("frozen", version)]
