@@ -57,6 +57,7 @@ def _event_kinds():
         call for call in _calls(ROOT / "device") if ast.unparse(call.func) in ("add_event", "set_fault")
     ]
     named = LOST, NO_PASSWORD, forcing.FAULT_KIND, following.FAULT_KIND, "tree", "standard", "blank", "sample"
+    named += "name", "waiting"  # of `record_faults`
     outputs = [f"output {name}" for name in OutputSettings.__struct_fields__ if name != "slots"]
     return sorted({*_literals(call.args[2] for call in logging), *named, *outputs})
 
