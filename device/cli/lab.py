@@ -68,7 +68,7 @@ def lab() -> None:
 @click.argument("values", nargs=-1, required=True, metavar="GAS=PPM... | FILE...")
 @options.data
 @tank_option
-@click.option("--time", help="When the oil was drawn, not when it was analysed.")
+@click.option("--time", help="When the oil was drawn (not analysed), in the site's zone.")
 @options.date_options
 @options.table_options
 @click.option("--replace", is_flag=True, help="Correct the result that is stored for this time.")

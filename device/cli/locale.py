@@ -11,7 +11,9 @@ from pathlib import Path
 import click
 
 from dgamon.core.locale import Locale, current_locale, set_locale
-from dgamon.device.settings.locale import StatedLocale, locale_of
+from dgamon.core.times import zone_name
+from dgamon.device.cli.output import print_wrapped
+from dgamon.device.settings.locale import StatedLocale, locale_of, named_zone
 from dgamon.device.settings.place import SYSTEM_DATA, stated_locale
 
 
@@ -49,6 +51,12 @@ def speaking(stated: StatedLocale) -> Iterator[None]:
             stream.reconfigure(encoding="ascii" if plain else None, errors="replace")
     before = current_locale()
     speak(locale_of(stated))
+    if (name := stated.time_zone) is not None and not named_zone(
+        name
+    ):  # a look at the alarms must still work
+        print_wrapped(
+            t"Warning: `time_zone` in the settings cannot be {name!r}. Times are in {zone_name()}.", err=True
+        )
     try:
         yield
     finally:

@@ -7,7 +7,7 @@ import msgspec
 
 from dgamon.core.errors import InputError
 from dgamon.device.host.files import write_whole
-from dgamon.device.settings.locale import StatedLocale, checked_locale
+from dgamon.device.settings.locale import StatedLocale
 
 NOTE_NAME, FILE_NAME = "daemon.json", "dgamon.toml"
 SYSTEM_DATA, SYSTEM_SETTINGS = Path("/var/lib/dgamon"), Path("/etc/dgamon") / FILE_NAME
@@ -42,12 +42,12 @@ def settings_of(folder: Path) -> Path:
 
 
 def stated_locale(folder: Path, config: Path | None = None) -> StatedLocale:
-    """From the settings. If they cannot be read or used, it is what the daemon last started with."""
+    """From the settings. If they cannot be read, it is what the daemon last started with."""
     note = _note_of(folder)
     config = config or Path(note.settings)
     with suppress(OSError, InputError):
         if config.is_file():  # a pipe can be read only once
-            return checked_locale(config, _read_locale(config))
+            return _read_locale(config)
     return note.locale
 
 

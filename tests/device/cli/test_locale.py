@@ -69,6 +69,11 @@ def test_an_hour_that_is_missing_or_comes_twice_is_refused(site, line):
     assert site(f"{line} 2025-10-26T02:30:00+01:00", "Europe/Berlin").exit_code == 0
 
 
+def test_an_unknown_zone_is_reported_and_hides_no_alarm(site):
+    done = site("status", "Beijing")
+    assert "cannot be 'Beijing'. Times are in UTC" in done.stderr and "ALARM" in done.stdout
+
+
 def test_a_day_whose_midnight_is_skipped_still_has_a_start():
     with in_locale(Locale(zone=named_zone("America/Santiago"))):
         assert parse_time("2025-09-07") == datetime(2025, 9, 7, 4, tzinfo=UTC)

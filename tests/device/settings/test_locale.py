@@ -32,7 +32,7 @@ def test_an_unknown_zone_stops_the_daemon(tmp_path, name):
         read_settings(settings(tmp_path / "dgamon.toml", f'time_zone = "{name}"\n'))
 
 
-@pytest.mark.parametrize("spoil", [os.unlink, lambda path: path.write_text('time_zone = "Mars"')])
+@pytest.mark.parametrize("spoil", [os.unlink, lambda path: path.write_text("time_zone = ")])
 def test_without_usable_settings_a_command_follows_the_daemon(tmp_path, spoil):
     config = settings(tmp_path / "elsewhere.toml", CHINESE)
     remember_settings(tmp_path, config)
