@@ -159,6 +159,10 @@ class Assessor:
                 self.memory.lab.alarms.append(alarm)
         self._advise(may_ease=False)
 
+    def advise_again(self) -> None:
+        """After a sound reading, if the sisters have changed since."""
+        self._advise(may_ease=True)
+
     @property
     def time(self) -> datetime | None:
         """Of the last reading or sample."""

@@ -2,33 +2,37 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-from msgspec import DecodeError, structs
+from msgspec import structs
 
 from dgamon.core.alarms.records import AlarmChange, Turn
-from dgamon.core.assessment.assessor import MAX_SISTERS, Assessor
+from dgamon.core.assessment.assessor import Assessor
 from dgamon.core.assessment.memory import Memory
 from dgamon.core.results import Diagnosis
-from dgamon.core.times import END
+from dgamon.core.times import to_ms
 from dgamon.device.actions.following import follow_tank
-from dgamon.device.store import alarm_state, results
+from dgamon.device.store import alarm_state, replay_points, results
 from dgamon.device.store.alarms import StoredAlarm, StoredChange, new_alarm, save_change, standing_alarms
 from dgamon.device.store.database import Database, last_id, reading, transaction
 from dgamon.device.store.events import set_fault
-from dgamon.device.store.tanks import sisters_of, stored_tanks
+from dgamon.device.store.replay_points import ReplayPoint
+from dgamon.device.store.tanks import stored_tanks
 from dgamon.device.views.fault_model import model_in_use
-from dgamon.device.views.history import TankReplay
+from dgamon.device.views.resuming import (
+    POINT_READINGS,
+    Progress,
+    ResumedReplay,
+    basis_of,
+    no_progress,
+    sisters_memories,
+    stored_memory,
+)
 
 NEWS_WITHIN = timedelta(days=90)
+POINTS_AT_ONCE = 10  # a few seconds on a small board
 ABANDONED_MS = 300_000  # a command that changes readings reassesses them itself, unless it is cut short
-
-
-def _memory(db: Database, tank: str) -> Memory | None:
-    with suppress(DecodeError):
-        return alarm_state.read_memory(db, tank, Memory)
-    return None
 
 
 @contextmanager
@@ -37,23 +41,15 @@ def assessing(db: Database, tank: str, memories: dict[str, Memory] | None = None
     alone, memories = memories is None, {} if memories is None else memories
     with transaction(db):
         if tank not in memories:
-            if _memory(db, tank) is None:  # a new tank, an upgraded store, or damage
+            if stored_memory(db, tank) is None:  # a new tank, an upgraded store, or damage
                 reassess(db, tank)
-            memories[tank] = _memory(db, tank) or Memory()
+            memories[tank] = stored_memory(db, tank) or Memory()
         assessor = Assessor(alarm_state.assessed(db, tank).profile, model_in_use(db)[1], memories[tank])
-        assessor.sisters = _sisters(db, tank, memories)
+        assessor.sisters = sisters_memories(db, tank, memories)
         yield assessor
         _save(db, tank, assessor)
         if alone:  # readings are followed one by one, each at its own time
             follow_tank(db, tank)
-
-
-def _sisters(db: Database, tank: str, memories: dict[str, Memory]) -> dict[str, Memory]:
-    names = sisters_of(db, tank)
-    for name in (names := names if len(names) < MAX_SISTERS else []):
-        if name not in memories and (memory := _memory(db, name)):
-            memories[name] = memory
-    return {name: memories[name] for name in names if name in memories}
 
 
 def _save(db: Database, tank: str, assessor: Assessor) -> None:
@@ -77,14 +73,14 @@ def store_changes(
             save_change(db, StoredChange(kind, time, new, imported=imported))
 
 
-def reassess(db: Database, tank: str) -> None:
+def reassess(db: Database, tank: str, progress: Progress = no_progress) -> None:
     """Work the tank's alarms out again from all its readings. Past alarms stay as they were told."""
     with reading(db):  # years take seconds, and the daemon must go on writing
-        seen, replayed = _progress(db), _replay(db, tank)
+        seen, replayed = _newest_ids(db), _replay(db, tank, progress)
     with transaction(db):
-        replay, diagnoses = replayed if seen == _progress(db) else _replay(db, tank)
+        replay, diagnoses = replayed if seen == _newest_ids(db) else _replay(db, tank, progress)
         assessor, stored, now = replay.assessor, standing_alarms(db, tank), datetime.now(UTC)
-        if _memory(db, tank) is None:  # losing the memory is no evidence against an alarm
+        if stored_memory(db, tank) is None:  # losing the memory is no evidence against an alarm
             assessor.adopt(stored)
         told, standing = {alarm.key: alarm for alarm in stored}, {alarm.key: alarm for alarm in replay.alarms}
         store_changes(db, tank, now, [AlarmChange("cleared", a) for a in stored if a.key not in standing])
@@ -97,6 +93,7 @@ def reassess(db: Database, tank: str) -> None:
                     db, tank, alarm.time, [AlarmChange(kind, alarm)], imported=is_old(assessor.time)
                 )
         results.set_diagnoses(db, diagnoses)
+        replay_points.replace_points(db, tank, replay.basis, replay.start_ms, replay.new_points)
         set_fault(
             db,
             stored_tanks(db)[tank].monitor,
@@ -115,24 +112,41 @@ def is_old(time: datetime | None) -> bool:
     return time is not None and datetime.now(UTC) - time > NEWS_WITHIN
 
 
-def _progress(db: Database) -> list[int]:
+def _newest_ids(db: Database) -> list[int]:
     return [last_id(db, table) for table in ("results", "events")]
 
 
-def _replay(db: Database, tank: str) -> tuple[TankReplay, dict[int, Diagnosis | None]]:
+def _replay(db: Database, tank: str, progress: Progress) -> tuple[ResumedReplay, dict[int, Diagnosis | None]]:
     """Also the diagnoses that replace provisional ones, by result."""
-    replay, provisional = TankReplay(db, tank), alarm_state.first_provisional(db, tank) or math.inf
-    replay.assessor.sisters = _sisters(db, tank, {})
-    diagnoses = {result: found.diagnosis for result, found in replay.play(db, END) if result >= provisional}
+    replay = ResumedReplay(db, tank, provisional := alarm_state.first_provisional(db, tank) or math.inf)
+    diagnoses = {
+        result: found.diagnosis for result, found in replay.play_on(progress) if result >= provisional
+    }
     if tank in results.silent_tanks(db):
         replay.take(replay.assessor.give_up_waiting())
     return replay, diagnoses
 
 
-def reassess_outdated(db: Database, rested_ms: int = 0) -> None:
+def reassess_outdated(db: Database, rested_ms: int = 0, progress: Progress = no_progress) -> None:
     """Call it after changing stored readings, outside any transaction."""
     for tank in alarm_state.outdated_tanks(db, rested_ms):
-        reassess(db, tank)
+        reassess(db, tank, progress)
+
+
+def add_replay_points(db: Database, tank: str) -> None:
+    """A few at a time, as readings come. A later change to the past then needs no replay of years."""
+    with reading(db):
+        last_ms, basis = to_ms(results.last_sample_time(db, tank)), basis_of(db, tank)
+        if (
+            replay_points.count_between(db, tank, replay_points.last_point_ms(db, tank, basis), last_ms)
+            < POINT_READINGS
+        ):
+            return
+        replay = ResumedReplay(db, tank)
+        if not any(len(replay.new_points) >= POINTS_AT_ONCE for _ in replay.play_on()):
+            replay.new_points.append(ReplayPoint(last_ms, "", None))
+    with transaction(db):
+        replay_points.replace_points(db, tank, basis, replay.start_ms, replay.new_points)
 
 
 def raise_for_silent_monitors(db: Database) -> None:

@@ -6,7 +6,12 @@ from pathlib import Path
 from dgamon.core.alarms.records import WORSENING
 from dgamon.core.messages.device import Device
 from dgamon.core.times import DAY_MS, to_ms
-from dgamon.device.actions.assessing import ABANDONED_MS, raise_for_silent_monitors, reassess_outdated
+from dgamon.device.actions.assessing import (
+    ABANDONED_MS,
+    add_replay_points,
+    raise_for_silent_monitors,
+    reassess_outdated,
+)
 from dgamon.device.actions.following import follow_site
 from dgamon.device.settings.file import StorageSettings
 from dgamon.device.store.alarms import changes_after
@@ -14,6 +19,7 @@ from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event, last_among, set_fault
 from dgamon.device.store.extremes import update_extremes
 from dgamon.device.store.space import Space, delete_traces, ordinary_traces, space_of
+from dgamon.device.store.tanks import stored_tanks
 from dgamon.device.views.board import MB, clock_command, clock_problem, space_problem, store_problem
 
 SLACK_BYTES = 1 * MB  # kept free inside the store, for the runs that come before the next look
@@ -44,6 +50,9 @@ def make_round(db: Database, folder: Path, storage: StorageSettings) -> None:
         raise_for_silent_monitors(db)
         follow_site(db)
     reassess_outdated(db, ABANDONED_MS)
+    for name, tank in stored_tanks(db).items():
+        if tank.is_read:
+            add_replay_points(db, name)
 
 
 def keep_budget(db: Database, folder: Path, settings: StorageSettings) -> None:

@@ -142,10 +142,10 @@ def replay(
 
     chosen({})  # a mistake in the options is told before any file is read
     with progress_bar(t"Replaying") as progress:
-        for done, file in enumerate(files):
-            progress(done, len(files))
+        hints = options.with_site_zone(hints)
+        for file in files:
             replays.append(
-                replay_file(file, chosen, dates, timezone, hints=options.with_site_zone(hints), lab=lab)
+                replay_file(file, chosen, dates, timezone, hints=hints, lab=lab, progress=progress)
             )
     if as_json:
         print_json(replays)

@@ -85,9 +85,9 @@ def preview(data: Path, tank: str | None, as_json: bool, **given: Any) -> None:
     """
     from dgamon.device.views.replay import preview_limits
 
-    with open_database(data) as db, progress_bar(t"Replaying"):
+    with open_database(data) as db, progress_bar(t"Replaying") as progress:
         views = [limits_view(db, name, LimitOptions(**given).applied_to) for name in tanks_in_use(db, tank)]
-        previews = [(view, preview_limits(db, view.tank, view.limits)) for view in views]
+        previews = [(view, preview_limits(db, view.tank, view.limits, progress)) for view in views]
     if as_json:
         print_json([structs.asdict(view) | structs.asdict(tried) for view, tried in previews])
     for view, tried in [] if as_json else previews:

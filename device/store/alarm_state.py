@@ -8,6 +8,7 @@ from dgamon.core.assessment.verdict import TankProfile, Verdict
 from dgamon.core.kinds import USUAL, Stated, TankKind
 from dgamon.core.messages.json import decode, encode
 from dgamon.device.store.database import Database, now_ms
+from dgamon.device.store.packing import pack, padded, unpack
 
 
 class Assessed(NamedTuple):
@@ -38,13 +39,14 @@ def assessed(db: Database, tank: str) -> Assessed:
 def read_memory[T](db: Database, tank: str, kind: type[T]) -> T | None:
     """The caller names the type, so that commands which only look need not load the engine."""
     row = db.execute("SELECT memory FROM alarm_state WHERE tank = ? AND memory NOTNULL", (tank,)).fetchone()
-    return decode(row[0], kind) if row else None
+    return unpack(row[0], kind) if row else None
 
 
 def write_assessed(
     db: Database, tank: str, memory: object, trends: dict[str, Trend], verdict: Verdict
 ) -> None:
-    _write(db, tank, memory=encode(memory), trends=encode(trends), verdict=encode(verdict))
+    shown = {"trends": encode(trends), "verdict": encode(verdict)}
+    _write(db, tank, memory=padded(pack(memory), sum(map(len, shown.values()))), **shown)
 
 
 def write_limits(db: Database, tank: str, profile: TankProfile) -> None:

@@ -1,24 +1,23 @@
 """What the analyser remembered after certain runs, so that a replay can start there and miss nothing."""
 
-import zlib
 from contextlib import suppress
 
 from msgspec import Struct
 
 from dgamon.core.instrument import InstrumentState
-from dgamon.core.messages.json import decode, encode
 from dgamon.core.naming.tree import TrainingCase
 from dgamon.device.store.database import READ_ERRORS, Database
+from dgamon.device.store.packing import pack, unpack
 
 
 class Checkpoint(Struct, frozen=True):
     run: int
     state: InstrumentState
-    cases: list[list[TrainingCase]] | None  # kept once a month, when they are few
+    cases: list[list[TrainingCase]] | None  # kept once a week
 
 
 def save_checkpoint(db: Database, monitor: str, basis: str, checkpoint: Checkpoint) -> None:
-    row = monitor, basis, checkpoint.run, checkpoint.cases is not None, zlib.compress(encode(checkpoint))
+    row = monitor, basis, checkpoint.run, checkpoint.cases is not None, pack(checkpoint)
     query = "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?)"
     db.execute(f"{query} ON CONFLICT DO UPDATE SET whole = ?4, body = ?5 WHERE body != ?5", row)
 
@@ -35,8 +34,8 @@ def _latest(db: Database, test: str, *values: str | int) -> Checkpoint | None:
     """A damaged one is passed over: the traces can make it again."""
     query = f"SELECT body FROM checkpoints WHERE monitor = ? AND basis = ? AND {test} ORDER BY run DESC"
     for (body,) in db.execute(query, values):
-        with suppress(zlib.error, TypeError, *READ_ERRORS):
-            return decode(zlib.decompress(body), Checkpoint)
+        with suppress(*READ_ERRORS):
+            return unpack(body, Checkpoint)
     return None
 
 

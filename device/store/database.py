@@ -28,7 +28,7 @@ MADE_NAME = "store-made"  # an empty file beside it, which tells a lost database
 LEAST_BYTES = 512  # of any SQLite file; SQLite would take some shorter ones for new
 SCHEMA = 3  # the number that the last files in migrations/ begin with
 APPLICATION_ID = 0x44474131
-PAGE_BYTES = 2048  # a run changes a row on each of two dozen pages, so small ones spare the flash
+PAGE_BYTES = 1024  # a run changes a row on each of two dozen pages, so small ones spare the flash
 ENGINE_VERSION = apsw.sqlite_lib_version()
 
 StoreError = apsw.Error

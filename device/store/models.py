@@ -16,6 +16,7 @@ from dgamon.core.results import version_of
 from dgamon.core.times import to_time
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import add_event, set_fault
+from dgamon.device.store.packing import pack, padded, unpack
 
 UNREADABLE = msgspec.MsgspecError, UnicodeError, TypeError
 
@@ -81,7 +82,7 @@ def packed_state(db: Database, monitor: str) -> bytes | None:
 
 def instrument_state(db: Database, monitor: str) -> InstrumentState | None:
     packed = packed_state(db, monitor)
-    return None if packed is None else decode(packed, InstrumentState)
+    return None if packed is None else unpack(packed, InstrumentState)
 
 
 def need_state(db: Database, monitor: str) -> InstrumentState:
@@ -92,14 +93,14 @@ def need_state(db: Database, monitor: str) -> InstrumentState:
 
 
 def save_state(db: Database, monitor: str, state: InstrumentState | None) -> None:
-    db.execute("UPDATE monitors SET state = ? WHERE name = ?", (state and encode(state), monitor))
+    db.execute("UPDATE monitors SET state = ? WHERE name = ?", (state and padded(pack(state)), monitor))
     refused = state and state.refused_standard
     set_fault(db, monitor, "calibration", Analysis.STANDARD_REFUSED(reason=refused) if refused else None)
 
 
 def all_states(db: Database) -> dict[str, InstrumentState]:
     rows = db.execute("SELECT name, state FROM monitors WHERE state IS NOT NULL")
-    return {name: decode(state, InstrumentState) for name, state in rows}
+    return {name: unpack(state, InstrumentState) for name, state in rows}
 
 
 def training_cases(db: Database, monitor: str) -> list[list[TrainingCase]]:

@@ -164,6 +164,8 @@ def _salvage(old: Database, new: Database, damage: Message) -> None:
             new, "alarm_state", "memory"
         ):  # the engine then reads the history again, and raises what should stand
             new.execute("UPDATE alarm_state SET memory = NULL")
+        if torn and _has(new, "replay_points", "body"):  # the ids of lost results are given out again
+            new.execute("DELETE FROM replay_points")
         if torn and _has(new, "extremes", "names"):  # these are worked out again
             new.execute("DELETE FROM extremes")
             new.execute("REPLACE INTO extremes_upto (rowid, result) VALUES (1, 0)")

@@ -156,23 +156,29 @@ def set_diagnoses(db: Database, diagnoses: Mapping[int, Diagnosis | None]) -> No
     db.executemany("UPDATE results SET diagnosis = ? WHERE id = ?", rows)
 
 
-def history(db: Database, tank: str, until: datetime = END) -> Iterator[tuple[int, Reading]]:
-    """Each result's id and reading, in time order. A wild clock's, beyond the latest, are left out."""
-    latest = latest_origin(db, tank)
+def last_sample_time(db: Database, tank: str) -> datetime:
+    """Any beyond it are a wild clock's."""
+    return latest.time if (latest := latest_origin(db, tank)) else to_time(now_ms())
+
+
+def history(
+    db: Database, tank: str, until: datetime = END, after_ms: int = -(2**62)
+) -> Iterator[tuple[int, Reading]]:
+    """Each result's id and reading, in time order, as far as `last_sample_time`."""
 
     def of_kind(kind: str, last: datetime) -> Iterator[tuple[int, Reading]]:
         for result, time_ms, body, health in db.execute(
             "SELECT result, time_ms, body, health FROM runs INDEXED BY runs_by_tank"
             f" CROSS JOIN results ON {_CURRENT}"
-            " WHERE tank = ? AND kind = ? AND time_ms <= ? ORDER BY time_ms",
-            (tank, kind, to_ms(last)),
+            " WHERE tank = ? AND kind = ? AND time_ms > ? AND time_ms <= ? ORDER BY time_ms",
+            (tank, kind, after_ms, to_ms(last)),
         ):
             yield (
                 result,
                 reading_of(to_time(time_ms), decode(body, Result), decode(health, Health), lab=kind == "lab"),
             )
 
-    samples = of_kind("sample", min(until, latest.time if latest else to_time(now_ms())))
+    samples = of_kind("sample", min(until, last_sample_time(db, tank)))
     return merge(samples, of_kind("lab", until), key=lambda row: row[1].time)
 
 

@@ -17,14 +17,18 @@ from dgamon.device.store.work import oil_work_on
 from dgamon.device.views.fault_model import model_in_use
 
 
-def fresh_assessor(db: Database, tank: str, profile: TankProfile) -> Assessor:
-    """One that remembers nothing, and repeats what people did when the readings reach it."""
+def acts_on(db: Database, tank: str) -> list[OilWork | HandClear]:
     cleared = [
         HandClear((each.last_reading or each.time) + timedelta(milliseconds=1), each.alarm.key)
         for each in changes_after(db, 0, limit=-1)
         if each.kind == "cleared" and each.user and each.alarm.tank == tank
     ]
-    return Assessor(profile, model_in_use(db)[1], acts=[*map(OilWork, oil_work_on(db, tank)), *cleared])
+    return [*map(OilWork, oil_work_on(db, tank)), *cleared]
+
+
+def fresh_assessor(db: Database, tank: str, profile: TankProfile) -> Assessor:
+    """One that remembers nothing, and repeats what people did when the readings reach it."""
+    return Assessor(profile, model_in_use(db)[1], acts=acts_on(db, tank))
 
 
 class TankReplay:

@@ -19,14 +19,18 @@ from dgamon.core.kinds import Stated
 from dgamon.core.messages import Message
 from dgamon.core.messages.alarms import Alarms
 from dgamon.core.readings import Reading
-from dgamon.device.store.alarm_state import assessed
-from dgamon.device.store.database import Database
+from dgamon.core.times import END, to_ms
+from dgamon.device.store.database import Database, reading
+from dgamon.device.store.replay_points import BEGINNING_MS, count_between
 from dgamon.device.store.results import history
 from dgamon.device.views.history import fresh_assessor
+from dgamon.device.views.resuming import Progress, ResumedReplay, no_progress
 from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.hints import NO_HINTS, TableHints
 from dgamon.drivers.files.records import stated_kinds
 from dgamon.drivers.files.tables import read_history
+
+PROGRESS_READINGS = 1000
 
 
 class Raised(Alarm, frozen=True, kw_only=True):
@@ -71,6 +75,7 @@ def replay_file(
     *,
     hints: TableHints = NO_HINTS,
     lab: bool = False,
+    progress: Progress = no_progress,
 ) -> FileReplay:
     """A file's tanks share one monitor, unless the rows are a laboratory's.
 
@@ -82,7 +87,7 @@ def replay_file(
         tank: Assessor(profile_of(stated), default_model()) for tank, stated in stated_kinds(rows).items()
     }
     for tank, assessor in assessors.items() if not lab and len(assessors) <= MAX_SISTERS else ():
-        assessor.sisters = {name: each.memory for name, each in assessors.items() if name != tank}
+        assessor.sisters = {name: other.memory for name, other in assessors.items() if name != tank}
     readings = [
         (
             row.tank,
@@ -93,10 +98,12 @@ def replay_file(
         if row.time
     ]
     incidents = ReplayedIncidents()
-    for tank, reading, reasons in sorted(readings, key=lambda pair: pair[1].time):
-        found = (assessor := assessors[tank]).assess(reading)
-        verdict, time = found.verdict, reading.time
-        if incidents.take(tank, reading, reasons, assessor, found):
+    for number, (tank, each, reasons) in enumerate(sorted(readings, key=lambda pair: pair[1].time)):
+        if number % PROGRESS_READINGS == 0:
+            progress(number, len(readings))
+        found = (assessor := assessors[tank]).assess(each)
+        verdict, time = found.verdict, each.time
+        if incidents.take(tank, each, reasons, assessor, found):
             done.raised += _raised(tank, found.changes)
             fault = assessor.instrument_fault
             texts = found.notice, not faults.get(tank) and fault
@@ -122,13 +129,17 @@ class Preview(Struct, frozen=True):
     raised: list[Raised]
 
 
-def preview_limits(db: Database, tank: str, limits: TankLimits) -> Preview:
+def preview_limits(db: Database, tank: str, limits: TankLimits, progress: Progress = no_progress) -> Preview:
     """The level alarms that the stored readings would have raised."""
-    profile, readings = assessed(db, tank).profile, [reading for _, reading in history(db, tank)]
-    present, proposed = (
-        _raised(
-            tank, (c for each in readings for c in assessor.assess(each).changes if c.alarm.rule == "level")
-        )
-        for assessor in (fresh_assessor(db, tank, p) for p in (profile, profile.with_limits(limits)))
-    )
-    return Preview(len(readings), len(present), proposed)
+    with reading(db):
+        present, raised, count = ResumedReplay(db, tank), [], 0
+        for _ in present.play_on(progress):
+            pass
+        assessor = fresh_assessor(db, tank, present.assessor.profile.with_limits(limits))
+        assessor.sisters, total = present.assessor.sisters, count_between(db, tank, BEGINNING_MS, to_ms(END))
+        for count, (_, each) in enumerate(history(db, tank), 1):
+            if changes := assessor.alarms_of(each):
+                raised += _raised(tank, (change for change in changes if change.alarm.rule == "level"))
+            if count % PROGRESS_READINGS == 0:
+                progress(count, total)
+    return Preview(count, present.level_alarms, raised)

@@ -9,7 +9,6 @@ from dgamon.core.messages import Message
 from dgamon.core.messages.analysis import Analysis
 from dgamon.core.method import check_names
 from dgamon.core.results import NamedPeak
-from dgamon.device.actions.analysis.replay import Progress
 from dgamon.device.actions.analysis.reprocessing import reprocess_from
 from dgamon.device.store import analyses, browsing, models
 from dgamon.device.store.database import Database, transaction
@@ -17,6 +16,7 @@ from dgamon.device.store.events import add_event
 from dgamon.device.store.interventions import add_intervention
 from dgamon.device.store.monitors import load_method, method_by_version
 from dgamon.device.store.results import Selection
+from dgamon.device.views.resuming import Progress
 
 
 class Corrected(NamedTuple):

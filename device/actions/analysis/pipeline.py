@@ -32,13 +32,17 @@ def save_outcome(
 def checkpoint_after(
     run_id: int, run: Run, before: InstrumentState | None, analyzer: Analyzer
 ) -> Checkpoint | None:
-    """One at each month's first run, where a replay can start, and one after each standard run."""
+    """One at the first run of each month and week, where a replay can start, and one after each standard."""
     if state := analyzer.state:
-        if not before or before.month != state.month:
+        if not before or before.month != state.month or _week(before) != _week(state):
             return Checkpoint(run_id, state, list(analyzer.cases))
         if run.kind == "standard":
             return Checkpoint(run_id, state, None)
     return None
+
+
+def _week(state: InstrumentState) -> int | None:
+    return state.last_time and state.last_time.isocalendar().week
 
 
 class LivePipeline:

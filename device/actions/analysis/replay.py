@@ -1,7 +1,7 @@
 """The analyser over stored runs again, as the worker went through them."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from itertools import batched
@@ -20,10 +20,9 @@ from dgamon.device.store.interventions import StoredIntervention, due_at, interv
 from dgamon.device.store.models import UNREADABLE
 from dgamon.device.store.monitors import StoredMethod, method_by_version
 from dgamon.device.store.results import Selection
+from dgamon.device.views.resuming import Progress
 
 BATCH_RUNS = 50  # per transaction; the daemon must get its turn to write
-
-Progress = Callable[[int, int], None]
 
 
 class AnalysisReplay:

@@ -6,13 +6,14 @@ from dgamon.core.instrument import CalibrationModel, Model, TreeModel
 from dgamon.core.interventions import TreeRollback
 from dgamon.core.messages.analysis import Analysis
 from dgamon.core.method import WhichMethod
-from dgamon.device.actions.analysis.replay import AnalysisReplay, Progress
+from dgamon.device.actions.analysis.replay import AnalysisReplay
 from dgamon.device.actions.assessing import reassess_outdated
 from dgamon.device.store import analyses, interventions, models
 from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.monitors import load_method, method_by_version
 from dgamon.device.store.results import Selection, check_tank, tank_names
+from dgamon.device.views.resuming import Progress
 
 
 def reprocess_period(
@@ -71,7 +72,7 @@ def reprocess(
         if not is_whole:
             break
         first_run = runs[-1].id + 1
-    reassess_outdated(db)
+    reassess_outdated(db, progress=progress)
     return count
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -14,8 +15,8 @@ from tests.helpers import ask, command, need
 from tests.sites import OTHER_USER, Rig, copy_of, frames_of, soon
 
 AGED = (
-    "UPDATE monitors SET state = CAST(json_set(CAST(state AS TEXT), '$.calibrated',"
-    " strftime('%Y-%m-%dT%H:%M:%fZ', CAST(state AS TEXT) ->> '$.calibrated', '-100 days')) AS BLOB)"
+    "UPDATE monitors SET state = CAST(json_set(unpacked(state), '$.calibrated',"
+    " strftime('%Y-%m-%dT%H:%M:%fZ', unpacked(state) ->> '$.calibrated', '-100 days')) AS BLOB)"
 )
 
 
@@ -78,6 +79,7 @@ def test_each_trouble_in_the_store_fails_its_own_check(site, tmp_path, name, wor
         with Database(site.folder / "dgamon.db") as live:
             live.copy_to(db)
         with transaction(db):
+            db.create_scalar_function("unpacked", lambda body: zlib.decompress(body).decode())
             db.execute(change)
     found = failures(tmp_path, site.config, probe=False)
     assert found.keys() == {"daemon", name}
