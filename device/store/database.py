@@ -5,6 +5,7 @@ closes a file, the process loses the locks that the other copy holds on it.
 """
 
 import os
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -45,12 +46,20 @@ class _Rows(Protocol):
     def fetchall(self) -> list[Any]: ...
 
 
+def _uri(path: Path) -> str:
+    """`Path.as_uri` would make every command import urllib, http and ssl."""
+    return (
+        "file://"
+        + re.sub(rb"[^\w/.-]", lambda odd: b"%%%02X" % odd[0][0], os.fsencode(path.absolute())).decode()
+    )
+
+
 class Database(apsw.Connection):
     """`with` closes it. With no path it is a temporary file."""
 
     def __init__(self, path: Path | None, options: str = "mode=rwc") -> None:
         flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE | apsw.SQLITE_OPEN_URI
-        super().__init__(f"{path.absolute().as_uri()}?{options}" if path else "", flags)
+        super().__init__(f"{_uri(path)}?{options}" if path else "", flags)
         self.set_busy_timeout(30_000)
 
     def __enter__(self) -> Self:
