@@ -205,8 +205,7 @@ class Analyzer:
                 ppm = max(value.ppm, value.limit_ppm) / oil_factor(gas, self.recipe.headspace)
                 levels = clear if value.ppm >= CLEAR_LIMITS * value.limit_ppm else faint
                 levels[gas] = math.log(state.calibration[gas].area(ppm))
-        near = state.calibration_days(run.time) <= sensitivity.NEAR_STANDARD.days
-        sample = sensitivity.SampleLevels(run.tank, clear, faint, near)
+        sample = sensitivity.SampleLevels(run.tank, clear, faint, state.calibration_days(run.time), run.time)
         detectors = [
             list(values),
             *(list(self.recipe.retention_s(channel)) for channel in self.recipe.channels),

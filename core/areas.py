@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from statistics import median
 from typing import NamedTuple
 
 from msgspec import structs
@@ -17,10 +18,16 @@ GOOD_MISFIT = 4.0
 WIDTH_DOUBT = 0.02  # of a gas's usual width; a strong peak overrules it, and noise or a neighbour must not
 MAX_WIDENING = 1.07  # times; a poor fit that needs so much has taken in something else, or left some out
 DISAGREEMENT = 1.3  # times; a poor fit that is so far from the peak's height leaves the area in doubt
-SPLIT_UNCERTAINTY = 0.04  # the least, of an area that was parted from a neighbour
-UNSEEN_ERROR = 0.1  # the share that a fit may get wrong of what it adds to the integrator's area
+CROWDED = 0.1  # from this share of foreign signal on, a peak's change of shape is not its own
+FOOT_SHARE = 0.5  # a fit that narrows a peak gives its foot to the ground, and so loses height as well
+# The error budget of an area, as standard deviations
+SPLIT_UNCERTAINTY = 0.03  # the least, of an area that was parted from a neighbour
+UNSEEN_ERROR = 0.1  # of what the fit adds to the integrator's area, and of what it changes in the height
+SHAPE_ERROR = 0.5  # of the change from the gas's usual shape
+FOREIGN_ERROR = 0.25  # of the height that neither the gas nor a neighbour's flank explains
 _SPOILT = {"saturated", "gap", "cut_off"}
 MODEL_ERROR = 0.05  # the share of a neighbour that its fitted shape may get wrong
+UNKNOWN_TAIL = 0.02  # of a stranger's height
 HIDDEN_LIMITS = 2.5  # a gas is unknown if so many times its usual detection limit could go unseen
 PROBE_GAIN = 3.0  # times by which a hidden peak must improve the fit
 
@@ -30,23 +37,31 @@ class Area(NamedTuple):
     flags: tuple[str, ...]
     form: tuple[float, float] | None = None  # width and tailing, free of the neighbours, if well seen
     floor_height: float = 0.0  # for an absent gas, the least that would have shown
-    uncertainty: float = 0.0  # relative, of parting it from its neighbours
+    uncertainty: float = 0.0  # relative, of parting it from whatever else is there
 
 
 def measure_areas(naming: Naming, detection: Detection) -> dict[str, Area]:
     """An absent gas has an area of 0."""
     tracks = {track.name: track for track in naming.tracks if track.is_named}
     shapes = {peak: guess_of(peak) for peak in detection.peaks}
-    areas = {}
+    fits: dict[str, Fit | None] = {}
     # Largest first: its fitted shape is then known when its small neighbours need its tail.
     for gas, peak in sorted(naming.peaks.items(), key=lambda item: -abs(item[1].area)):
         others = [shape for other, shape in shapes.items() if other is not peak]
-        fit = _fit(peak, tracks[gas], detection, others)
-        form = fit.shape.width_and_tailing if fit else None if peak.flags else (peak.width_s, peak.tailing)
-        flags = peak.flags + ("misshapen",) * _is_in_doubt(fit, peak, tracks[gas], gas in naming.misshapen)
-        area = abs(fit.shape.whole_area if fit and _is_better(fit, peak) else peak.area)
-        areas[gas] = Area(area, flags, form, uncertainty=_uncertainty(fit, peak))
+        fits[gas] = fit = _fit(peak, tracks[gas], detection, others)
         shapes[peak] = fit.shape if fit else shapes[peak]
+    widenings = {gas: _widening(fits[gas], peak, tracks[gas]) for gas, peak in naming.peaks.items()}
+    well_seen = [gas for gas, peak in naming.peaks.items() if fits[gas] and peak.snr > STRONG_SNR / 3]
+    areas = {}
+    for gas, fit in fits.items():
+        peak, track = naming.peaks[gas], tracks[gas]
+        # A column that ages widens all its peaks, and the tracks follow that only after the run.
+        shared = median([widenings[other] for other in well_seen if other != gas] or [0.0])
+        widening = (widenings[gas] - shared) * _has_usual_shape(peak, track)
+        area, uncertainty = _estimate(fit, peak, widening, detection)
+        form = fit.shape.width_and_tailing if fit else None if peak.flags else (peak.width_s, peak.tailing)
+        flags = peak.flags + ("misshapen",) * _is_in_doubt(fit, peak, track, gas in naming.misshapen)
+        areas[gas] = Area(area, flags, form, uncertainty=uncertainty)
     taken = {*naming.peaks.values(), *naming.ghosts}
     for gas, track in tracks.items():
         if gas in naming.doubts and gas not in areas:
@@ -55,7 +70,8 @@ def measure_areas(naming: Naming, detection: Detection) -> dict[str, Area]:
             others = [
                 shape for peak, shape in shapes.items() if peak in taken or not _in_place_of(peak, track)
             ]
-            areas[gas] = _second_look(track, detection, others)
+            strangers = [peak for peak in detection.clear_peaks if peak not in naming.peaks.values()]
+            areas[gas] = _second_look(track, detection, others, strangers)
     return areas
 
 
@@ -100,8 +116,8 @@ def _usual(track: Track, apex_s: float, height: float, width_doubt: float) -> Sh
 
 
 def _in_place_of(peak: Peak, track: Track) -> bool:
-    """Such a candidate may be the gas itself, bent by noise or by a neighbour."""
-    bent = peak.snr < CLEAR_SNR or "fused" in peak.flags
+    """Such a candidate may be the gas itself, bent by noise, a neighbour or a hill in the baseline."""
+    bent = peak.snr < CLEAR_SNR or "fused" in peak.flags or peak.width_s > 5 * track.width_s
     return (bent or 0.5 < peak.width_s / track.width_s < 2) and could_be(peak, track)
 
 
@@ -132,11 +148,44 @@ def _agrees(fit: Fit, peak: Peak) -> bool:
     return abs(fit.shape.whole_area / peak.area - 1) <= AGREEMENT
 
 
-def _uncertainty(fit: Fit | None, peak: Peak) -> float:
-    """What the fit adds to the integrator's area lies under a neighbour, and rests on the model alone."""
-    least = SPLIT_UNCERTAINTY if {"fused", "rider"} & set(peak.flags) else 0.0
-    added = math.log(max(1.0, fit.shape.whole_area / peak.area)) if fit else 0.0
-    return math.hypot(least, UNSEEN_ERROR * added)
+def _widening(fit: Fit | None, peak: Peak, track: Track) -> float:
+    """The log of its area per height over the usual."""
+    usual = _usual(track, peak.apex_s, 1.0, 0.0)
+    if fit:
+        return math.log(fit.shape.area / fit.shape.height / usual.area)
+    return math.log(abs(peak.area / peak.height / usual.whole_area))
+
+
+def _estimate(fit: Fit | None, peak: Peak, widening: float, detection: Detection) -> tuple[float, float]:
+    """The area, and its relative uncertainty.
+
+    A column gives a gas the same shape in each run. Among neighbours, a fit finds the height well and
+    the flanks badly. So there the usual shape counts, and the fit's own only shows how unsure the area is.
+    """
+    split = SPLIT_UNCERTAINTY if {"fused", "rider"} & set(peak.flags) else 0.0
+    if fit is None:
+        return abs(peak.area), math.hypot(split, SHAPE_ERROR * widening)
+    if not _is_better(fit, peak):
+        return abs(peak.area), 0.0
+    shape = fit.shape
+    added, lowered = math.log(shape.whole_area / peak.area), math.log(peak.height / shape.height)
+    ends = (peak.start_s, peak.baseline_start), (peak.end_s, peak.baseline_end)
+    valley = max(0.0, *((_level(detection, time_s) - baseline) / shape.height for time_s, baseline in ends))
+    widening *= min(1.0, (abs(added) + valley) / CROWDED)
+    foreign = max(0.0, math.expm1(lowered) - valley)
+    uncertainty = math.hypot(
+        split,
+        UNSEEN_ERROR * max(0.0, added),
+        UNSEEN_ERROR * lowered,
+        SHAPE_ERROR * widening,
+        FOREIGN_ERROR * foreign,
+    )
+    return abs(shape.whole_area) * math.exp(-(1 + FOOT_SHARE) * widening), uncertainty
+
+
+def _level(detection: Detection, time_s: float) -> float:
+    index = round((time_s - detection.channel.start_s) * detection.channel.rate_hz)
+    return float(detection.cleaned[min(max(index, 0), len(detection.cleaned) - 1)])
 
 
 def _is_in_doubt(fit: Fit | None, peak: Peak, track: Track, misshapen: bool) -> bool:
@@ -167,7 +216,7 @@ def _is_alike(fit: Fit, track: Track, widening: float) -> bool:
     return fit.misfit < GOOD_MISFIT and _is_within(fit.shape.width_and_tailing[0] / track.width_s, widening)
 
 
-def _second_look(track: Track, detection: Detection, others: list[Shape]) -> Area:
+def _second_look(track: Track, detection: Detection, others: list[Shape], strangers: list[Peak]) -> Area:
     """Before a gas is called absent, fit its shape where it belongs.
 
     A trace on a steep tail has no top of its own, and may not bend the tail enough for the detector.
@@ -188,7 +237,16 @@ def _second_look(track: Track, detection: Detection, others: list[Shape]) -> Are
     # Whatever else the fit found here may hold the gas, as far as it was needed to explain the trace.
     found = max(height, track.sign * fit.shape.level(track.retention_s))
     floor = max(floor, found * (1 - 1 / max(fit.gain, 1.0)))
+    floor = max([floor, *(_under_tail(peak, track, detection) for peak in strangers)])
     return Area(0.0, ("hidden",) if floor > HIDDEN_LIMITS * limit else (), floor_height=floor)
+
+
+def _under_tail(stranger: Peak, track: Track, detection: Detection) -> float:
+    """No standard has shown this peak's shape. So any signal just after it may be its tail, or the gas."""
+    if not stranger.apex_s < track.retention_s < stranger.end_s + 2 * stranger.width_s:
+        return 0.0
+    rise = track.sign * (_level(detection, track.retention_s) - stranger.baseline_start)
+    return min(rise, UNKNOWN_TAIL * abs(stranger.height))
 
 
 def _hidden_height(centre_s: float, sigma_s: float, others: list[Shape], misfit: float) -> float:

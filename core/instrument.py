@@ -13,7 +13,7 @@ from dgamon.core.method import Limits
 from dgamon.core.naming.tracks import Track
 from dgamon.core.naming.tree import Node, TrainingCase
 from dgamon.core.peaks import Peak
-from dgamon.core.sensitivity import Sensitivity
+from dgamon.core.sensitivity import EARLY_SHARE, STEP, Sensitivity
 
 DUE_SHARE = 0.4  # of a calibration's life: just over a month, so an instrument's own monthly run comes first
 FIRST_WAIT, LONGEST_WAIT = timedelta(hours=12), timedelta(days=7)  # each request uses up standard gas
@@ -45,6 +45,8 @@ class InstrumentState(Struct, frozen=True):
             doubts.append(Analysis.COMMON_STEP(change=round(math.expm1(step), 3)))
         if self.calibration_days(time) > limits.max_calibration_days:
             doubts.append(Analysis.CALIBRATION_OLD(days=limits.max_calibration_days))
+        elif not doubts and abs(change := self._drifted(time)) > STEP:
+            doubts.append(Analysis.DRIFTING(change=round(math.expm1(change), 3)))
         return doubts
 
     def wants_standard(self, time: datetime, limits: Limits) -> Message | None:
@@ -54,8 +56,14 @@ class InstrumentState(Struct, frozen=True):
             return None
         if doubts := self.calibration_doubts(time, limits):
             return doubts[0]
+        if abs(change := self._drifted(time)) > EARLY_SHARE * STEP:
+            return Analysis.DRIFTING(change=round(math.expm1(change), 3))
         days = self.calibration_days(time)
         return Analysis.STANDARD_DUE(days=days) if days > DUE_SHARE * limits.max_calibration_days else None
+
+    def _drifted(self, time: datetime | None) -> float:
+        """The change in log ppm since the last standard run, if the gain still drifts as it did before."""
+        return self.sensitivity.drift * self.calibration_days(time)
 
     def doubt_of_name(self, gas: str, peak: Peak, method_s: float) -> Message | None:
         """Why this peak is unlikely to be that gas. A track can stray, so the method's time counts too."""

@@ -22,6 +22,7 @@ class Analysis(Code):
         "the gases have changed together by {change:+.0%} since the last standard run; "
         "another must show whether the oil or the instrument has changed"
     )
+    DRIFTING = "the detector's sensitivity drifts, so results may be off by {change:+.0%}"
     CALIBRATION_OLD = "the calibration is over {days:g} days old; a standard run must renew it"
     CRASHED = "analysis crashed {count} times on this run"
 

@@ -224,7 +224,7 @@ def test_ten_years_of_a_drifting_gain_over_ageing_noisy_oil_refuse_no_standard()
         gain, time = -0.1 * day / 365 + 0.05 * np.sin(day / 58), START + timedelta(days=day)
         levels = {g: gain + np.log(x) + noise.gauss(0, 0.02) for g, x in Transformer().ppm(day).items() if x}
         known = sensitivity.take_sample(
-            known, sensitivity.SampleLevels(1, levels, {}, True), [list(levels)], 1
+            known, sensitivity.SampleLevels(1, levels, {}, day % 30, time), [list(levels)], 1
         )
         assert not known.step
         if day % 30 == 0:
