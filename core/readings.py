@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from dgamon.core.gases import HYDROCARBONS, KEY_GASES, Ppm
+from dgamon.core.gases import HYDROCARBONS, KEY_GASES, THC, Ppm
 from dgamon.core.results import AT_LEAST, Quality, Result
 from dgamon.core.runs import Health
 
@@ -18,18 +18,23 @@ class Reading(NamedTuple):
     flags: Mapping[str, tuple[str, ...]] = {}  # by gas
     lab: bool = False  # a laboratory's sample, and not a monitor's
     health: Health = Health()
+    # By gas: how the chromatograph's calibrations so far have changed its ppm for the same peak.
+    scales: Mapping[str, float] = {}
 
     @property
     def lower_bounds(self) -> list[str]:
         """The gases of which there is at least so much."""
-        return (
-            [gas for gas, flags in self.flags.items() if AT_LEAST.intersection(flags)] if self.flags else []
-        )
+        if not self.flags:
+            return []
+        gases = [gas for gas, flags in self.flags.items() if AT_LEAST.intersection(flags)]
+        return gases + [THC] * any(gas in HYDROCARBONS for gas in gases)
 
 
-def reading_of(time: datetime, result: Result, health: Health, *, lab: bool = False) -> Reading:
+def reading_of(
+    time: datetime, result: Result, health: Health, scales: Mapping[str, float], *, lab: bool
+) -> Reading:
     flags = {gas: value.flags for gas, value in result.values.items() if value.flags}
-    return Reading(time, result.ppm, result.quality, flags, lab, health)
+    return Reading(time, result.ppm, result.quality, flags, lab, health, scales)
 
 
 def missing_gases(known: Mapping[str, float], expected: Collection[str]) -> list[str]:

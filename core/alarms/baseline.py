@@ -5,6 +5,7 @@ climbs faster leaves it behind and adds up, however long that takes, so it canno
 """
 
 import math
+from collections.abc import Callable
 from copy import deepcopy
 from operator import itemgetter
 from statistics import median, median_low
@@ -163,6 +164,14 @@ class Baseline(Struct, omit_defaults=True):
         self.days, self.today = [(when, min(then, ppm)) for when, then in self.days], [(day, ppm)]
         self.top_ppm, self.sure_ppm = ppm, min(self.sure_ppm, ppm)
         self.settle(day, ppm, levels)
+
+    def lift(self, lifted: Callable[[float], float]) -> None:
+        self.days, self.today = (
+            [(day, lifted(ppm)) for day, ppm in each] for each in (self.days, self.today)
+        )
+        self.top_ppm = lifted(self.top_ppm)
+        for line in self.lines:
+            line.ppm = lifted(line.ppm)
 
     def restart(self, day: float, returning_share: float = RETURNING_SHARE) -> None:
         """The oil has changed; the monitor, and so its noise, has not."""

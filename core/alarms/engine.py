@@ -1,7 +1,7 @@
 """One monitor's readings of a tank in, changes to its alarms out."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
 
@@ -20,6 +20,7 @@ from dgamon.core.gases import (
     CONDITION,
     FAULT_GASES,
     HEAT,
+    HYDROCARBONS,
     KEY_GASES,
     SATURATION,
     THC,
@@ -35,6 +36,7 @@ from dgamon.core.results import NAMING_DOUBTS
 DEAD_READINGS = 2  # after so many, a suspicious reading has to stand alone
 ADDED_SIGMAS, ADDED_SHARE = 2.0, 0.1  # a smaller change is noise, or the monitor's gain wandering
 FAR_TIMES = 3  # its limit: a gas this high does not wait for a second reading
+STILL_WATER_DAYS = 7  # water follows the oil's temperature, so it does not stand still this long
 APART = frozenset({*CONDITION, HEAT})  # they may rise or fall alone, so they tell nothing of the monitor
 NO_WATER: Mapping[str, float] = {}
 
@@ -53,6 +55,7 @@ class AlarmState(Struct, omit_defaults=True, dict=True):
     opened_day: float = 0.0  # of the readings that are not yet in a daily median
     suspicious: list[str] = []  # gases that would raise or escalate an alarm if the next reading agrees
     dead_readings: int = 0
+    scales: Mapping[str, float] = {}  # of the last reading
 
     @property
     def time(self) -> datetime | None:
@@ -226,8 +229,9 @@ class AlarmState(Struct, omit_defaults=True, dict=True):
             self._close_day()
         notice = self._follow_falls(ppm, sisters_fell)
         fall, frozen = instrument.fall.state(day, ppm), instrument.repeats.is_frozen(day)
-        # One gas may well stay the same for weeks. Its sensor is alive while its water still moves.
-        frozen = frozen and not (len(ppm) == 1 and self._has_water_moved())
+        frozen = frozen and (len(ppm) > 1 or self._is_lone_gas_frozen(gases[next(iter(ppm))].baseline))
+        if reading.scales != self.scales:
+            self._follow_calibration(reading.scales, ppm)
         teaches, bounds, vanished = not fall or TRUST[fall].teaches, reading.lower_bounds, []
         for gas, value in ppm.items():
             (each := gases[gas]).take(day, value, ppm, teaches and gas not in bounds, frozen)
@@ -254,9 +258,25 @@ class AlarmState(Struct, omit_defaults=True, dict=True):
         }
         return {state: gases for state, gases in signs.items() if gases}
 
-    def _has_water_moved(self) -> bool:
+    def _is_lone_gas_frozen(self, baseline: Baseline) -> bool:
+        """A sound sensor whose steps are coarser than its noise may give one value for months."""
+        repeats = self.instrument.repeats
         waters = [each for unit in (WATER, SATURATION) if (each := self.gases.get(unit))]
-        return any(len({ppm for _, ppm in (*each.recent, *each.baseline.days[-3:])}) > 1 for each in waters)
+        if any(len({ppm for _, ppm in (*each.recent, *each.baseline.days[-3:])}) > 1 for each in waters):
+            return False
+        was_lively = 0 < repeats.step_ppm < baseline.noise_ppm
+        return was_lively or (bool(waters) and self.day - repeats.first_day >= STILL_WATER_DAYS)
+
+    def _follow_calibration(self, scales: Mapping[str, float], ppm: dict[str, float]) -> None:
+        lifts = {gas: scales[gas] / old for gas, old in self.scales.items() if gas in scales and gas in ppm}
+        if THC in ppm and (
+            total_ppm := sum(ppm[gas] / lifts.get(gas, 1.0) for gas in HYDROCARBONS if gas in ppm)
+        ):
+            lifts[THC] = ppm[THC] / total_ppm
+        for gas, times in lifts.items():
+            if times > 1:
+                self.gases[gas].recalibrate(times, ppm[gas])
+        self.scales = scales
 
     def _learn_apart(
         self, reading: Reading, ppm: dict[str, float], water: Mapping[str, float], pacings: Pacings
@@ -287,7 +307,8 @@ class AlarmState(Struct, omit_defaults=True, dict=True):
         vouched_days, is_sparse = 0.0 if cadence.is_after_gap else cadence.last_days, cadence.is_sparse
         for gas in high:
             each, limit = gases[gas], limits.gases.get(gas, NO_LIMIT)
-            misnamed = gas not in bounds and not NAMING_DOUBTS.isdisjoint(reading.flags.get(gas, ()))
+            each.at_least = gas in bounds
+            misnamed = not each.at_least and not NAMING_DOUBTS.isdisjoint(reading.flags.get(gas, ()))
             # A monitor with a failed column flickers, but acetylene cannot wait on that.
             readings = (
                 3 if misnamed else 2 if is_sound or gas == ACETYLENE else self.instrument.trust.confirming
@@ -295,23 +316,21 @@ class AlarmState(Struct, omit_defaults=True, dict=True):
             changes += each.raise_alarms(cadence, 1 if readings == 2 and is_sparse else readings, limit)
             if "rise" in each.standing:
                 self._follow_down(each)
-            if is_sound and each.standing:
+            if is_sound and each.standing and not each.at_least:
                 changes += self._calm(each, limit, vouched_days)
             if each.is_suspicious(day, limit):
                 self.suspicious.append(gas)
                 plain += [] if misnamed else [gas]
-        return changes + self._raise_plain(plain, limits, bounds) if plain else changes
+        return changes + self._raise_plain(plain, limits) if plain else changes
 
-    def _raise_plain(
-        self, plain: list[str], limits: TankLimits, bounds: Collection[str]
-    ) -> list[AlarmChange]:
+    def _raise_plain(self, plain: list[str], limits: TankLimits) -> list[AlarmChange]:
         """On one reading, for those of the suspicious gases that leave little doubt."""
         changes: list[AlarmChange] = []
         # A failing monitor throws several gases about too.
         borne_out = sum(gas in KEY_GASES for gas in plain) > 1 and not self.instrument.trust.is_fault
         for gas in plain:
             each, limit = self.gases[gas], limits.gases.get(gas, NO_LIMIT)
-            if borne_out or gas in bounds or limit.level_of(each.ppm / FAR_TIMES):
+            if borne_out or each.at_least or limit.level_of(each.ppm / FAR_TIMES):
                 changes += each.raise_on_one(self.cadence, limit)
         return changes
 

@@ -55,6 +55,7 @@ class GasState(Struct, omit_defaults=True):
     standing: dict[Rule, Standing] = {}
     vanished_day: float | None = None
     agreed_ppm: float = 0.0  # the level that the last readings agree on
+    at_least: bool = False  # the last one that was judged is over the measuring range
 
     @property
     def rise(self) -> Standing | None:
@@ -106,6 +107,21 @@ class GasState(Struct, omit_defaults=True):
             self.baseline.add(recent[-1])
             if len(recent) == 3:
                 self.baseline.learn_noise(recent[0][1], recent[1][1], ppm)
+
+    def recalibrate(self, times: float, ppm: float) -> None:
+        """A new calibration gives so many `times` the ppm, and this is its first value. That is no new gas.
+
+        What was learnt before the sensitivity fell is right already, and stays.
+        """
+        before_ppm = self.agreed_ppm
+
+        def lifted(then: float) -> float:
+            return max(then, min(times * min(then, before_ppm), ppm))
+
+        self.baseline.lift(lifted)
+        if rise := self.rise:
+            rise.high = rise.high[0], lifted(rise.high[1])
+            rise.paused = rise.paused and (rise.paused[0], lifted(rise.paused[1]))
 
     def is_awaited(self, day: float) -> bool:
         """After a month with no value, that is how the monitor is, unless an alarm waits on it."""
@@ -170,7 +186,7 @@ class GasState(Struct, omit_defaults=True):
             since = now.time_of(
                 next(day for day, ppm in self.recent if limit.level_of(ppm) in (level, "alarm"))
             )
-            reason = over_limit(gas, self.ppm, limit, level, since)
+            reason = over_limit(gas, self.ppm, limit, level, since, at_least=self.at_least)
             changes.append(self._announce(Alarm(gas, "level", level, since, time, reason), {}))
         old = self.standing.get("rise")
         # A wait for the next sample is no pause: an earlier reading must have shown it.
@@ -183,7 +199,7 @@ class GasState(Struct, omit_defaults=True):
                 since, origin = old.alarm.since, old.origin_ppm
             else:
                 since, origin = now.time_of(line.left_day), line.left_ppm
-            reason = risen(gas, self.ppm, origin[gas], since)
+            reason = risen(gas, self.ppm, origin[gas], since, at_least=self.at_least)
             changes.append(self._announce(Alarm(gas, "rise", level, since, time, reason), origin))
         elif old and confirmed_ppm > old.high[1] and confirmed_ppm > old.high[1] + self.baseline.step_ppm:
             old.high, old.peak_ppm = (now.day, confirmed_ppm), max(old.peak_ppm, confirmed_ppm)

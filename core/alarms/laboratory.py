@@ -30,6 +30,7 @@ class LabState(Struct, omit_defaults=True):
     samples: list[Sample] = []  # of the present oil, the oldest first
     alarms: list[Alarm] = []
     suspect: bool = False  # the last one is
+    lower_bounds: list[str] = []  # its gases that are over the measuring range
     unchecked: bool = False  # the last sample has not been set beside the monitor yet
     disputed: list[str] = []  # gases of which the monitor shows clearly less
 
@@ -49,7 +50,7 @@ class LabState(Struct, omit_defaults=True):
         if THC in limits.gases and (total := total_hydrocarbons(ppm)) is not None:
             ppm[THC] = total
         self.samples, self.unchecked = [*self.samples[1 - KEPT_SAMPLES :], (reading.time, ppm)], True
-        self.suspect = reading.quality != "good"
+        self.suspect, self.lower_bounds = reading.quality != "good", reading.lower_bounds
         return self.judge(limits, pacings)
 
     def judge(self, limits: TankLimits, pacings: Pacings) -> list[AlarmChange]:
@@ -57,10 +58,15 @@ class LabState(Struct, omit_defaults=True):
         for time, ppm in self.samples[-1:]:
             for gas, value in ppm.items():
                 limit = limits.gases.get(gas, NO_LIMIT)
-                level = limit.level_of(value)
-                found = (level, time, over_limit(gas, value, limit, level, time)) if level else None
-                changes += self._set(gas, "level", found, not self.suspect)
-                changes += self._set(gas, "rise", self._rise(gas, value, pacings.get(gas)), not self.suspect)
+                level, at_least = limit.level_of(value), gas in self.lower_bounds
+                clearing = not (self.suspect or at_least)
+                found = (
+                    (level, time, over_limit(gas, value, limit, level, time, at_least=at_least))
+                    if level
+                    else None
+                )
+                changes += self._set(gas, "level", found, clearing)
+                changes += self._set(gas, "rise", self._rise(gas, value, pacings.get(gas)), clearing)
         return changes
 
     def origin(self, gas: str) -> tuple[datetime, float] | None:
@@ -120,7 +126,8 @@ class LabState(Struct, omit_defaults=True):
             healthy_ppm = pacing.own_times * highest_ppm - then_ppm
         rises = (ppm - then_ppm) / max(pacing.sample_ppm, RISE_SHARE * then_ppm, healthy_ppm)
         level: AlarmLevel = "alarm" if rises > ALARM_RISES else "caution"
-        return (level, since, risen(gas, ppm, then_ppm, since)) if rises > 1 else None
+        reason = risen(gas, ppm, then_ppm, since, at_least=gas in self.lower_bounds)
+        return (level, since, reason) if rises > 1 else None
 
     def _set(
         self, gas: str, rule: Rule, found: tuple[AlarmLevel, datetime, Message] | None, clearing: bool

@@ -86,6 +86,7 @@ class Repeats(Struct, omit_defaults=True):
     first_day: float = 0.0
     usual_readings: float = 1.0
     holds_days: list[float] = []  # how long the last values were each held; 0 for a single reading
+    step_ppm: float = 0.0  # the least change that a sensor of one gas has shown
 
     def take(self, day: float, ppm: dict[str, float]) -> None:
         if ppm != self.ppm:
@@ -97,6 +98,8 @@ class Repeats(Struct, omit_defaults=True):
                 self.usual_readings += (readings - self.usual_readings) / 10
                 self.holds_days.append(held_days if held_days <= MOST_HOLD_DAYS else 0.0)
                 del self.holds_days[:-KEPT_HOLDS]
+                if len(ppm) == 1 and (step_ppm := abs(sum(ppm.values()) - sum(self.ppm.values()))):
+                    self.step_ppm = min(self.step_ppm or step_ppm, step_ppm)
             self.ppm, self.readings, self.first_day = ppm, 1, day
         else:
             self.readings += 1

@@ -56,6 +56,7 @@ class GasInAlarm(Struct, frozen=True):
     is_raised: bool = True  # or else it only creeps towards an alarm
     flat_sisters: Sequence[str] = ()  # the monitor's other tanks, if it grew over the year and they did not
     is_watched: bool = True  # by a monitor
+    at_least: bool = False  # it is over the measuring range
 
     @property
     def is_new(self) -> bool:
@@ -100,17 +101,20 @@ def _unless_harmless(gas: GasInAlarm, rules: Rules) -> Advice:
 
 def _fact(gas: GasInAlarm, days: int) -> Message:
     if gas.seen_gain_ppm(days) < gas.gain_ppm(days):
-        return Reasons.OF_UNKNOWN_AGE(gas=gas.gas, ppm=gas.ppm)
+        return (Reasons.OVER_RANGE if gas.at_least else Reasons.OF_UNKNOWN_AGE)(gas=gas.gas, ppm=gas.ppm)
     then_ppm = gas.before(days)[1]
     # From when it was last as low, so that a step is not spread over the quiet weeks before it.
     ago_days = min(ago for ago, ppm in gas.earlier if ppm <= then_ppm + 0.05 * max(0.0, gas.ppm - then_ppm))
-    return Reasons.ROSE(gas=gas.gas, from_ppm=then_ppm, ppm=gas.ppm, days=max(2, round(ago_days)))
+    code = Reasons.ROSE_AT_LEAST if gas.at_least else Reasons.ROSE
+    return code(gas=gas.gas, from_ppm=then_ppm, ppm=gas.ppm, days=max(2, round(ago_days)))
 
 
 def _alone(gas: GasInAlarm) -> Advice:
     def say(action: Action, code: Reasons, **values: float) -> Advice:
         return Advice(action, code(gas=gas.gas, ppm=gas.ppm, **values))
 
+    if gas.at_least:  # a value that has stopped at the top of the range says nothing of the gas's pace
+        return say("sample", Reasons.OVER_RANGE)
     ageing = gas.gas in AGEING_GASES
     if gas.origin_ppm is not None and gas.ppm > gas.origin_ppm + gas.least_ppm:
         if gas.paused_days > (ACETYLENE_ACTIVE_DAYS if gas.gas == "C2H2" else ACTIVE_DAYS):

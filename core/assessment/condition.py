@@ -13,6 +13,7 @@ from dgamon.core.messages.tanks import Tanks
 
 FREE_WATER_PERCENT = 90  # of saturation: a little cooling then frees water
 COOL_SHARE = 0.55  # of its limit in ppm: this is 30 % of saturation at 35 C
+LONG_STEADY_DAYS = 30
 MUCH_CO_PPM, MUCH_CO2_PPM = 1000, 10_000
 BURNT_RATIO, AGED_RATIO = 3, 10  # CO2/CO, as in IEC 60599
 OIL_FAULT_GASES = ("CH4", "C2H4", "C2H2", THC)
@@ -61,6 +62,9 @@ def notes(memory: Memory, profile: TankProfile) -> Iterator[Message]:
         return
     if (seen := [gas for gas in FAULT_GASES if gas in monitor.gases]) == ["H2"]:
         yield Tanks.ONLY_HYDROGEN()
+        days = monitor.day - monitor.instrument.repeats.first_day
+        if days >= LONG_STEADY_DAYS and not monitor.instrument.doubt and WATER not in monitor.gases:
+            yield Tanks.LONG_STEADY(gas="H2", ppm=monitor.last_ppm.get("H2"), days=days)
     elif seen and (unseen := [gas for gas in KEY_GASES if gas not in seen]):
         yield Tanks.UNSEEN(gases=unseen)
     now = monitor.values or (lab.samples[-1][1] if lab.samples else {})

@@ -59,6 +59,7 @@ def monitor_advice(memory: Memory, profile: TankProfile, sisters: Mapping[str, M
                     each.baseline.least_ppm,
                     bool(confirmed),
                     [tank for tank, _ in growths] if flat else [],
+                    at_least=each.at_least,
                 )
             )
     advice = advise(gases, profile.rules) if gases else []
@@ -93,6 +94,7 @@ def _lab_advice(memory: Memory, profile: TankProfile) -> list[Advice]:
                 (now - sampled) / DAY,
                 profile.rules.pacings[gas].paces[0].margin_ppm,
                 is_watched=gas in monitor.last_ppm,
+                at_least=gas in lab.lower_bounds,
             )
         )
     advice = [
@@ -149,7 +151,9 @@ def verdict_of(memory: Memory, profile: TankProfile, instrument_fault: Message |
     diagnosis = memory.lab_diagnosis if lab_leads else _monitor_diagnosis(memory) if alarms else None
     if once:
         levels = [
-            level_of(gas, max(ppm for _, ppm in monitor.gases[gas].recent)) for gas in in_danger_order(once)
+            level_of(gas, max(ppm for _, ppm in each.recent), at_least=each.at_least)
+            for gas in in_danger_order(once)
+            for each in [monitor.gases[gas]]
         ]
         advice.append(Advice("sample", Reasons.ONE_READING(levels=levels)))
     elif pending:

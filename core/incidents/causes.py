@@ -39,4 +39,5 @@ CAUSES = {
     "service": Cause("work", Causes.SERVICE),
     "lost-link": Cause("site", Causes.LOST_LINK),
     "power-cut": Cause("site", Causes.POWER_CUT),
+    "stopped": Cause("site", Causes.STOPPED),
 }

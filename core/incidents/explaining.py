@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from msgspec import structs
+
 from dgamon.core.bursts.model import BurstModel, decode
 from dgamon.core.gases import FAULT_GASES
 from dgamon.core.incidents.causes import CAUSES, ORIGINS, IncidentOrigin
 from dgamon.core.incidents.grouping import BESIDE_GAS, OIL_WORDS
 from dgamon.core.incidents.lines import burst_of
 from dgamon.core.incidents.records import Explanation, Incident
+from dgamon.core.incidents.signs import STOPPED
 
 SHIPPED_PATH = Path(__file__).with_name("default_model.json")
 SURE_ORIGIN, SURE_CAUSE = 0.6, 0.6
 MOST_SURE = 0.99  # it has learnt from simulated stories alone
+LOOK_ALIKES = {"degassing": "lost-gain", "lost-gain": "degassing"}
 
 
 @cache
@@ -27,7 +31,11 @@ def explain_incident(incident: Incident, model: BurstModel) -> Explanation:
     if not incident.of_kind("alarm", "upset", "fault", "contact"):
         of_oil = any(entry.sign.words in OIL_WORDS for entry in incident.entries)
         return Explanation("work", "degassing" if of_oil else "service", 1.0)
-    return explanation_from(incident, model.probabilities(burst_of(incident)), model.version)
+    others = [entry for entry in incident.entries if entry.sign.words != STOPPED.words]
+    if all(entry.sign.kind == "note" for entry in others):
+        return Explanation("site", "stopped", 1.0)
+    burst = burst_of(structs.replace(incident, entries=others))
+    return explanation_from(incident, model.probabilities(burst), model.version)
 
 
 def explanation_from(incident: Incident, chances: Mapping[str, float], version: str) -> Explanation:
@@ -35,6 +43,8 @@ def explanation_from(incident: Incident, chances: Mapping[str, float], version: 
     origin, cause = max(totals, key=totals.__getitem__), max(chances, key=chances.__getitem__)
     if totals[origin] < SURE_ORIGIN or origin not in _allowed_origins(incident):
         return Explanation(model=version)
+    if cause in LOOK_ALIKES and CAUSES[cause].origin == origin and _is_bare_fall(incident):
+        return Explanation(origin, cause, SURE_CAUSE, version, look_alike=LOOK_ALIKES[cause])
     if chances[cause] < SURE_CAUSE or not _agrees_with_diagnosis(incident, cause):
         return Explanation(origin, None, round(min(totals[origin], MOST_SURE), 2), version)
     return Explanation(origin, cause, round(min(chances[cause], MOST_SURE), 2), version)
@@ -46,6 +56,17 @@ def _allowed_origins(incident: Incident) -> list[IncidentOrigin]:
     if incident.of_kind("alarm") or (beside_gas and not incident.of_kind("fault")):
         return ["transformer"]
     return list(ORIGINS)
+
+
+def _is_bare_fall(incident: Incident) -> bool:
+    """Of one tank, with no word from a sister, a standard run or the log of work.
+
+    A model that is sure of its cause has only learnt how deep the simulated falls were.
+    """
+    telling = {"withsisters", "logged", "refused", "recalibrated"}
+    return len(incident.tanks) == 1 and all(
+        telling.isdisjoint(e.sign.words.split()) for e in incident.entries
+    )
 
 
 def _agrees_with_diagnosis(incident: Incident, cause: str) -> bool:

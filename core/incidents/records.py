@@ -52,6 +52,7 @@ class Explanation(Struct, frozen=True):
     probability: float | None = None  # of the cause, or with none, of the origin
     model: str | None = None  # the version that gave it
     recorded_by: str | None = None  # if a person gave it
+    look_alike: str | None = None  # a cause that the signs cannot tell from this one
 
 
 class Incident(Struct):

@@ -25,6 +25,7 @@ from dgamon.core.results import DOUBTS, Quality
 from dgamon.core.times import to_time
 
 SILENT = Sign("contact", "silent", Incidents.SILENT())
+STOPPED = Sign("contact", "stopped", Incidents.NOT_RUNNING())  # in its place, if nobody was listening
 EVENT_KINDS = "reading", "calibration", "sequence", "daemon", "work"  # those that `event_signs` may take
 
 # A wrong clock spoils no value, and an invalid run has given its reasons already.

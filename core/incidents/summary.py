@@ -96,6 +96,8 @@ def _answer(said: Explanation) -> Message:
     cause = CAUSES[said.cause].says()
     if said.recorded_by:
         return Incidents.RECORDED(origin=origin, cause=cause, user=said.recorded_by)
+    if said.look_alike:
+        return Incidents.LOOKS_ALIKE(origin=origin, cause=cause, other=CAUSES[said.look_alike].says())
     if said.model is None:
         return Incidents.KNOWN(origin=origin, cause=cause)
     return Incidents.NAMED(origin=origin, cause=cause, probability=said.probability)

@@ -21,6 +21,8 @@ class Tanks(Code):
         "it changed places in the settings, so it starts with no history; the earlier readings are in {name}"
     )
     GIVE_BACK = "use `dgamon tanks rename` to give them to the right tank"
+    LIMITS_LOST = "its own limits were lost when the database was repaired; set them with `dgamon limits set`"
+    KIND_LOST = "its kind was lost when the database was repaired; set it with `dgamon tanks set`"
     NOT_JUDGED = "dgamon cannot judge this kind of equipment or fluid; its readings are only stored"
     ONLY_HYDROGEN = (
         "this monitor sees only hydrogen among the fault gases: it cannot tell the kind of fault, and may"

@@ -114,8 +114,10 @@ class _UnknownTanks:
                 continue
             told, unread = tank.name in self.told, _is_unread(monitor, tank)
             trouble = _trouble_of(status.incidents, tank)
-            # An alarm that is raised while the monitor is out does not end that.
-            if told == (tank.state == "unknown" or (told and unread) or bool(trouble and trouble.origin)):
+            # A tank in alarm is never shown as unknown, but the loss of its monitor matters all the more.
+            failed = unread or any(fault.kind == "reading" for fault in tank.faults)
+            is_out = (failed and (told or not tank.trusted)) or bool(trouble and trouble.origin)
+            if told == (tank.state == "unknown" or is_out):
                 self._turns.pop(tank.name, None)
                 continue
             run = tank.latest.run if tank.latest else None
@@ -140,7 +142,7 @@ class _UnknownTanks:
         )
         self.told[tank.name] = first or tank.name
         if first is None:
-            reason = Plain.ALL(messages=tank.reasons)
+            reason = Plain.ALL(messages=tank.reasons if tank.state == "unknown" else tank.doubts)
             yield Notification(
                 self._last_id, "unknown", tank.name, now, reason, incident=trouble.id if trouble else None
             )

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import count
+from pathlib import Path
 
 from dgamon.core.assessment.assessor import MAX_SISTERS
 from dgamon.core.assessment.verdict import LINK_PATIENCE, Verdict
@@ -20,11 +21,12 @@ from dgamon.core.incidents.explaining import explain_incident, shipped_model
 from dgamon.core.incidents.grouping import RETURN, Grouping, Look
 from dgamon.core.incidents.records import Explanation, Incident, Sign
 from dgamon.core.messages.incidents import Incidents
+from dgamon.device.host import lock
 from dgamon.device.store import incidents as store
 from dgamon.device.store import installed_models
 from dgamon.device.store.alarm_state import assessed
 from dgamon.device.store.alarms import standing_alarms
-from dgamon.device.store.database import DAMAGE, Database, damage_seen, transaction
+from dgamon.device.store.database import DAMAGE, Database, damage_seen, now_ms, transaction
 from dgamon.device.store.events import set_fault, standing_faults
 from dgamon.device.store.results import silent_tanks
 from dgamon.device.store.tanks import sisters_of
@@ -97,8 +99,21 @@ def _look(
             f for f in faults if f.kind != "link" or abs(now - f.time) >= LINK_PATIENCE
         )
         standing += signs.doubt_signs(*store.latest_doubts(db, tank))
-        standing += [signs.SILENT] * (tank in silent)
+        if tank in silent:
+            standing.append(signs.SILENT if _has_listened(db, tank) else signs.STOPPED)
     _group(db, tank, time, standing, passing)
+
+
+def _has_listened(db: Database, tank: str) -> bool:
+    """Whether the daemon has waited long for the next reading, so that the silence is the monitor's."""
+    since_ms, stale_after_ms = store.waited_since(db, tank)
+    if not (turns := store.daemon_turns(db)):
+        return True
+    listened_ms = 0
+    for time_ms, was_running in [*turns, (now_ms(), lock.is_held(Path(db.filename).parent))]:
+        listened_ms += max(0, time_ms - since_ms) * was_running  # nobody knows when a crash came
+        since_ms = max(since_ms, time_ms)
+    return listened_ms >= stale_after_ms / 2
 
 
 def _take_events(db: Database) -> None:

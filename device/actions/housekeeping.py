@@ -18,6 +18,7 @@ from dgamon.device.store.alarms import changes_after
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event, last_among, set_fault
 from dgamon.device.store.extremes import update_extremes
+from dgamon.device.store.places import end_old_moves
 from dgamon.device.store.space import Space, delete_traces, ordinary_traces, space_of
 from dgamon.device.store.tanks import stored_tanks
 from dgamon.device.views.board import MB, clock_command, clock_problem, space_problem, store_problem
@@ -48,6 +49,7 @@ def make_round(db: Database, folder: Path, storage: StorageSettings) -> None:
         set_fault(db, "", "clock", problem and Device.SET_CLOCK(problem=problem, command=clock_command()))
         set_fault(db, "", "store", store_problem(folder))
         raise_for_silent_monitors(db)
+        end_old_moves(db)
         follow_site(db)
     reassess_outdated(db, ABANDONED_MS)
     for name, tank in stored_tanks(db).items():

@@ -10,7 +10,7 @@ from dgamon.device.actions.assessing import reassess_outdated
 from dgamon.device.settings.file import MonitorSettings
 from dgamon.device.store import alarm_state
 from dgamon.device.store.database import Database, transaction
-from dgamon.device.store.events import add_event
+from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.extremes import redo_extremes
 from dgamon.device.store.results import last_valid
 from dgamon.device.store.tanks import stored_tanks
@@ -39,6 +39,7 @@ def set_kind(db: Database, tanks: Sequence[str], stated: Stated, user: str) -> N
     with transaction(db):
         for tank in tanks:
             state_kind(db, tank, stated, user)
+            set_fault(db, stored_tanks(db)[tank].monitor, "kind", None, tank)
     reassess_outdated(db)
 
 

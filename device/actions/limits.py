@@ -10,7 +10,8 @@ from dgamon.core.messages.alarms import LimitNotes
 from dgamon.device.actions.assessing import assessing, store_changes
 from dgamon.device.store.alarm_state import write_limits
 from dgamon.device.store.database import Database, transaction
-from dgamon.device.store.events import add_event
+from dgamon.device.store.events import add_event, set_fault
+from dgamon.device.store.tanks import stored_tanks
 
 
 def set_limits(
@@ -30,6 +31,7 @@ def set_limits(
             ] + [LimitNotes.SET_OIL(oil_t=new.oil_t)] * (new.oil_t != old.oil_t)
             news = LimitNotes.SET(user=user, tank=tank, changes=changes or LimitNotes.SET_NOTHING())
             add_event(db, None, "limits", news)
+            set_fault(db, stored_tanks(db)[tank].monitor, "limits", None, tank)
 
 
 def _pair(limit: Limit) -> Message:

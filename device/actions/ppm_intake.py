@@ -101,6 +101,7 @@ class PpmIntake:
         if overdue:
             stuck = Links.COUNTER_STUCK if self._profile.counter else Links.TIME_STUCK
             return with_step(stuck(), Links.COMPARE_PROFILE())
-        if mark.repeats >= self._profile.frozen_after:
+        # One gas may well stay the same. The assessment weighs that against the sensor's noise.
+        if mark.repeats >= self._profile.frozen_after and len(mark.last.ppm) > 1:
             return Links.FROZEN(count=self._profile.frozen_after)
         return None if mark.alive else Links.UNKNOWN_AGE()

@@ -27,6 +27,7 @@ from dgamon.device.store.database import Database
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.extremes import update_extremes
 from dgamon.device.store.results import Origin
+from dgamon.device.store.scales import calibration_scales
 from dgamon.device.store.tanks import stored_tanks
 from dgamon.device.store.work import oil_work_on
 from dgamon.device.views.fault_model import model_in_use
@@ -78,7 +79,11 @@ class Recorder(ExitStack):
             return old[0]
         diagnosis, is_tanks = None, origin.kind in ("sample", "lab")
         in_turn = is_tanks and not again and self._is_in_turn(origin)
-        reading = reading_of(origin.time, result, results.health_of(db, run), lab=origin.kind == "lab")
+        calibration = result.versions.get("calibration") if in_turn else None
+        scales = calibration_scales(db).get(calibration, {}) if calibration else {}
+        reading = reading_of(
+            origin.time, result, results.health_of(db, run), scales, lab=origin.kind == "lab"
+        )
         if found := self._assess(origin, reading) if in_turn else None:
             diagnosis = found.diagnosis
         elif is_tanks and result.quality != "invalid":

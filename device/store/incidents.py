@@ -10,6 +10,7 @@ from msgspec import DecodeError, Struct, structs
 from dgamon.core.bursts.records import BurstLine
 from dgamon.core.incidents.records import Entry, Incident
 from dgamon.core.messages import Message
+from dgamon.core.messages.device import Device
 from dgamon.core.messages.json import decode, encode
 from dgamon.core.results import Quality, Result
 from dgamon.core.times import to_ms, to_time
@@ -151,6 +152,23 @@ def tanks_read_by(db: Database, monitor: str | None) -> list[str]:
     query = "SELECT tanks.name FROM tanks JOIN monitors ON monitors.name = monitor WHERE tanks.configured"
     query += " AND monitor = coalesce(?, monitor) AND monitor != ? ORDER BY monitor, number"
     return [name for (name,) in db.execute(query, (monitor, IMPORTED))]
+
+
+def waited_since(db: Database, tank: str) -> tuple[int, int]:
+    """When the tank's latest reading arrived, and how long after that it is stale, both in ms."""
+    received_ms, stale_after_ms = db.execute(
+        "SELECT received_ms, stale_after_ms FROM tanks JOIN monitors ON monitors.name = tanks.monitor"
+        " JOIN runs ON id = latest WHERE tanks.name = ?",
+        (tank,),
+    ).fetchone()
+    return received_ms, stale_after_ms
+
+
+def daemon_turns(db: Database) -> list[tuple[int, bool]]:
+    """The time of each start and stop, and whether it is a stop."""
+    turns = [encode(each()).decode() for each in (Device.STOPPED, Device.STARTED, Device.STARTED_AFTER_CRASH)]
+    query = "SELECT time_ms, message = ?1 FROM events WHERE message IN (?1, ?2, ?3) ORDER BY id"
+    return db.execute(query, turns).fetchall()
 
 
 def latest_doubts(db: Database, tank: str) -> tuple[Quality, tuple[Message, ...], Quality]:

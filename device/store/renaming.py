@@ -4,6 +4,7 @@ from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database
 from dgamon.device.store.tanks import choose_latest
 
+MOVED = "place"  # the kind of fault of a tank that waits to be given its past
 _BY_MONITOR = "clocks", "marks", "faults"  # keyed by the monitor as well as the tank
 
 
@@ -59,6 +60,7 @@ def join_tanks(db: Database, past: str, present: str, *, slot_of: str) -> None:
     monitor, latest = db.execute("SELECT monitor, latest FROM tanks WHERE name = ?", (present,)).fetchone()
     if latest:
         db.execute("DELETE FROM faults WHERE tank = ?", (past,))
+    db.execute("DELETE FROM faults WHERE tank IN (?, ?) AND kind = ?", (*names, MOVED))
     follow_to_monitor(db, past, monitor)
     db.execute(
         "DELETE FROM slots WHERE tank IN (?, ?) AND tank != ?3 AND ?3 IN (SELECT tank FROM slots)",

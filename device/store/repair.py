@@ -16,6 +16,7 @@ from dgamon.core.messages.device import Device
 from dgamon.core.messages.faults import with_step
 from dgamon.core.messages.keeping import Keeping
 from dgamon.core.messages.readings import Readings
+from dgamon.core.messages.tanks import Tanks
 from dgamon.device.host.files import hand_over, make_folder, move_into_place, sync
 from dgamon.device.store.database import (
     DAMAGE,
@@ -179,9 +180,24 @@ def _salvage(old: Database, new: Database, damage: Message) -> None:
     (runs,) = new.execute("SELECT count(*) FROM runs").fetchone()
     news = Device.REBUILT_IN_PART if torn else Device.REBUILT_WHOLE
     add_event(new, None, "store", news(runs=runs, damage=damage, tables=torn))
+    if not {"alarm_state", "watches"}.isdisjoint(torn):
+        _note_lost_settings(new)
     if "alarms" in torn and not {"runs", "results"}.isdisjoint(torn):  # so an alarm may be gone for good
         note_loss(new)
     new.execute("PRAGMA journal_mode = WAL")
+
+
+def _note_lost_settings(db: Database) -> None:
+    """The defaults must not silently stand in for what the log shows that people had set."""
+    for column, event, lost in ("limits", "limits", Tanks.LIMITS_LOST), ("kind", "tanks", Tanks.KIND_LOST):
+        rows = db.execute(
+            f"SELECT monitor, name FROM tanks LEFT JOIN alarm_state ON tank = name WHERE {column} ISNULL"
+            " AND EXISTS (SELECT 1 FROM events WHERE events.kind = ? AND (message ->> '$.code' GLOB '*.SET'"
+            " AND message ->> '$.tank' = name OR instr(message, ' set those of ' || name || ' (')))",
+            (event,),
+        )
+        for monitor, tank in rows.fetchall():
+            set_fault(db, monitor, column, lost(), tank)
 
 
 def _copy(old: Database, new: Database, table: str) -> bool:

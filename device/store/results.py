@@ -17,6 +17,7 @@ from dgamon.core.runs import Health
 from dgamon.core.times import END, to_ms, to_time
 from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database, last_id, now_ms
+from dgamon.device.store.scales import calibration_scales
 
 
 class StoredReading(msgspec.Struct, frozen=True):
@@ -173,11 +174,14 @@ def history(
             " WHERE tank = ? AND kind = ? AND time_ms > ? AND time_ms <= ? ORDER BY time_ms",
             (tank, kind, after_ms, to_ms(last)),
         ):
+            found = decode(body, Result)
+            scaled = scales.get(found.versions.get("calibration", ""), {})
             yield (
                 result,
-                reading_of(to_time(time_ms), decode(body, Result), decode(health, Health), lab=kind == "lab"),
+                reading_of(to_time(time_ms), found, decode(health, Health), scaled, lab=kind == "lab"),
             )
 
+    scales = calibration_scales(db)
     samples = of_kind("sample", min(until, last_sample_time(db, tank)))
     return merge(samples, of_kind("lab", until), key=lambda row: row[1].time)
 

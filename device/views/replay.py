@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from dgamon.core.alarms.gas import GasState
 from dgamon.core.alarms.limits import TankLimits
 from dgamon.core.alarms.records import WORSENING, Alarm, AlarmChange, Trend
 from dgamon.core.assessment.assessor import MAX_SISTERS, Assessor
@@ -67,6 +68,10 @@ def _raised(tank: str, changes: Iterable[AlarmChange]) -> list[Raised]:
     return [Raised(**structs.asdict(alarm), tank=tank) for kind, alarm in changes if kind in WORSENING]
 
 
+def _unconfirmed(gas: str, state: GasState) -> Message:
+    return (Alarms.UNCONFIRMED_AT_LEAST if state.at_least else Alarms.UNCONFIRMED)(gas=gas, ppm=state.ppm)
+
+
 def replay_file(
     file: str,
     profile_of: Callable[[Stated], TankProfile],
@@ -97,13 +102,13 @@ def replay_file(
         for row in rows
         if row.time
     ]
-    incidents = ReplayedIncidents()
+    incidents, unnamed = ReplayedIncidents(), Path(file).stem
     for number, (tank, each, reasons) in enumerate(sorted(readings, key=lambda pair: pair[1].time)):
         if number % PROGRESS_READINGS == 0:
             progress(number, len(readings))
         found = (assessor := assessors[tank]).assess(each)
         verdict, time = found.verdict, each.time
-        if incidents.take(tank, each, reasons, assessor, found):
+        if incidents.take(tank or unnamed, each, reasons, assessor, found):
             done.raised += _raised(tank, found.changes)
             fault = assessor.instrument_fault
             texts = found.notice, not faults.get(tank) and fault
@@ -116,7 +121,7 @@ def replay_file(
     for tank, assessor in assessors.items():
         done.trends[tank], monitor = assessor.trends, assessor.memory.monitor
         done.unconfirmed += [
-            Remark(tank, assessor.time, Alarms.UNCONFIRMED(gas=gas, ppm=monitor.values[gas]))
+            Remark(tank, assessor.time, _unconfirmed(gas, monitor.gases[gas]))
             for gas in monitor.suspicious
             if assessor.time and gas != SATURATION
         ]

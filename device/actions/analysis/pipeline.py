@@ -42,7 +42,7 @@ def checkpoint_after(
 
 
 def _week(state: InstrumentState) -> int | None:
-    return state.last_time and state.last_time.isocalendar().week
+    return state.last_time.isocalendar().week if state.last_time else None
 
 
 class LivePipeline:

@@ -14,6 +14,7 @@ from dgamon.core.diagnosis.model import default_model
 from dgamon.core.diagnosis.other_tanks import diagnose_by_rule
 from dgamon.core.gases import KEY_GASES
 from dgamon.core.kinds import TankKind
+from dgamon.core.messages.alarms import Sensor
 from dgamon.core.messages.tanks import Tanks
 from dgamon.core.readings import Reading
 from dgamon.core.runs import Health
@@ -148,6 +149,27 @@ def test_a_hydrogen_sensor_is_frozen_only_if_its_water_is_too():
     steady = history(10, lambda *_: {"H2": 0.0})
     assert judged(steady, lambda day: Health(water_ppm=5 + day % 1)).state == "normal"
     assert judged(steady, lambda _: Health(water_ppm=5)).state == "unknown"
+
+
+def test_a_steady_hydrogen_sensor_is_frozen_only_if_it_used_to_be_lively():
+    coarse = history(90, lambda day, ppm: {"H2": round(ppm["H2"] / 4 + 0.5) if day < 20 else 6}, hours=3)
+    for readings in coarse, history(90, lambda *_: {"H2": 0.0}):
+        verdict = judged(readings)
+        assert (verdict.state, codes(verdict.notes)) == ("normal", [Tanks.ONLY_HYDROGEN, Tanks.LONG_STEADY])
+    lively = history(23, lambda day, ppm: {"H2": round(ppm["H2"], 1) if day < 20 else 20.1}, hours=3)
+    assert codes(judged(lively).reasons) == [Sensor.FROZEN]
+
+
+@pytest.mark.parametrize("lab", [False, True])
+def test_a_value_over_the_range_is_never_given_as_exact_or_as_steady(lab):
+    assessor = Assessor(TankProfile(), default_model())
+    for reading in history(120, lambda day, ppm: ppm | {"H2": 3000} if day > 10 else ppm, hours=48):
+        flags = {"H2": ("over_range",)} if reading.ppm["H2"] == 3000 else {}
+        verdict = assessor.assess(reading._replace(flags=flags, lab=lab)).verdict
+        words = [str(each) for each in (*verdict.reasons, *(alarm.reason for alarm in assessor.alarms))]
+        assert all("at least 3000" in each or "3000 ppm or more" in each for each in words if flags)
+    assert {alarm.rule for alarm in assessor.alarms} == {"level", "rise"}
+    assert verdict.action in ("sample", "plan")
 
 
 def load_findings(gassing, swing=0.25, wobble=0.0):

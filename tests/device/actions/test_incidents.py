@@ -3,21 +3,28 @@
 import csv
 import random
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from msgspec import structs
 
+from dgamon.core import messages
 from dgamon.core.bursts.model import encode
 from dgamon.core.incidents.causes import CAUSES
 from dgamon.core.incidents.explaining import explanation_from, shipped_model
+from dgamon.core.incidents.lines import burst_of
+from dgamon.core.locale import Locale, in_locale
+from dgamon.core.messages.device import Device
 from dgamon.core.model_files import sealed
+from dgamon.core.times import to_ms
 from dgamon.device.actions import alarms, announcing, following, tanks
 from dgamon.device.actions.assessing import reassess_outdated
 from dgamon.device.actions.following import follow_site
+from dgamon.device.host import lock
 from dgamon.device.settings.outputs import CommandSettings
 from dgamon.device.store.alarms import standing_alarms
 from dgamon.device.store.database import open_database
-from dgamon.device.store.events import standing_faults
+from dgamon.device.store.events import add_event, standing_faults
 from dgamon.device.store.incidents import all_incidents, all_labels, carry_incidents
 from dgamon.device.views.incidents import listed
 from dgamon.drivers.files.logs import read_log
@@ -134,10 +141,40 @@ def test_no_model_can_put_a_gas_alarm_down_to_anything_but_the_transformer(site)
         assert said.cause == (cause if cause == "discharge" else None)
 
 
+@pytest.mark.parametrize("last", [Device.STOPPED, Device.STARTED])
+def test_a_silence_is_the_monitors_only_if_the_daemon_has_listened(site, last):
+    now = datetime.now(UTC)
+    site.db.execute("UPDATE runs SET received_ms = ?", (to_ms(now - timedelta(days=3)),))
+    add_event(site.db, None, "daemon", last(), now - timedelta(days=2.9))
+    follow_site(site.db)
+    assert site.brief() == [("ABC", "site", "stopped", True)]
+    with lock.hold(site.folder):
+        add_event(site.db, None, "daemon", Device.STARTED())
+        follow_site(site.db)
+        assert site.brief() == [("ABC", "site", "stopped", True)]
+        site.db.execute("UPDATE events SET time_ms = time_ms - 2 * 86400000 WHERE kind = 'daemon'")
+        follow_site(site.db)
+    assert site.brief() == [("ABC", "instrument", "frozen", True)]
+
+
+def test_the_model_reads_the_same_in_any_words_and_zone(monkeypatch):
+    def heard():
+        stories = [play(seed, False) for seed in range(6)]
+        return [(burst_of(x), x.explanation) for story in stories for stages in story.stages for x in stages]
+
+    plain = heard()
+    monkeypatch.setattr(messages, "translated", lambda *_: "other words")
+    with in_locale(Locale("zh", ZoneInfo("Asia/Shanghai"))):
+        assert str(Device.STOPPED()) == "other words"
+        assert heard() == plain != []
+
+
 def test_degassing_a_lost_link_and_a_power_cut(site):
     site.time += timedelta(days=10)
     site.read(12, {gas: ppm / 12 for gas, ppm in HEALTHY_PPM.items()})
     assert site.brief() == [("A", "work", "degassing", True)]
+    assert site.incidents()[0].probability == 0.6
+    assert "lost sensitivity looks the same" in str(site.incidents()[0].headline)
     site.take(WorkStep(site.time - timedelta(days=3), "degassed"))
     for hours, up in enumerate([False, True, False, True]):
         site.take(LinkStep(site.time + timedelta(hours=hours), up))

@@ -108,3 +108,8 @@ def test_lasting_trouble_is_told_once_and_one_doubtful_reading_is_not(tmp_path, 
         set_fault(db, "T1", "link", Links.LOST(address="here"), since=NOW - timedelta(minutes=2))
         assert heard(for_s=100)[2:] == []
         assert heard()[2:] == ["unknown"]
+        set_fault(db, "T1", "link", None)
+        assert heard()[3:] == ["known"]
+        assert heard(30, 31)[-1] in ("raised", "escalated")
+        set_fault(db, "T1", "link", Links.LOST(address="here"), since=NOW - timedelta(minutes=2))
+        assert heard()[-1] == "unknown"  # although it is in alarm

@@ -5,6 +5,8 @@ import os
 import pytest
 
 from dgamon.device.store.database import open_database
+from dgamon.device.store.places import end_old_moves
+from dgamon.device.store.repair import repair
 from dgamon.device.store.tanks import sisters_of
 from dgamon.device.store.work import work_on
 from tests.device.actions.keeping import ARCING, QUIET, QuietSite
@@ -96,6 +98,40 @@ def test_tanks_that_change_places_keep_their_pasts_apart(site):
     site.ask("tanks", "rename", "Blue (old)", "Red")
     assert_carried(site, "Blue", 9)
     assert site.scada() == [("Blue", "alarm"), ("Red", "normal")]
+
+
+def test_tanks_that_change_places_with_no_alarm_are_not_judged_by_each_others_past(tmp_path):
+    gassy = QUIET | {"H2": 120, "CH4": 90}
+    site = QuietSite(tmp_path).start("Red", "Blue").measure(gassy, QUIET)
+    site.ask("limits", "set", "--tank", "Red", "--alarm", "CO=777")
+    site.start("Blue", "Red").measure(gassy, QUIET)
+    assert site.scada() == [("Red", "unknown"), ("Blue", "unknown")]
+    assert all("(old)" in line["reason"] for line in site.ask("tanks"))
+    site.ask("tanks", "rename", "Red (old)", "Blue")
+    assert site.states() == {"Blue": "normal", "Red": "unknown"}
+    assert [round(each["ppm"]["H2"], -1) for each in site.ask("export", "--tank", "Blue")] == [120] * 6
+    with open_database(site.folder) as db:
+        db.execute("UPDATE faults SET since_ms = since_ms - 8 * 86400000")
+        end_old_moves(db)
+    assert site.scada() == [("Red", "normal"), ("Blue", "normal")]
+    assert site.ask("limits", "list", "--tank", "Red")[0]["limits"]["gases"]["CO"]["alarm_ppm"] == 777
+
+
+def test_limits_and_a_kind_that_a_repair_has_lost_are_asked_for(tmp_path):
+    site = QuietSite(tmp_path).start("Red", "Blue").measure(QUIET, QUIET)
+    commands = (
+        ("limits", "set", "--tank", "Red", "--alarm", "CO=777"),
+        ("tanks", "set", "Red", "--fluid", "silicone"),
+    )
+    for each in commands:
+        site.ask(*each)
+    with open_database(site.folder) as db:
+        db.execute("UPDATE alarm_state SET limits = x'00', kind = x'00' WHERE tank = 'Red'")
+    repair(site.folder)
+    for each in commands:
+        assert site.states() == {"Red": "unknown", "Blue": "normal"}
+        site.ask(*each)
+    assert site.states() == {"Red": "normal", "Blue": "normal"}
 
 
 def test_names_are_exchanged_through_a_third(site):
