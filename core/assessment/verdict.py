@@ -23,8 +23,8 @@ ACTIONS: tuple[Action, ...] = ("none", "watch", "sample", "plan", "urgent")
 HEADLINES = dict(zip(ACTIONS, Actions, strict=True))
 LINK_PATIENCE = timedelta(seconds=60)  # a link that comes straight back has lost nothing
 QUEUE_PATIENCE = timedelta(minutes=15)  # for a run to be analysed
-# The assessment has weighed what it found in the readings itself, and a wrong clock spoils no gas value.
-HARMLESS_FAULTS = ("reading", "clock")
+# The assessment has weighed what it found in the readings itself, and the others spoil no gas value.
+HARMLESS_FAULTS = ("reading", "clock", "certificate")
 LAB_STALE_AFTER = timedelta(days=400)  # for a tank with no monitor: a yearly sample, a little late
 
 

@@ -29,6 +29,10 @@ class Readings(Code):
     NOTED_WORK = "{kind:@work} on {tanks} at {time:time}: {note}"
     BASELINES_RESTART = "Its baselines start again. They allow for gas that returns from the paper."
     CHECK_INSTRUMENT = "Check the instrument with `dgamon calibrate`."
+    WHICH_BOTTLE = (
+        "the certificate was rolled back, so standard runs are not used; check the bottle, then run"
+        " `dgamon calibrate`, with --certificate if its values differ"
+    )
     NEW_COLUMN = (
         "Samples are invalid until a standard run passes. One was requested; see `dgamon calibrations`."
     )

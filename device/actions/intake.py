@@ -49,6 +49,8 @@ def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes) -> 
         if last := intake.last_run(db, monitor):
             note_sequence(db, monitor, last[1], run.sequence, time)
         _follow_backlog(db, monitor, run)
+        if run.kind == "standard" and interventions.is_certificate_unconfirmed(db, monitor):
+            interventions.add_intervention(db, monitor, Void())
         intake.add_run(db, monitor, tank, time, run, digest, packed)
         set_fault(db, monitor, "frame", None, time=time)
     return True

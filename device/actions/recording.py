@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from datetime import datetime
+from functools import cache, partial
 from typing import Self
 
 from msgspec import structs
@@ -47,6 +48,12 @@ class Recorder(ExitStack):
         self._memories: dict[str, Memory] = {}
         self._version, self._model = model_in_use(db)
         self._news = NewsFilter()
+        # An import would ask the store for these at each reading.
+        self._latest, self._gases, self._oil_work = (
+            dict[str, Origin](),
+            set[str](),
+            cache(partial(oil_work_on, db)),
+        )
 
     def __enter__(self) -> Self:
         self.push(lambda error, *_: None if error else update_extremes(self._db))
@@ -66,33 +73,37 @@ class Recorder(ExitStack):
 
         Returns the run's id, or None if the tank already has one at this time.
         """
-        if run := results.add_untraced(
-            self._db, Origin(monitor, tank, "lab" if lab else "sample", time), health
-        ):
-            self.add_result(run, result)
+        origin = Origin(monitor, tank, "lab" if lab else "sample", time)
+        if run := results.add_untraced(self._db, origin, health):
+            self._record(run, origin, result, health, again=False)
         return run
 
     def add_result(self, run: int, result: Result, *, again: bool = False) -> int:
         """Make this the run's current result, and return its id. `again` adds none that changes nothing."""
-        db, origin = self._db, results.origin_of(self._db, run)
+        db = self._db
         if again and (old := results.current_result(db, run)) and _is_same(old[1], result):
             return old[0]
-        diagnosis, is_tanks = None, origin.kind in ("sample", "lab")
+        return self._record(run, results.origin_of(db, run), result, results.health_of(db, run), again=again)
+
+    def _record(self, run: int, origin: Origin, result: Result, health: Health, *, again: bool) -> int:
+        db, diagnosis, is_tanks = self._db, None, origin.kind in ("sample", "lab")
         in_turn = is_tanks and not again and self._is_in_turn(origin)
         calibration = result.versions.get("calibration") if in_turn else None
         scales = calibration_scales(db).get(calibration, {}) if calibration else {}
-        reading = reading_of(
-            origin.time, result, results.health_of(db, run), scales, lab=origin.kind == "lab"
-        )
+        reading = reading_of(origin.time, result, health, scales, lab=origin.kind == "lab")
         if found := self._assess(origin, reading) if in_turn else None:
             diagnosis = found.diagnosis
         elif is_tanks and result.quality != "invalid":
             (diagnosis,) = diagnose([result.ppm], self._model)
         if origin.kind == "sample" and not again and self._is_newest(origin):
             results.set_latest(db, origin.tank, run)
+            self._latest[origin.tank] = origin
         if diagnosis:
             result = structs.replace(result, versions={**result.versions, "diagnosis": self._version})
         added = results.add_result(db, run, result, diagnosis)
+        if not self._gases.issuperset(result.values):
+            results.add_gases(db, list(result.values))
+            self._gases.update(result.values)
         if is_tanks and not in_turn:
             alarm_state.mark_outdated(db, origin.tank, added)
         if found and self._news.is_news(
@@ -104,7 +115,9 @@ class Recorder(ExitStack):
 
     def _is_newest(self, origin: Origin) -> bool:
         """A monitor's runs count by arrival, or one with a wild clock would stay the latest for ever."""
-        latest = results.latest_origin(self._db, origin.tank) if origin.monitor == IMPORTED else None
+        if origin.monitor != IMPORTED:
+            return True
+        latest = self._latest.get(origin.tank) or results.latest_origin(self._db, origin.tank)
         return latest is None or origin.time > latest.time
 
     def _is_in_turn(self, origin: Origin) -> bool:
@@ -112,7 +125,7 @@ class Recorder(ExitStack):
         if origin.monitor != IMPORTED:
             return True
         last = self._assessor(origin.tank).time
-        return all(origin.time >= time for time in filter(None, [last, *oil_work_on(self._db, origin.tank)]))
+        return all(origin.time >= time for time in filter(None, [last, *self._oil_work(origin.tank)]))
 
     def _assessor(self, tank: str) -> Assessor:
         if tank not in self._assessors:

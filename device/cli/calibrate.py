@@ -6,6 +6,8 @@ from pathlib import Path
 import click
 
 from dgamon.core.errors import InputError
+from dgamon.core.messages import sentence
+from dgamon.core.messages.readings import Readings
 from dgamon.device.actions.analysis import servicing
 from dgamon.device.cli import options
 from dgamon.device.cli.output import (
@@ -98,11 +100,7 @@ def _print_change(change: CalibrationChange, certified_ppm: dict[str, float]) ->
     if change.run is None:
         print_wrapped(t"Rolled back. The later results were calculated again.")
         if change.certificate_ppm != certified_ppm:
-            print_wrapped(
-                t"The certificate went back too. If another bottle is connected now, enter its "
-                t"values with `dgamon calibrate --certificate`, or the next standard run will be misread.",
-                colour="yellow",
-            )
+            print_wrapped(sentence(Readings.WHICH_BOTTLE()), colour="yellow")
     elif change.adopted:
         print_wrapped(t"Adopted: {change.reason}.")
     else:

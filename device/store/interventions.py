@@ -12,6 +12,8 @@ from dgamon.device.store.database import Database, last_id
 from dgamon.device.store.models import need_recipe
 from dgamon.device.store.queue import next_waiting
 
+UNCONFIRMED = "certificate"  # the kind of fault of a monitor whose bottle may not match its certificate
+
 _decode = msgspec.json.Decoder(Intervention).decode
 
 
@@ -78,6 +80,10 @@ def begin_backlog(db: Database, monitor: str, work: datetime) -> None:
 def backlog_until(db: Database, monitor: str) -> datetime | None:
     row = db.execute("SELECT work_ms FROM backlogs WHERE monitor = ?", (monitor,)).fetchone()
     return to_time(row[0]) if row else None
+
+
+def is_certificate_unconfirmed(db: Database, monitor: str) -> bool:
+    return any(db.execute("SELECT 1 FROM faults WHERE monitor = ? AND kind = ?", (monitor, UNCONFIRMED)))
 
 
 def end_backlog(db: Database, monitor: str) -> None:

@@ -110,10 +110,11 @@ def add_result(db: Database, run: int, result: Result, diagnosis: Diagnosis | No
     db.execute("INSERT INTO results VALUES (NULL, ?, ?, ?, ?)", row)
     added = db.last_insert_rowid()
     db.execute("UPDATE runs SET result = ? WHERE id = ?", (added, run))
-    db.execute(
-        "INSERT OR IGNORE INTO gases SELECT value FROM json_each(?)", (encode(list(result.values)).decode(),)
-    )
     return added
+
+
+def add_gases(db: Database, gases: list[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO gases VALUES (?)", zip(gases))
 
 
 def add_untraced(db: Database, origin: Origin, health: Health) -> int | None:

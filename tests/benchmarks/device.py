@@ -1,22 +1,30 @@
 """Every command that uses the store, beside a running daemon, on ten simulated days and on ten years."""
 
 import math
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from dgamon.device.actions.assessing import reassess
 from dgamon.device.cli import COMMANDS
 from dgamon.device.host import lock
-from tests.benchmarks.common import process_s
+from dgamon.device.host.files import sync
+from dgamon.device.store.database import open_database
+from tests.benchmarks.common import Goal, process_s
+from tests.device.actions.histories import write
 from tests.helpers import DGAMON, Processes, ask
-from tests.sites import soon
+from tests.pages import story
+from tests.sites import Rig, frames_of, soon
+from tests.usage import written_bytes
 
 STORELESS = {"setup", "probe", "registers", "peaks", "analyze", "simulate"}  # the other benchmarks time these
 QUICK_S, REPEATS = 0.6, 3  # slower commands are timed once
+WARM_RUNS, FLASH_RUNS = 160, 200
 
 
 def commands(scratch, latest):
@@ -73,6 +81,60 @@ def times_on(scratch, days):
             name = line.replace(f"{scratch}/", "").replace(f" {runs['stored']} ", " RUN ")
             times[name] = seconds_of(line, folder)
     return times
+
+
+def ten_years(scratch):
+    """The demo's last four weeks, after imported readings. A second tank has been arcing throughout."""
+    folder, now = scratch / "data", datetime.now(UTC)
+    runs = ask("demo", "--days=28", "--data", folder)["stored"]
+    for tank, fault, days_ago in ("T1", "none", 29), ("Arc", "D2", 0):
+        history = write(
+            scratch / "history.csv", story(fault, 3650 - days_ago, 80, now - timedelta(days_ago)), tank
+        )
+        ask("import", history, "--data", folder)
+    with open_database(folder) as db:
+        reassess(db, "Arc")  # which leaves the points that the daemon makes for a monitor's tank
+    return folder, runs
+
+
+def command_cpu_s(line, folder):
+    times = []
+    for _ in range(REPEATS):
+        before = sum(os.times()[2:4])
+        subprocess.run([DGAMON, *line.split(), "--data", folder], check=True, capture_output=True)
+        times.append(sum(os.times()[2:4]) - before)
+    return min(times)
+
+
+def flash_kb():
+    """Each run alone, as on a site. Not in /tmp, which may be memory and count no writes."""
+    frames = frames_of((WARM_RUNS + FLASH_RUNS) / 4)
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch, ExitStack() as stack:
+        rig = Rig(stack, Path(scratch), frames, allowed=0)
+        pid = rig.start().pid
+        rig.play(WARM_RUNS)
+        before = written_bytes(pid)
+        for count in range(WARM_RUNS, WARM_RUNS + FLASH_RUNS):
+            rig.play(count + 1)
+            sync(rig.folder / "dgamon.db-shm")  # as the kernel does between runs
+        return (written_bytes(pid) - before) / FLASH_RUNS / 1000
+
+
+def goals():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, runs = ten_years(Path(scratch))
+        lines = {
+            "correct": f"correct {runs} 1 none",
+            "a day's reprocess": f"reprocess --since {datetime.now(UTC) - timedelta(1):%Y-%m-%dT%H:%MZ}",
+            "limits preview": "limits preview --tank T1 --alarm H2=150",
+            "limits preview, six gases in alarm throughout": "limits preview --tank Arc --alarm H2=150",
+        }
+        times = {name: command_cpu_s(line, folder) for name, line in lines.items()}
+    kb = flash_kb()
+    return [
+        *(Goal(f"{name}, on ten years (CPU)", f"{s:.2f} s", "", "1 s", s <= 1) for name, s in times.items()),
+        Goal("written to flash for each run", f"{kb:.0f} kB", "", "50 kB", kb <= 50),
+    ]
 
 
 def main():

@@ -98,6 +98,8 @@ class LivePipeline:
 
     def _ask_for_standard(self, run: int, reason: Message, time: datetime | None) -> None:
         db, monitor = self._db, self._monitor
+        if interventions.is_certificate_unconfirmed(db, monitor):
+            return
         if monitor in models.chromatographs(db, configured=True) and not standard_runs(db, monitor, run):
             ask_for_standard(db, monitor, automatic=True)
             add_event(db, monitor, "measure", Analysis.STANDARD_WANTED(reason=reason), time)

@@ -8,6 +8,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.instrument import InstrumentState, TreeModel
 from dgamon.core.interventions import Certificate, Restart, TreeRollback, Void
 from dgamon.core.messages.analysis import Analysis
+from dgamon.core.messages.readings import Readings
 from dgamon.core.method import check_names
 from dgamon.core.sensitivity import Sensitivity
 from dgamon.core.times import DAY_MS, to_ms, to_time
@@ -15,7 +16,7 @@ from dgamon.device.store import browsing, interventions, models, requests
 from dgamon.device.store.browsing import StoredRun
 from dgamon.device.store.checkpoints import drop_checkpoints
 from dgamon.device.store.database import Database, now_ms
-from dgamon.device.store.events import add_event, standing_faults
+from dgamon.device.store.events import add_event, set_fault, standing_faults
 from dgamon.device.store.models import StoredModel
 from dgamon.device.store.results import tanks_of
 
@@ -23,6 +24,8 @@ MAX_BACKDATING_DAYS = 7
 
 
 def ask_for_standard(db: Database, monitor: str, *, automatic: bool = False) -> None:
+    if not automatic:  # a person vouches for the bottle
+        set_fault(db, monitor, interventions.UNCONFIRMED, None)
     requests.add_request(db, tanks_of(db, monitor)[1][0], "standard", automatic=automatic)
 
 
@@ -97,11 +100,13 @@ def restore_calibration(db: Database, monitor: str, version: str, user: str) -> 
     if any(stored.run == made_by and isinstance(stored.intervention, Void) for stored in told):
         raise InputError(t"{version} was itself rolled back; calibrate again in its place")
     since = [stored for stored in told if stored.run > made_by]
+    certified_ppm = interventions.certificate_of(db, monitor)
     interventions.remove_interventions(db, [x for x in since if isinstance(x.intervention, Certificate)])
     for run in standards:
         if run.id > made_by:
             interventions.add_intervention(db, monitor, Void(), run.id)
-    ppm = interventions.certificate_of(db, monitor)
+    if (ppm := interventions.certificate_of(db, monitor)) != certified_ppm:
+        set_fault(db, monitor, interventions.UNCONFIRMED, Readings.WHICH_BOTTLE())
     state = structs.replace(
         state, certificate_ppm=ppm, refused_standard=None, calibrated=target.time, sensitivity=Sensitivity()
     )

@@ -15,10 +15,13 @@ from dgamon.core.quantify import REPEATABILITY
 from dgamon.device.actions.analysis import servicing
 from dgamon.device.actions.analysis.recovery import start_pipeline
 from dgamon.device.actions.analysis.reprocessing import reprocess, reprocess_from
+from dgamon.device.actions.assessing import reassess
 from dgamon.device.actions.intake import note_empty_mailbox, store_run
+from dgamon.device.actions.work import log_work
 from dgamon.device.cli.runs import correct
 from dgamon.device.settings.file import Monitor, MonitorSettings
 from dgamon.device.store import browsing, models, requests
+from dgamon.device.store.alarms import standing_alarms
 from dgamon.device.store.database import open_database
 from dgamon.device.store.monitors import load_method, register, save_method
 from dgamon.device.store.queue import next_waiting
@@ -171,6 +174,40 @@ def test_after_a_rollback_the_worker_and_a_replay_still_agree(desk):
     before = desk.results()
     reprocess(desk.db, "T1", Selection(), silent)
     assert desk.results() == before
+
+
+def test_after_its_certificate_is_rolled_back_a_new_bottle_calibrates_nothing(desk):
+    first, bottle = models.list_models(desk.db, "calibration")[0].version, STANDARD_PPM | {"H2": 112}
+    servicing.set_certificate(desk.db, "T1", {"H2": 112}, "tester")
+    note_empty_mailbox(desk.db, "T1")
+    desk.standard(bottle)
+    reprocess_from(desk.db, "T1", servicing.restore_calibration(desk.db, "T1", first, "tester"), silent)
+    desk.standard(bottle)
+    assert desk.measure().versions["calibration"] == first
+    servicing.start_calibration(desk.db, "T1", {"H2": 112}, "tester")
+    note_empty_mailbox(desk.db, "T1")
+    desk.standard(bottle)
+    assert (result := desk.measure()).versions["calibration"] != first
+    assert result.ppm["H2"] == pytest.approx(OIL["H2"], rel=0.04)
+
+
+@pytest.mark.parametrize("added_ppm", [0, 40])
+def test_the_step_of_a_new_calibration_is_no_gas_and_hides_none(desk, added_ppm):
+    oil = OIL | {"H2": 120, "C2H2": 0}
+    log_work(desk.folder, "oil-changed", "T1", START + timedelta(days=desk.day + 0.5), "tester", "")
+    for day in range(26):
+        desk.gain *= 0.98 if day < 12 else 1
+        desk.arrive(oil)
+    desk.work()
+    assert not standing_alarms(desk.db, "T1")
+    low_ppm = desk.results()[-1].ppm["H2"]
+    desk.standard()
+    for _ in range(3):
+        desk.arrive(oil | {"H2": 120 + added_ppm})
+    assert desk.work().ppm["H2"] > 1.2 * low_ppm
+    for _ in range(2):
+        assert [alarm.gas for alarm in standing_alarms(desk.db, "T1")] == ["H2"] * bool(added_ppm)
+        reassess(desk.db, "T1")
 
 
 @pytest.mark.parametrize("marked", [True, False], ids=["store of today", "store of 0.2.0"])
