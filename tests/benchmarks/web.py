@@ -9,16 +9,22 @@ import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
 
+from dgamon.core.runs import Health
+from dgamon.device.actions.recording import Recorder
+from dgamon.device.store.imports import add_tanks
 from dgamon.simulators.transformer import Transformer
 from tests.benchmarks.common import best_s, command_s
 from tests.helpers import Processes, ask, wait_for
-from tests.pages import DAY, HOUR, NOW, Client, chromium, fill, served, writing
+from tests.pages import DAY, HOUR, NOW, Client, chromium, fill, result_of, served, story, writing
 
 ALL = {"days": 36_500}
 REQUESTS = [
     ("/api/status", {}),
     ("/api/overview", {}),
+    ("/api/overview", {"rows": 12}),
+    ("/api/tank", {}),
     ("/api/trends", {"days": 30}),
     ("/api/trends", {"days": 90}),
     ("/api/trends", ALL),
@@ -27,6 +33,7 @@ REQUESTS = [
     ("/api/diagnosis", ALL),
     ("/api/instrument", ALL),
     ("/api/log", {}),
+    ("/api/log", {"rows": 10, "own": "true"}),
     ("/report", {}),
 ]
 
@@ -48,11 +55,24 @@ def store_of(folder, days):
     return folder
 
 
+def fleet_of(folder, tanks):
+    """Each tank has a monitor of its own and ten days of readings. One in ten has an arc."""
+    store_of(folder, 0)
+    with writing(folder) as db, Recorder(db) as recorder:
+        for number in range(2, tanks + 1):
+            add_tanks(db, name := f"T{number}", [name])
+            for when, ppm in story("none" if number % 10 else "D2", days=10, onset_day=6):
+                recorder.add_reading(name, name, when, result_of(ppm), Health(60.0, 9000.0))
+        db.execute("UPDATE tanks SET configured = 1")
+        db.execute("UPDATE monitors SET configured = 1")
+    return folder
+
+
 def opening_s(browser, client):
     def visit():
         page.goto("about:blank")
         page.goto(f"{client.url}#tank=T1&days=36500")
-        page.wait_for_function("() => document.querySelectorAll('canvas').length == 9")
+        page.wait_for_function("() => document.querySelectorAll('canvas').length >= 9")
 
     page = browser.new_page()
     return best_s(visit)
@@ -88,16 +108,20 @@ def footprint(folder):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folders = [store_of(Path(scratch) / str(days), days) for days in (0, 28, 3650)]
+        folders.insert(2, fleet_of(Path(scratch) / "fleet", 400))
         with ExitStack() as stack:
             clients = [stack.enter_context(served(folder)) for folder in folders]
 
             def row(label, times_s):
                 print(f"{label:34}", *(f"{1000 * time_s:9.1f}" for time_s in times_s))
 
-            print(f"{'ms, best of several':34}", *(f"{name:>9}" for name in ("new", "a month", "ten years")))
+            print(
+                f"{'ms, best of several':34}",
+                *(f"{name:>9}" for name in ("new", "a month", "400 tanks", "ten years")),
+            )
             for path, query in REQUESTS:
                 times_s = [best_s(partial(client.get, path, tank="T1", **query), 15) for client in clients]
-                row(f"{path} {'all' if query == ALL else query.get('days', '')}", times_s)
+                row(f"{path} {'all' if query == ALL else urlencode(query)}", times_s)
             row("dgamon report", [command_s("report", "--data", f, "--output=-", repeats=3) for f in folders])
             with chromium() as browser:
                 row("all trends, drawn in Chromium", [opening_s(browser, client) for client in clients])
