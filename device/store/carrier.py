@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
-from dgamon.core.messages.json import decode
+import msgspec
+
 from dgamon.core.runs import Health
 from dgamon.device.store.database import Database
+
+_health = msgspec.json.Decoder(Health).decode
 
 
 def latest_pressures(db: Database, monitor: str, runs: int) -> Iterator[tuple[int, float]]:
     """Time in ms and kPa, the last to arrive first."""
     query = "SELECT time_ms, health FROM runs INDEXED BY runs_by_monitor WHERE monitor = ? ORDER BY id DESC"
     for time_ms, health in db.execute(f"{query} LIMIT ?", (monitor, runs)):
-        if (kpa := decode(health, Health).carrier_kpa) is not None:
+        if (kpa := _health(health).carrier_kpa) is not None:
             yield time_ms, kpa
 
 

@@ -4,7 +4,10 @@ import { encode } from "./dom.js";
 
 export async function api(name, values = {}) {
   // From the origin, since fetch refuses an address that was opened with a password in it.
-  const address = new URL(`api/${name}?${encode({ ...values, local: true })}`, location.origin + location.pathname);
+  const address = new URL(
+    `api/${name}?${encode({ ...values, local: true })}`,
+    location.origin + location.pathname,
+  );
   const { response, text } = await fetch(address, { signal: AbortSignal.timeout(20000) })
     .then(async (response) => ({ response, text: await response.text() }))
     .catch((error) => Promise.reject(Object.assign(error, { isSilence: true })));

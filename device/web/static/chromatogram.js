@@ -94,7 +94,12 @@ function comparisons(tank, run, here) {
     { over: "month", words: t`Month before`, time_s: Math.max(0, seconds(run.time) - 30 * DAY_S) },
     ...inGasOrder([...onsets.keys()])
       .map((gas) => [gas, onsets.get(gas)])
-      .map(([over, before]) => ({ over, before, words: t`Before ${formula(over)} alarm`, time_s: seconds(before) }))
+      .map(([over, before]) => ({
+        over,
+        before,
+        words: t`Before ${formula(over)} alarm`,
+        time_s: seconds(before),
+      }))
       .filter((each) => each.time_s <= seconds(run.time)),
   ];
 }

@@ -58,4 +58,8 @@ const row = (incident) => [
 ];
 
 export const incidentTable = (incidents) =>
-  table([right(t`No.`), t`Since (${zone})`, t`Until`, t`What happened`], incidents.map(row), t`No incidents.`);
+  table(
+    [right(t`No.`), t`Since (${zone})`, t`Until`, t`What happened`],
+    incidents.map(row),
+    t`No incidents.`,
+  );

@@ -5,8 +5,7 @@ import { api } from "./api.js";
 const RETRY_MS = 3000,
   YEAR_S = 365 * 86400;
 
-const load = () =>
-  api("locale").catch(() => new Promise((retry) => setTimeout(retry, RETRY_MS)).then(load));
+const load = () => api("locale").catch(() => new Promise((retry) => setTimeout(retry, RETRY_MS)).then(load));
 
 export const { language, zone, offsets, words } = await load();
 

@@ -62,7 +62,8 @@ const LISTS = [
 
 function eventFilters(here, kinds) {
   const option = (kind, words) => h("option", { value: kind, selected: kind === here.kind }, words);
-  const onchange = ({ target }) => (location.hash = link({ list: "events", kind: target.value || null, page: null }));
+  const onchange = ({ target }) =>
+    (location.hash = link({ list: "events", kind: target.value || null, page: null }));
   return h(
     ".bar",
     choice([
@@ -81,7 +82,11 @@ function eventFilters(here, kinds) {
 function pager(list, page, hasMore) {
   const to = (words, wanted) =>
     h("a.button", { href: link({ list, page: wanted }), onclick: revealView }, words);
-  return h(".bar.pager", page > 1 && to(t`Newer`, page - 1), hasMore && to(page ? t`Older` : t`More`, page + 1));
+  return h(
+    ".bar.pager",
+    page > 1 && to(t`Newer`, page - 1),
+    hasMore && to(page ? t`Older` : t`More`, page + 1),
+  );
 }
 
 export async function log(tank, here) {
@@ -103,5 +108,9 @@ export async function log(tank, here) {
     );
   const filter = (list) => [list?.title ?? t`All`, { list: list?.name, page: null }, list === chosen];
   return () =>
-    h(".stack", h(".bar", choice([undefined, ...LISTS].map(filter))), (chosen ? [chosen] : LISTS).map(listCard));
+    h(
+      ".stack",
+      h(".bar", choice([undefined, ...LISTS].map(filter))),
+      (chosen ? [chosen] : LISTS).map(listCard),
+    );
 }

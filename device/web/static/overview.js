@@ -28,7 +28,11 @@ export const siteNotices = (site, ...more) =>
   h(
     "ul.notices",
     !site.daemon_running &&
-      notice("unknown", t`The daemon is not running.`, t`This page shows stored readings. No new ones arrive.`),
+      notice(
+        "unknown",
+        t`The daemon is not running.`,
+        t`This page shows stored readings. No new ones arrive.`,
+      ),
     site.faults.map(faultNotice(t`Device fault:`)),
     Object.entries(site.low_bottles).map(([monitor, left]) =>
       notice("caution", t`Carrier gas of ${monitor}: ${left}.`, t`Change the bottle.`),

@@ -150,24 +150,29 @@ export function seriesCard(tank, data, name, { heading, unit, now, limits = [], 
     range = gasRange([...high, ...labs], limits);
   const spread = (_, least, most) => uPlot.rangeNum((least ?? 0) - 0.5, (most ?? 0) + 0.5, 0.1, true);
   const decades = [0, 1, 10, 100, 1e3, 1e4, 1e5, 1e6];
-  const plot = timeChart(t`${isGas ? formula(name) : heading} over time`, data, [data.time_s, high, ...(low ? [low] : [])], {
-    series: low
-      ? [line(paint, { width: 1 }), line(paint, { width: 1 })]
-      : [line(paint, { width: isGas ? 1.5 : 1 })],
-    bands: low ? [{ series: [1, 2], fill: `${paint}66` }] : [],
-    y: log
-      ? { distr: 4, asinh: 0.5, range: [0, range[1] * 1.5] }
-      : { range: isGas || limits.length ? range : spread },
-    yAxis: log
-      ? { splits: (u) => decades.filter((each) => each <= u.scales.y.max), filter: (_, ticks) => ticks }
-      : {},
-    hooks: {
-      ready: [open],
-      setCursor: [follow],
-      drawClear: [(u) => paintUnder(u, data, name)],
-      draw: [(u) => paintOver(u, data, name, limits)],
+  const plot = timeChart(
+    t`${isGas ? formula(name) : heading} over time`,
+    data,
+    [data.time_s, high, ...(low ? [low] : [])],
+    {
+      series: low
+        ? [line(paint, { width: 1 }), line(paint, { width: 1 })]
+        : [line(paint, { width: isGas ? 1.5 : 1 })],
+      bands: low ? [{ series: [1, 2], fill: `${paint}66` }] : [],
+      y: log
+        ? { distr: 4, asinh: 0.5, range: [0, range[1] * 1.5] }
+        : { range: isGas || limits.length ? range : spread },
+      yAxis: log
+        ? { splits: (u) => decades.filter((each) => each <= u.scales.y.max), filter: (_, ticks) => ticks }
+        : {},
+      hooks: {
+        ready: [open],
+        setCursor: [follow],
+        drawClear: [(u) => paintUnder(u, data, name)],
+        draw: [(u) => paintOver(u, data, name, limits)],
+      },
     },
-  });
+  );
   return h(
     `section.card.series.${resting.level ?? "quiet"}`,
     h("header", h("h3", heading), h(".value", value, h("small", ` ${unit}`))),

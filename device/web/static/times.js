@@ -29,7 +29,9 @@ export const moment = (time) => h("time", fieldText(time).replace("T", " "));
 // With its offset, as the server's sentences write it.
 export function zoned(time) {
   const offset_s = offsetAt(seconds(time));
-  const size = iso(Math.abs(offset_s)).slice(11, 16).replace(/^0|:00$/g, "");
+  const size = iso(Math.abs(offset_s))
+    .slice(11, 16)
+    .replace(/^0|:00$/g, "");
   return h("time", moment(time).textContent, " UTC", offset_s && `${offset_s < 0 ? "-" : "+"}${size}`);
 }
 

@@ -89,7 +89,11 @@ function notices(tank, most) {
     faults.map(faultNotice(t`Instrument fault:`)),
     doubts.length > 0 &&
       tank.latest.quality !== "good" &&
-      notice("unknown", t`The last reading is ${term(tank.latest.quality, "quality")}:`, listOf(doubts, "; ")),
+      notice(
+        "unknown",
+        t`The last reading is ${term(tank.latest.quality, "quality")}:`,
+        listOf(doubts, "; "),
+      ),
     shown.map(alarmNotice(tank)),
     more.length > 0 &&
       h(

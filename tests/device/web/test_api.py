@@ -8,14 +8,16 @@ import signal
 import struct
 import subprocess
 import tarfile
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 from pymodbus.client import ModbusTcpClient
 
 from dgamon.core.alarms.limits import PRESETS
+from dgamon.core.locale import Locale, current_locale, set_locale
 from dgamon.core.messages.json import encode
 from dgamon.core.runs import Channel, Run
 from dgamon.device.actions.housekeeping import catch_up
@@ -200,6 +202,30 @@ def test_the_overview_has_the_worst_first(tmp_path):
     assert len(arcing["path"]) > 10
     assert arcing["path"][-1] == tanks[0]["diagnosis"]["added_ppm"] != tanks[0]["ppm"]
     assert (well["path"], well["methods"]) == ([], [])  # the rules would name a fault in healthy oil
+
+
+def test_rows_leaves_only_the_worst_tanks_whole(tmp_path):
+    fill(tmp_path, "well", story(days=9))
+    fill(tmp_path, "arcing", story("D2", days=20, onset_day=10))
+    with served(tmp_path) as client:
+        (arcing, well), alone = client.api("overview")["tanks"], client.api("tank", tank="arcing")
+        first, second = client.api("overview", rows=1)["tanks"]
+    ageless = {"age_s": 0, "age_text": ""}
+    assert first | ageless == arcing | ageless == alone["tank"] | ageless
+    assert second == {key: well[key] for key in ("name", "state", "headline", "reasons")}
+    assert [incident["tanks"] for incident in alone["incidents"]] == [["arcing"]]
+
+
+def test_programs_get_utc_whatever_the_sites_zone(tmp_path, stack):
+    stack.callback(set_locale, current_locale())
+    set_locale(Locale("en", ZoneInfo("Asia/Shanghai")))
+    fill(tmp_path, "T", story(days=1, end=datetime(2020, 1, 1, 20, tzinfo=UTC)))
+    with served(tmp_path) as client:
+        assert client.api("trends", tank="T", since="2020-01-01T10:00")["since"] == "2020-01-01T10:00:00Z"
+        usual, local = (client.api("tank", tank="T", local=local)["tank"] for local in (False, True))
+    assert usual["latest"]["time"] == local["latest"]["time"] == "2020-01-01T20:00:00Z"
+    assert usual["reasons"][0].endswith("2020-01-01 20:00 UTC")
+    assert local["reasons"][0].endswith("2020-01-02 04:00 UTC+8")
 
 
 def test_a_wild_clock_does_not_carry_the_period_away(tmp_path):
