@@ -48,7 +48,12 @@ const labTable = (events) =>
 const eventTable = (events) =>
   table(
     [t`Time (${zone})`, t`Monitor`, t`Kind`, t`What happened`],
-    events.map((each) => [moment(each.time), each.monitor, term(each.kind, "event"), h(".prose", each.text)]),
+    events.map((each) => [
+      moment(each.time),
+      each.monitor === "(files)" ? t`(files)` : each.monitor,
+      term(each.kind, "event"),
+      h(".prose", each.text),
+    ]),
     t`No events.`,
   );
 

@@ -4,8 +4,9 @@ import { chart, colour, onDrag, timeAxis, valueAxis } from "./chart.js";
 import { choice, form, h, link } from "./dom.js";
 import { t, zone } from "./locale.js";
 import { day, fieldTime, iso, moment, seconds } from "./times.js";
+import { isLabOnly } from "./words.js";
 
-export const ALL_DAYS = 36500;
+const ALL_DAYS = 36500;
 const PRESETS = [
   [7, t`Week`],
   [30, t`Month`],
@@ -16,7 +17,7 @@ const PRESETS = [
 const LEAST_S = 600;
 
 // Laboratory samples are months apart, so a tank with nothing else opens on all of them.
-const daysOf = (tank, here) => here.days ?? (tank.shown?.source === "laboratory" ? ALL_DAYS : 90);
+const daysOf = (tank, here) => here.days ?? (isLabOnly(tank) ? ALL_DAYS : 90);
 
 export const periodOf = (tank, here) => ({
   tank: tank.name,

@@ -5,7 +5,7 @@ import { incidentBanner } from "./incidents.js";
 import { listOf, t, term } from "./locale.js";
 import { around } from "./period.js";
 import { DAY_S, moment, seconds, zoned } from "./times.js";
-import { badge, formula, inGasOrder, mark, sentence } from "./words.js";
+import { badge, formula, inGasOrder, isLabOnly, mark, sentence } from "./words.js";
 
 export const notice = (state, label, text, ...after) =>
   h(`li.${state}`, mark(state), h("span", h("b", label), " ", text), h("small", after));
@@ -13,8 +13,6 @@ export const notice = (state, label, text, ...after) =>
 const since = (fault) => t`since ${moment(fault.time)}`;
 
 export const faultNotice = (label) => (fault) => notice("unknown", label, fault.text, since(fault));
-
-export const isLabOnly = (tank) => tank.shown?.source === "laboratory";
 
 // Old numbers must not pass for present ones.
 export const staleClass = (tank) => (tank.stale || tank.shown?.source === "last good" ? ".old" : "");

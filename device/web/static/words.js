@@ -80,6 +80,8 @@ export function rateOf(tank, gas) {
   ];
 }
 
+export const isLabOnly = (tank) => tank.shown?.source === "laboratory";
+
 export function levelOf(tank, gas) {
   const levels = tank.alarms.filter((alarm) => alarm.gas === gas).map((alarm) => alarm.level);
   return levels.includes("alarm") ? "alarm" : (levels[0] ?? "quiet");
