@@ -5,7 +5,7 @@ They describe laboratory samples, so the status of a monitor's reading is indica
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from statistics import linear_regression
 from typing import Literal, NamedTuple
 
@@ -94,6 +94,11 @@ def _limits(oxygen: Oxygen, age_years: float | None) -> tuple[dict[str, float], 
     return levels_ppm(1, oxygen, age_years), levels_ppm(2, oxygen, age_years), rises_ppm(oxygen)
 
 
+@cache
+def _over_table(gas: str, limit_ppm: float, table: int) -> Message:
+    return Diagnoses.OVER_TABLE(gas=gas, limit_ppm=limit_ppm, table=table)
+
+
 def status(
     history: Sequence[tuple[float, Ppm]],
     oxygen: Oxygen | None = None,
@@ -119,14 +124,15 @@ def status(
         noise_ppm = c2h2_noise_ppm if gas == "C2H2" else 0
         if ppm > typical[gas]:
             table, limit = (2, high[gas]) if ppm > high[gas] else (1, typical[gas])
-            found.append((table + 1, Diagnoses.OVER_TABLE(gas=gas, limit_ppm=limit, table=table)))
-        if len(recent) == 1:
-            continue
-        series = [(day, v) for day, each in recent if (v := each.get(gas)) is not None and v >= 0]
-        if len(series) > 1 and (rise := ppm - series[-2][1]) > max(rises[gas], noise_ppm):
-            found.append((2, Diagnoses.ROSE(gas=gas, ppm=rise)))
+            found.append((table + 1, _over_table(gas, limit, table)))
+        for _, earlier in recent[-2::-1]:
+            if (before := earlier.get(gas)) is not None and before >= 0:
+                if (rise := ppm - before) > rises[gas] and rise > noise_ppm:
+                    found.append((2, Diagnoses.ROSE(gas=gas, ppm=rise)))
+                break
         if not has_rate:
             continue
+        series = [(day, v) for day, each in recent if (v := each.get(gas)) is not None and v >= 0]
         series = [(day, value) for day, value in series if today - day <= 24 * MONTH_DAYS]
         if len(series) >= 3 and (months := (today - series[0][0]) / MONTH_DAYS) >= 4:
             rate = 365.25 * linear_regression(*zip(*series, strict=True)).slope

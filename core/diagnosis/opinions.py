@@ -1,6 +1,7 @@
 """Every rule method's answer for a sample, and which of them differ from a fault. Free of numpy."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from dgamon.core.diagnosis import duval, ratios
 from dgamon.core.diagnosis.faults import FAULTS, SYNONYMS, complete_ppm, known_ppm
@@ -54,8 +55,10 @@ def opinions(sample: Ppm, diagnosis: Diagnosis | None = None) -> dict[str, str |
         found["duval_triangle_5"] = duval.TRIANGLE_5.zone_of(sample)
     if (ppm := complete_ppm(sample)) and any(ppm):
         point, three, (co_ppm,) = duval.centroid(sample), ratios.three_ratios(ppm), known_ppm(sample, ("CO",))
-        found["duval_pentagon_1"] = duval.pentagon_zone(duval.PENTAGON_1, point)
-        found["duval_pentagon_2"] = duval.pentagon_zone(duval.PENTAGON_2, point)
+        found["duval_pentagon_1"] = zone = duval.pentagon_zone(duval.PENTAGON_1, point)
+        found["duval_pentagon_2"] = (
+            zone if zone in duval.PENTAGON_2 else duval.pentagon_zone(duval.PENTAGON_2, point)
+        )
         found["iec_60599"] = ratios.look_up(ratios.IEC_60599, three)
         found["rogers"] = ratios.look_up(ratios.ROGERS, three)
         found["doernenburg"] = ratios.doernenburg(ppm, co_ppm)
@@ -68,10 +71,11 @@ def disagreeing(fault: str | None, methods: Mapping[str, str | None]) -> list[st
     """The methods whose answer rules the fault out."""
     if fault not in ALLOWS:
         return []
-    return [
-        method
-        for method, answer in methods.items()
-        if answer
-        and answer != fault
-        and all(each in ALLOWS and not ALLOWS[each] & ALLOWS[fault] for each in answer.split("|"))
-    ]
+    return [method for method, answer in methods.items() if answer and _rules_out(answer, fault)]
+
+
+@cache
+def _rules_out(answer: str, fault: str) -> bool:
+    return answer != fault and all(
+        each in ALLOWS and not ALLOWS[each] & ALLOWS[fault] for each in answer.split("|")
+    )

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cache
 from math import inf, nan, nextafter
 
 from dgamon.core.diagnosis.faults import GASES, complete_ppm
@@ -90,7 +91,14 @@ def _within(value: float, span: Range) -> bool:
 
 def look_up(table: Table, ratios: Sequence[float]) -> str:
     """Where rows overlap, as D1 and D2 of IEC 60599 do, both are given: `D1|D2`."""
-    return "|".join(fault for fault, spans in table if all(map(_within, ratios, spans, strict=False))) or "ND"
+    found = []
+    for fault, spans in table:
+        for value, span in zip(ratios, spans, strict=False):
+            if span and not span[0] <= value <= span[1]:
+                break
+        else:
+            found.append(fault)
+    return "|".join(found) or "ND"
 
 
 def doernenburg(ppm: Sequence[float], co_ppm: float | None) -> str | None:
@@ -112,6 +120,7 @@ def dlt_code(ratios: Sequence[float]) -> str | None:
     return "".join(row[bisect_right(DLT_EDGES, value)] for row, value in zip(DLT_DIGITS, ratios, strict=True))
 
 
+@cache
 def dlt_fault(code: str | None) -> str:
     forms = (code, f"{code[0]}x{code[2]}", f"{code[:2]}x") if code else ()
     return next((DLT_CODES[form] for form in forms if form in DLT_CODES), "ND")
@@ -135,7 +144,7 @@ def notes(sample: Ppm) -> list[str]:
             else t"{top} with no {bottom}: {meaning}"
         )
         for top, bottom, span, gas, least, meaning in AUXILIARY
-        if (pair := complete_ppm(sample, (top, bottom)))
+        if (sample.get(gas) or 0) > least
+        and (pair := complete_ppm(sample, (top, bottom)))
         and _within(value := ratio(*pair), span)
-        and (sample[gas] or 0) > least
     ]

@@ -4,7 +4,7 @@ from dgamon.core.messages import Code
 
 
 class Folders(Code):
-    CANNOT_READ = "cannot read the folder {folder}: {error}"
+    CANNOT_READ = "cannot read the folder {folder}: {error:@system}"
     TOO_MANY = "{folder} holds over {limit:,} files; move the old ones away"
     CANNOT_ASK = "a folder cannot be asked; start the run on the instrument"
     SET_ASIDE = "{file} is set aside: {cause}"

@@ -96,15 +96,18 @@ def diagnose(
     used, stated = chosen_model(model_file, data), take_stated(given)
 
     def kind(sample: TableRow) -> TankKind:
-        return kind_of((sample.kind or {}) | stated)
+        return kind_of((sample.kind or {}) | stated) if sample.kind or stated else USUAL
 
     if svg:
         _draw(samples, kind(samples[-1]) if samples else USUAL, svg)
-    found = weigh(samples, used, assume_fault=assume_fault, oxygen=oxygen, age_years=age_years)
-    pairs = (
-        (sample, for_kind(evidence, sample, kind(sample), assume_fault=assume_fault))
-        for sample, evidence in zip(samples, found, strict=True)
-    )
+
+    def diagnosed() -> Pairs:
+        found = weigh(samples, used, assume_fault=assume_fault, oxygen=oxygen, age_years=age_years)
+        for sample, evidence in zip(samples, found, strict=True):
+            yield sample, for_kind(evidence, sample, kind(sample), assume_fault=assume_fault)
+        samples.clear()  # printing a long table needs their memory
+
+    pairs = diagnosed()
     if as_json:
         _print_list(
             pairs if sys.stdout.isatty() else counted(pairs, len(samples), t"Diagnosing"), used.version

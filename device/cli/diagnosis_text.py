@@ -64,6 +64,8 @@ def _place(sample: TableRow) -> tuple[str, str, str]:
 
 def _summary(answer: Diagnosis) -> str:
     doubt = doubt_of(answer)
+    if doubt and not answer.candidates:  # as in most rows of a history
+        return tr(_IN_SHORT.get(doubt.code, doubt))
     parts = (
         family_text(answer),
         chances_text(answer),

@@ -30,8 +30,8 @@ def body_of(db: Database, version: str, table: ModelTable = "fault_models") -> b
     """None for the shipped model."""
     row = db.execute(f"SELECT body FROM {table} WHERE version = ? ORDER BY id DESC", (version,)).fetchone()
     if row is None and version != SHIPPED:
-        listing = "model list" if table == "fault_models" else "incidents models"
-        raise InputError(t"no model {version!r} was installed here; `dgamon {listing}` shows them")
+        listing = "dgamon model list" if table == "fault_models" else "dgamon incidents models"
+        raise InputError(t"no model {version!r} was installed here; `{listing}` shows them")
     return row[0] if row else None
 
 

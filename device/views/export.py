@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from io import StringIO
 from itertools import batched
 from typing import IO
 
@@ -47,8 +48,7 @@ def write_csv(
     lab: bool = False,
 ) -> None:
     """An unknown value is an empty cell."""
-    writer = csv.writer(file)
-    writer.writerow(exports.header(gases))
+    csv.writer(file).writerow(exports.header(gases))
     names, kind_cells = cache(as_text), {tank: astuple(kind) for tank, kind in kinds.items()}
     rows = (
         [
@@ -59,11 +59,11 @@ def write_csv(
             reading.health.water_ppm,
             reading.health.oil_c,
             reading.diagnosis and reading.diagnosis.fault,
-            as_text(exports.BETWEEN.join(map(str, reading.reasons))),
+            as_text(exports.BETWEEN.join(map(str, reading.reasons))) if reading.reasons else "",
             reading.run,
             "yes" * reading.superseded,
             "lab" if lab else "sample",
-            as_text(exports.flags_text(reading.flags)),
+            as_text(exports.flags_text(reading.flags)) if reading.flags else "",
             reading.health.oven_c,
             reading.health.carrier_kpa,
             *map(reading.limit_ppm.get, gases),
@@ -76,4 +76,6 @@ def write_csv(
         for reading in readings
     )
     with in_utc():  # also the times inside a reason
-        writer.writerows(rows)
+        for block in batched(rows, BLOCK_ROWS, strict=False):  # a write for each row is slow
+            csv.writer(text := StringIO()).writerows(block)
+            file.write(text.getvalue())

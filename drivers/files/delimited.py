@@ -3,11 +3,11 @@
 import csv
 import re
 from collections.abc import Iterator
-from operator import itemgetter
 
 from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import is_number
 from dgamon.drivers.files.grid import Sheet, line_in
+from dgamon.drivers.files.limits import MAX_ROW_CHARACTERS
 
 DELIMITERS = "\t;|,\uff0c\uff1b"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|.+")
@@ -23,15 +23,25 @@ def text_sheets(where: str, text: str) -> tuple[list[Sheet], list[Sheet]]:
 
 
 def _rows(where: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(map(itemgetter(0), _LINE.finditer(text)), delimiter=delimiter, skipinitialspace=True)
-    line = 1
+    line, length = 1, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal length
+        for found in _LINE.finditer(text):
+            if (length := length + found.end() - found.start()) > MAX_ROW_CHARACTERS:
+                raise InputError(
+                    t"{line_in(where, line)}: the row is over the limit of {MAX_ROW_CHARACTERS:,} characters"
+                )
+            yield found[0]
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             if reader.line_num > line and _swallows_rows(cells, delimiter):
                 raise InputError(t'{line_in(where, line)}: a quotation mark (") is not closed')
             if any(cells):
                 yield line, cells
-            line = reader.line_num + 1
+            line, length = reader.line_num + 1, 0
     except csv.Error:
         raise InputError(
             t'{line_in(where, line)}: a cell is too long; is a quotation mark (") open?'

@@ -5,9 +5,9 @@ import sys
 from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, structs
@@ -26,6 +26,7 @@ from dgamon.drivers.files.numbers import read_numbers
 from dgamon.drivers.files.records import TableRow, shared_by_gas
 
 BETWEEN = "; "  # reasons, and the flags of different gases
+_NO_CELLS: dict[str, str] = {}
 _FIRST = ["tank", "time", "quality"]
 _OIL, _OVEN, _CARRIER = "oil (C)", "oven (C)", "carrier (kPa)"
 _MEASURED_RS = "measured saturation (%)"  # the other is worked out where this is blank, and is not read back
@@ -143,15 +144,15 @@ def read_json(path: Path, data: bytes, note: Notify) -> list[TableRow]:
 def _row(number: int, record: _Record) -> TableRow:
     return TableRow(
         number,
-        dict.fromkeys(FAULT_GASES) | record.ppm,
-        {},
+        dict.fromkeys(FAULT_GASES) | {sys.intern(gas): _shared(ppm) for gas, ppm in record.ppm.items()},
+        _NO_CELLS,
         sys.intern(record.tank),
-        record.health,
+        _shared(record.health),
         record.time.astimezone(UTC),
         record.quality,
         tuple(Plain.TEXT(text=text) for text in record.reasons),
         _known(record.limit_ppm),
-        flags=record.flags,
+        flags=record.flags or None,
         kind=_stated(record.tank_kind) if record.tank_kind else None,
         uncertainty_ppm=_known(record.uncertainty_ppm),
         lab=record.kind == "lab",
@@ -163,5 +164,11 @@ def _stated(kind: TankKind) -> Stated:
     return {field: value for field, value in structs.asdict(kind).items() if value}
 
 
-def _known(values: dict[str, float | None]) -> dict[str, float]:
-    return {gas: value for gas, value in values.items() if value is not None}
+def _known(values: dict[str, float | None]) -> dict[str, float] | None:
+    return {sys.intern(gas): _shared(value) for gas, value in values.items() if value is not None} or None
+
+
+@lru_cache(maxsize=2**15)
+def _shared(value: object) -> Any:
+    """Equal values become one object."""
+    return value

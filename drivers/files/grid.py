@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from itertools import batched, chain, islice, repeat, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from string.templatelib import Template
 from typing import NamedTuple
 
@@ -131,6 +131,9 @@ class _Columns:
         self.height += height
         check_different_cells(self._where, sum(map(len, self._seen)))
 
+    def add_rows(self, rows: list[list[str]]) -> None:
+        self.add(list(zip_longest(*rows, fillvalue="")), len(rows))
+
 
 def _if_regular(grid: Grid, text: str, first_line: int) -> Grid | None:
     """What programs write has no quotes and no odd rows, and is cut up in blocks, not row by row."""
@@ -172,25 +175,27 @@ def _row_by_row(
     """`header_cells` counts the empty ones at its end too. The columns under those have no header."""
     lines, short, width, columns = array("L"), array("L"), len(grid.header), _Columns(grid.where)
     columns.add([()] * width, 0)
-    for block in batched(rows, _BLOCK_ROWS, strict=False):
-        kept = []
-        for line, cells in block:
-            if not cells[0][:1].isdigit() and _is_no_data(grid.where, line, cells, grid.header, note):
-                continue
-            if len(cells) > width:
-                if "".join(cells[width:]).strip():
-                    if sheet.delimiter and len(cells) != header_cells:
-                        raise InputError(
-                            t"{line_in(grid.where, line)}: the row has more cells than the header has;"
-                            t" is a separator inside a value?"
-                        )
-                    width = len(trimmed(cells))
-                cells = cells[:width]
-            elif len(cells) < len(grid.header):
-                short.append(len(lines))
-            lines.append(line)
-            kept.append(cells)
-        columns.add(list(zip_longest(*kept, fillvalue="")), len(kept))
+    kept: list[list[str]] = []
+    for line, cells in rows:
+        if not cells[0][:1].isdigit() and _is_no_data(grid.where, line, cells, grid.header, note):
+            continue
+        if len(cells) > width:
+            if "".join(cells[width:]).strip():
+                if sheet.delimiter and len(cells) != header_cells:
+                    raise InputError(
+                        t"{line_in(grid.where, line)}: the row has more cells than the header has;"
+                        t" is a separator inside a value?"
+                    )
+                check_shape(grid.where, len(lines), width := len(trimmed(cells)))
+            cells = cells[:width]
+        elif len(cells) < len(grid.header):
+            short.append(len(lines))
+        lines.append(line)
+        kept.append(cells)
+        if len(kept) == _BLOCK_ROWS:
+            columns.add_rows(kept)
+            kept.clear()
+    columns.add_rows(kept)
     rare = len(short) < len(lines) and len(short) <= max(1, len(lines) // 10)
     header = grid.header + [""] * (width - len(grid.header))
     return grid._replace(header=header, lines=lines, columns=list(columns.cells), short=short if rare else ())

@@ -2,13 +2,16 @@
 
 from dgamon.core.errors import InputError
 
-MAX_TABLE_BYTES = 64 * 2**20  # also of a workbook or a log when it is unpacked
+MAX_TEXT_BYTES = 40 * 2**20  # one rare character makes the decoded text four times as large
+MAX_WORKBOOK_BYTES = 64 * 2**20  # unpacked
+MAX_JSON_BYTES = 96 * 2**20
 MAX_COLUMNS = 1000
 MAX_ROWS = 1_000_000
-MAX_CELLS = 10_000_000
-MAX_DIFFERENT_CELLS = 1_000_000  # equal ones share their memory
+MAX_ROW_CHARACTERS = 1_000_000
+MAX_CELLS = 7_000_000
+MAX_DIFFERENT_CELLS = 750_000  # equal ones share their memory
 MAX_WORKBOOK_CELLS = 4_000_000  # up to each sheet's last row and column: the library holds the empty ones too
-MAX_READINGS = 400_000  # or messages of a log
+MAX_READINGS = 320_000  # or messages of a log
 
 
 def check_shape(where: str, rows: int, columns: int) -> None:

@@ -17,7 +17,7 @@ from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.grid import Grid, Notify, find_grid, warn
 from dgamon.drivers.files.headers import words_of
 from dgamon.drivers.files.layouts import tables_by_sheet
-from dgamon.drivers.files.limits import MAX_READINGS, MAX_TABLE_BYTES
+from dgamon.drivers.files.limits import MAX_READINGS, MAX_TEXT_BYTES
 from dgamon.drivers.files.numbers import read_numbers
 from dgamon.drivers.files.text import read_bytes
 from dgamon.drivers.files.when import Dating, row_times, time_columns
@@ -46,7 +46,7 @@ def read_log(
     """In the file's order."""
     grids = tables_by_sheet(
         path,
-        _unpacked(path, read_bytes(path, MAX_TABLE_BYTES)),
+        _unpacked(path, read_bytes(path, MAX_TEXT_BYTES)),
         lambda ways: find_grid(ways, _header_score, note),
         t"found no header with message text, such as incident,time,text",
         note,
@@ -67,11 +67,11 @@ def _unpacked(path: Path, data: bytes) -> bytes:
         return data
     try:
         with gzip.open(io.BytesIO(data)) as file:
-            data = file.read(MAX_TABLE_BYTES + 1)
+            data = file.read(MAX_TEXT_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(t"{path}: cannot be unpacked ({error}); copy it again") from None
-    if len(data) > MAX_TABLE_BYTES:
-        raise InputError(t"{path}: larger than the limit of {MAX_TABLE_BYTES // 2**20} MiB when unpacked")
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(t"{path}: larger than the limit of {MAX_TEXT_BYTES // 2**20} MiB when unpacked")
     return data
 
 

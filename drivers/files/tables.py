@@ -27,13 +27,13 @@ from dgamon.drivers.files.hints import NO_HINTS, TableHints
 from dgamon.drivers.files.kinds import is_laboratorys, row_kinds
 from dgamon.drivers.files.labels import TankLabels, tank_labels
 from dgamon.drivers.files.layouts import find_tables
-from dgamon.drivers.files.limits import MAX_TABLE_BYTES, check_readings
+from dgamon.drivers.files.limits import MAX_JSON_BYTES, MAX_TEXT_BYTES, check_readings
 from dgamon.drivers.files.mingling import part_by_source
 from dgamon.drivers.files.numbers import Numbers, first_cell, read_numbers
 from dgamon.drivers.files.quantities import convert_to_ppm, tank_columns
 from dgamon.drivers.files.records import TableRow, shared_by_gas
 from dgamon.drivers.files.strays import settle_strays
-from dgamon.drivers.files.text import read_bytes
+from dgamon.drivers.files.text import check_size, read_bytes
 from dgamon.drivers.files.unused import check_no_id, name_unused, unused_columns
 from dgamon.drivers.files.when import Dating, row_times, time_columns, undated_rows, zone_columns
 
@@ -107,9 +107,11 @@ def _without_collection() -> Iterator[None]:
 @_without_collection()
 def _read(path: Path, hints: TableHints, request: _Request) -> list[TableRow]:
     zone_of(request.dating.timezone or "UTC")  # a wrong name is refused even if no time needs it
-    data, note = read_bytes(path, MAX_TABLE_BYTES), request.note
+    limit_bytes = MAX_JSON_BYTES if path.suffix.lower() == ".json" else MAX_TEXT_BYTES
+    data, note = read_bytes(path, limit_bytes), request.note
     if exports.is_json(data):
         return exports.read_json(path, data, note)
+    check_size(path, len(data), MAX_TEXT_BYTES)
     tables = find_tables(path, data, hints, note)
     del data
     if request.timed:

@@ -23,12 +23,17 @@ def read_bytes(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             size = path.stat().st_size  # which is 0 for a pipe
-            too_large = size > limit_bytes or len(data := file.read(size or limit_bytes + 1)) > limit_bytes
+            check_size(path, size, limit_bytes)
+            data = file.read(size or limit_bytes + 1)
     except OSError as error:
-        raise InputError(t"{path}: {error.strerror}") from error
-    if too_large:
-        raise InputError(t"{path}: larger than the limit of {limit_bytes // 2**20} MiB")
+        raise InputError(t"{path}: {error.strerror:@system}") from error
+    check_size(path, len(data), limit_bytes)
     return data
+
+
+def check_size(path: Path, size_bytes: int, limit_bytes: int) -> None:
+    if size_bytes > limit_bytes:
+        raise InputError(t"{path}: larger than the limit of {limit_bytes // 2**20} MiB")
 
 
 def replace_file(path: Path, body: bytes) -> None:
@@ -38,7 +43,7 @@ def replace_file(path: Path, body: bytes) -> None:
         draft.write_bytes(body)
         draft.replace(path)
     except OSError as error:
-        raise InputError(t"cannot write {path}: {error.strerror}") from None
+        raise InputError(t"cannot write {path}: {error.strerror:@system}") from None
 
 
 def decode(path: Path, data: bytes) -> str:
@@ -98,11 +103,10 @@ def read_toml[T](path: Path, kind: type[T]) -> T:
     try:
         return msgspec.convert(tomllib.loads(text), kind)
     except tomllib.TOMLDecodeError as error:
+        place = t"{path}: not valid TOML at line {error.lineno}, column {error.colno} ({error.msg})"
         if re.search("[\xa0\u201c\u201d]", text):
-            raise InputError(
-                t"{path}: not valid TOML: {error}; retype any no-break space or curly quote"
-            ) from error
-        raise InputError(t"{path}: not valid TOML: {error}") from error
+            raise InputError(t"{place}; retype any no-break space or curly quote") from error
+        raise InputError(place) from error
     except msgspec.ValidationError as error:
         raise InputError(t"{path}: {_in_plain_words(str(error), kind)}") from error
     except RecursionError:

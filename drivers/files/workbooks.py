@@ -6,7 +6,6 @@ import struct
 import zipfile
 import zlib
 from datetime import datetime, timedelta
-from functools import lru_cache
 from itertools import batched
 from math import inf
 from operator import itemgetter
@@ -27,7 +26,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.messages import tr
 from dgamon.drivers.files.cells import UNCALCULATED, Exact
 from dgamon.drivers.files.grid import Notify, Sheet, sheet_in
-from dgamon.drivers.files.limits import MAX_TABLE_BYTES, MAX_WORKBOOK_CELLS
+from dgamon.drivers.files.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_different_cells
 
 _REFERENCE = re.compile(rb"""r(?<=\sr)\s*=\s*["']([A-Za-z]*\d+)""")
 _HAS_FORMULA = re.compile(rb"<f\b")
@@ -66,7 +65,7 @@ def read_sheets(where: str, data: bytes, note: Notify) -> dict[str, Sheet]:
 
 def _too_large(where: str) -> InputError:
     return InputError(
-        t"{where}: the workbook is over the limit of {MAX_TABLE_BYTES // 2**20} MiB unpacked"
+        t"{where}: the workbook is over the limit of {MAX_WORKBOOK_BYTES // 2**20} MiB unpacked"
         t" or {MAX_WORKBOOK_CELLS:,} cells; delete stray cells far from the table, or save it as CSV"
     )
 
@@ -76,7 +75,7 @@ def _checked_xlsx(where: str, data: bytes) -> bytes:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(t"{where}: not an xlsx workbook; unpack it, or save it as xlsx or CSV")
-        if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise _too_large(where)
         for member in archive.infolist():
             with archive.open(member) as file:  # fails if the member is longer than it says
@@ -148,10 +147,18 @@ def _width(column: bytes) -> int:
 
 def _sheet(where: str, sheet: CalamineSheet) -> Sheet:
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    numbers: dict[float, str] = {}
+
+    def text(cell: object) -> str:
+        if type(cell) is not float:
+            return cell.value if type(cell) is CellError else _text(cell)
+        check_different_cells(where, len(numbers))
+        return numbers.setdefault(cell, _text(cell))
+
+    known = numbers.get
     for row in rows:  # in place, to let go of the numbers
         row[:] = [
-            cell if type(cell) is str else cell.value if type(cell) is CellError else _text(cell)
-            for cell in row
+            cell if type(cell) is str else (type(cell) is float and known(cell)) or text(cell) for cell in row
         ]
     # A tank's name or a date that is merged downwards belongs to each of its rows.
     merged = sheet.merged_cell_ranges or []
@@ -168,7 +175,6 @@ def _sheet(where: str, sheet: CalamineSheet) -> Sheet:
     return Sheet(where, "", lambda: iter(numbered))
 
 
-@lru_cache(maxsize=2**15, typed=True)
 def _text(value: object) -> str:
     if type(value) in (float, int):
         return Exact(repr(value).removesuffix(".0"))

@@ -9,15 +9,16 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from dgamon.core.gases import FAULT_GASES
 from dgamon.device.host import lock
 from dgamon.device.store.database import open_database, transaction
-from dgamon.drivers.files.tables import read_history
-from tests.benchmarks.common import DATA, best_s, command_s, process_s
-from tests.helpers import DGAMON
+from tests.benchmarks.common import DATA, Goal, command_s
+from tests.helpers import DGAMON, ROOT
 
+LARGE, SMALL = (DATA / f"histories/Lewis_et_al_2022_Transformer_{name}.csv" for name in "HA")
 OURS = "import sys, pathlib, dgamon.drivers.files.tables as t; t.read_history(pathlib.Path(sys.argv[1]))"
 PANDAS = """
 import sys, pandas as pd
@@ -39,32 +40,68 @@ def write_years(path, years):
     return path
 
 
-def cost(*arguments):
-    """Of a command. A small parent runs it, because a child's peak memory starts at its parent's."""
+def usage(*arguments):
+    """CPU seconds and peak MB. A small parent runs it: a child's peak memory starts at its parent's."""
     parent = (
-        "import resource, subprocess, sys; subprocess.check_output(sys.argv[1:]);"
-        " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "import resource, subprocess, sys;"
+        " subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL);"
+        " used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        " print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
     )
-    start = time.perf_counter()
-    peak_kib = int(subprocess.check_output([sys.executable, "-c", parent, DGAMON, *map(str, arguments)]))
-    return f"{time.perf_counter() - start:.2f} s, {peak_kib / 1024:.0f} MB"
+    return tuple(
+        map(float, subprocess.check_output([sys.executable, "-c", parent, *map(str, arguments)]).split())
+    )
 
 
-def reading(scratch):
-    large, small = (DATA / f"histories/Lewis_et_al_2022_Transformer_{name}.csv" for name in "HA")
-    pd.read_csv(large).to_excel(book := scratch / "H.xlsx", index=False)
-    exec(PANDAS, peer := {})
-    for name, path in {"3,021 rows": small, "33,028 rows": large, "33,028 rows, xlsx": book}.items():
-        inside = best_s(lambda p=path: read_history(p), 3), best_s(lambda p=path: peer["read"](str(p)), 3)
-        whole = (
-            process_s(sys.executable, "-c", code, path, repeats=3)
-            for code in (OURS, f"{PANDAS}read(sys.argv[1])")
+def cost(*arguments):
+    return "{:.2f} s, {:.0f} MB".format(*usage(DGAMON, *arguments))
+
+
+def beside_pandas(path, repeats):
+    """Each process's least CPU time. They take turns, so that both meet the same load."""
+    codes = OURS, f"{PANDAS}read(sys.argv[1])"
+    rounds = [[usage(sys.executable, "-c", code, path)[0] for code in codes] for _ in range(repeats)]
+    return tuple(map(min, zip(*rounds, strict=True)))
+
+
+def reading_goal(name, path, times, repeats):
+    ours_s, peer_s = beside_pandas(path, repeats)
+    ours = f"{ours_s:.2f} s, {peer_s / ours_s:.1f} times"
+    target = "level" if times == 1 else f"{times} times"
+    return Goal(
+        f"Reading a history, {name}", ours, f"pandas {peer_s:.2f} s", target, peer_s >= times * ours_s
+    )
+
+
+def write_faults(path, count):
+    """Nearly every row has a fault, and so the longest answer."""
+    cases = pd.read_csv(DATA / "fault-cases.csv")[["h2", "ch4", "c2h6", "c2h4", "c2h2"]]
+    rows = cases.sample(count, replace=True, random_state=0)
+    (rows * np.random.default_rng(0).lognormal(0, 0.1, rows.shape)).round(2).to_csv(path, index=False)
+    return path
+
+
+def goals():
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        pd.read_csv(LARGE).to_excel(book := scratch / "H.xlsx", index=False)
+        table, model = (
+            write_faults(scratch / "faults.csv", 100_000),
+            ROOT / "core/diagnosis/default_model.json",
         )
-        print(
-            "{}: process {:.2f} s (pandas {:.2f}); call {:.3f} s (pandas {:.3f})".format(
-                name, *whole, *inside
-            )
-        )
+        used_s, peak_mb = usage(DGAMON, "diagnose", table, "--model", model, "--json")
+        return [
+            reading_goal("CSV of 33,028 rows", LARGE, 2, 5),
+            reading_goal("xlsx of 33,028 rows", book, 1, 3),
+            reading_goal("CSV of 300,000 rows", write_years(scratch / "long.csv", 300_000 / 8766), 2, 2),
+            Goal(
+                "`diagnose --json` on 100,000 rows",
+                f"{peak_mb:.0f} MB, {used_s:.0f} s",
+                "",
+                "150 MB",
+                peak_mb <= 150,
+            ),
+        ]
 
 
 def longest_wait_s(path, folder):
@@ -83,7 +120,8 @@ def longest_wait_s(path, folder):
 
 def main():
     with tempfile.TemporaryDirectory() as name:
-        reading(scratch := Path(name))
+        scratch = Path(name)
+        print("3,021 rows: process {:.2f} s (pandas {:.2f})".format(*beside_pandas(SMALL, 3)))
         for years in 1, 10:
             path, data = write_years(scratch / "T1.csv", years), ("--data", scratch / str(years))
             print(

@@ -24,6 +24,8 @@ def check_not_ahead(moment: datetime, place: str) -> None:
 
 def quality_of(sample: TableRow, *, lab: bool) -> tuple[Quality, tuple[Message, ...]]:
     quality, reasons = sample.quality, sample.reasons
+    if any(map(sample.ppm.get, FAULT_GASES)) and min(filter(None, sample.ppm.values())) > 0:  # nearly always
+        return quality, reasons
     known = {gas: ppm for gas in FAULT_GASES if (ppm := sample.ppm[gas]) is not None and ppm >= 0}
     if negative := [
         Readings.NEGATIVE(gas=gas, ppm=ppm) for gas, ppm in sample.ppm.items() if ppm and ppm < 0

@@ -32,4 +32,4 @@ def with_stored(
 
 def is_among(row: TableRow, others: Sequence[Ppm | None]) -> bool:
     """A run that waits for analysis has no ppm to differ from."""
-    return not all(ppm and row.differing_gas(ppm) for ppm in others)
+    return row.ppm in others or not all(ppm and row.differing_gas(ppm) for ppm in others)
