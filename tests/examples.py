@@ -5,7 +5,8 @@ import pty
 import re
 import signal
 import subprocess
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.helpers import DGAMON, PATIENCE_S
@@ -33,7 +34,7 @@ class Examples:
 
     def run(self, name, *expected, status=0):
         with self._start(name, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-            output = process.communicate(timeout=PATIENCE_S)[0]
+            output = process.stdout.read()
         return _checked(process, output, expected, status)
 
     def interrupt(self, name, *expected, meanwhile=lambda output: None):
@@ -46,7 +47,7 @@ class Examples:
                 meanwhile(output)
             finally:
                 process.send_signal(signal.SIGINT)
-            output += process.communicate(timeout=PATIENCE_S)[0]
+            output += process.stdout.read()
         return _checked(process, output, expected, 0)
 
     def answer(self, name, answers, *expected):
@@ -65,14 +66,21 @@ class Examples:
                         terminal.write(f"{next(known, '')}\n".encode())
         return _checked(process, output, expected, 0)
 
+    @contextmanager
     def _start(self, name, **streams):
         line = self.left.pop(0).removeprefix("sudo ")
         assert re.match(rf"(\S*dgamon )?{name}\b", line), f"the page has `{line}`, the test `{name}`"
         for theirs, ours in self.here.items():
             line = line.replace(theirs, str(ours))
-        return subprocess.Popen(
-            f"exec {line}", shell=True, cwd=self.folder, env=self.environment, text=True, **streams
-        )
+        place = {"cwd": self.folder, "env": self.environment, "start_new_session": True}
+        process = subprocess.Popen(f"exec {line}", shell=True, text=True, **place, **streams)
+        # With its children, or a command that never prints what is expected would hang the test.
+        (timer := threading.Timer(PATIENCE_S, os.killpg, (process.pid, signal.SIGKILL))).start()
+        try:
+            with process:
+                yield process
+        finally:
+            timer.cancel()
 
 
 def _checked(process, output, expected, status):
