@@ -29,8 +29,8 @@ class Examples:
     def __init__(self, page, folder, **environment):
         self.left, self.folder, self.here = shell_examples(page.read_text()), folder, {}
         path = f"{Path(DGAMON).parent}{os.pathsep}{os.environ['PATH']}"
-        self.environment = os.environ | environment | {"PATH": path, "DGAMON_DATA": str(folder)}
-        self.environment |= {"DGAMON_LANG": "en", "TZ": "UTC"}
+        self.environment = {name: value for name, value in os.environ.items() if name != "DGAMON_DATA"}
+        self.environment |= {"PATH": path, "DGAMON_LANG": "en", "TZ": "UTC", **environment}
 
     def run(self, name, *expected, status=0):
         with self._start(name, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:

@@ -92,7 +92,7 @@ def test_the_field_guide(processes, tmp_path):
         "--fault=D2", "--onset-day=6", "--days=8", "--speed=inf", "--stay", f"--start={start.isoformat()}"
     )
     config = tmp_path / "dgamon.toml"
-    guide = Examples(ROOT / "docs/field-guide.md", tmp_path)
+    guide = Examples(ROOT / "docs/field-guide.md", tmp_path, DGAMON_DATA=str(tmp_path))
     guide.here = {
         "/dev/ttyUSB0": simulator.address,
         "dgamon setup": f"dgamon setup --config {config}",
