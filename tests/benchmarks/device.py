@@ -18,7 +18,7 @@ from dgamon.device.store.database import open_database
 from tests.benchmarks.common import Goal, process_s
 from tests.device.actions.histories import write
 from tests.helpers import DGAMON, Processes, ask
-from tests.pages import story
+from tests.pages import fill, story
 from tests.sites import Rig, frames_of, soon
 from tests.usage import written_bytes
 
@@ -87,13 +87,11 @@ def ten_years(scratch):
     """The demo's last four weeks, after imported readings. A second tank has been arcing throughout."""
     folder, now = scratch / "data", datetime.now(UTC)
     runs = ask("demo", "--days=28", "--data", folder)["stored"]
-    for tank, fault, days_ago in ("T1", "none", 29), ("Arc", "D2", 0):
-        history = write(
-            scratch / "history.csv", story(fault, 3650 - days_ago, 80, now - timedelta(days_ago)), tank
-        )
-        ask("import", history, "--data", folder)
+    history = write(scratch / "history.csv", story("none", 3621, end=now - timedelta(29)), "T1")
+    ask("import", history, "--data", folder)
+    fill(folder, "Arc", story("D2", 3650, 80, now))
     with open_database(folder) as db:
-        reassess(db, "Arc")  # which leaves the points that the daemon makes for a monitor's tank
+        reassess(db, "Arc")  # which leaves the points that a daemon makes as readings come
     return folder, runs
 
 
