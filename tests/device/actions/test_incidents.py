@@ -15,6 +15,7 @@ from dgamon.core.incidents.explaining import explanation_from, shipped_model
 from dgamon.core.incidents.lines import burst_of
 from dgamon.core.locale import Locale, in_locale
 from dgamon.core.messages.device import Device
+from dgamon.core.messages.json import CATALOGUES
 from dgamon.core.model_files import sealed
 from dgamon.core.times import to_ms
 from dgamon.device.actions import alarms, announcing, following, tanks
@@ -167,6 +168,15 @@ def test_the_model_reads_the_same_in_any_words_and_zone(monkeypatch):
     with in_locale(Locale("zh", ZoneInfo("Asia/Shanghai"))):
         assert str(Device.STOPPED()) == "other words"
         assert heard() == plain != []
+
+
+def test_no_code_that_the_shipped_model_knows_has_been_renamed():
+    codes = {code.name.lower().replace("_", "") for catalogue in CATALOGUES for code in catalogue}
+    others = "rise caution alarm level tanks nothing little some much beside lower halved"
+    others += " unevenly plunged leapt degassed higher many bottle"
+    assert {term for term in shipped_model().terms if term.isalpha() and len(term) > 2} - codes == set(
+        others.split()
+    )
 
 
 def test_degassing_a_lost_link_and_a_power_cut(site):
