@@ -43,13 +43,29 @@ def test_the_demo_stores_every_run_and_carries_on(tmp_path, link):
     assert not [event for event in ask("events", "--data", tmp_path) if event["kind"] in ("sequence", "link")]
 
 
-def test_the_demo_tells_its_story():
-    story = dgamon("demo")
+def english_in(text):
+    """Words, leaving out commands, formulas, units and the names of standards."""
+    names = {"ppm", "kPa", "dgamon", "Asia", "Shanghai", "UTC", "IEC", "IEEE"}
+    return (
+        set(re.findall(r"(?<![A-Za-z0-9])[A-Za-z]{3,}(?![A-Za-z0-9])", re.sub("`[^`]*`", "", text))) - names
+    )
+
+
+def test_the_demo_tells_its_story_and_its_site_speaks_chinese(tmp_path):
+    story = dgamon("demo", "--data", tmp_path)
     sent, stored = map(int, re.search(r"(\d+) runs sent, (\d+) stored", story).groups())
     assert sent == stored >= 488  # the schedule's, and those that the alarm engine asks for
     assert "Acetylene was first reported 6 h after the arc began" in story
     assert re.search(r"Diagnosis: discharge \(\d+%\), most likely high-energy discharge", story)
     assert "retrained 0" not in story
+
+    chinese = os.environ | {"DGAMON_LANG": "zh", "TZ": "Asia/Shanghai", "DGAMON_DATA": str(tmp_path)}
+    for name in "status", "tanks", "alarms", "incidents", "history", "limits":
+        shown = dgamon(name, env=chinese)
+        assert re.search("报警|时间", shown) and english_in(shown) == set(), shown
+    page = dgamon("report", "--output=-", env=chinese)
+    report = re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", page)
+    assert "高能放电" in report and "UTC+8" in report and english_in(report) == set()
 
 
 @pytest.mark.parametrize("link", LINKS)
