@@ -16,7 +16,7 @@ from dgamon.core.times import to_time
 from dgamon.simulators.schedule import Site, Slot
 
 ROOT = Path(__file__).resolve().parents[1]
-DECORATORS = {"kernel", "leaf", "inline"}
+DECORATORS = {"kernel", "leaf", "pasted", "inline"}
 
 type Calls = list[tuple[CPUDispatcher, tuple[Any, ...]]]
 
@@ -34,7 +34,7 @@ def exercise() -> None:
     signal[300] += 500
     signal[2500:2505] = np.nan
     detect_peaks(signal.clip(max=1000), 10)
-    detect_peaks(signal.repeat(4), 40)
+    detect_peaks(signal[:10], 10)
 
 
 def recorded_calls() -> dict[str, Calls]:

@@ -20,6 +20,7 @@ from dgamon.core.messages.incidents import Causes, Incidents, Origins
 from dgamon.core.messages.keeping import Keeping
 from dgamon.core.messages.links import Links
 from dgamon.core.messages.outputs import Outputs
+from dgamon.core.messages.peaks import Peaks
 from dgamon.core.messages.readings import Readings
 from dgamon.core.messages.tanks import KindLimits, Tanks
 
@@ -42,6 +43,7 @@ CATALOGUES = (
     Tanks,
     Links,
     Outputs,
+    Peaks,
     Readings,
     Reasons,
 )

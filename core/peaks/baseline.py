@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from dgamon.core.peaks.jit import inline, leaf
-from dgamon.core.peaks.pyramid import Singles, level_for, smoothed
+from dgamon.core.peaks.jit import inline, leaf, pasted
+from dgamon.core.peaks.lanes import Singles
+from dgamon.core.peaks.pyramid import level_for, smoothed
 from dgamon.core.peaks.seeds import APEX, FAINT_SNR, HEIGHT, LEFT, RIGHT, SIGMA, SIGN, SNR
 from dgamon.core.runs import Floats
 
@@ -47,7 +48,7 @@ def _with_foot(chord: Chord, direction: int, position: int, level: float) -> Cho
     return (chord[0], position, chord[2], level) if direction > 0 else (position, chord[1], level, chord[3])
 
 
-@inline
+@pasted
 def _advance(
     pyramid: Singles,
     noises: Floats,
@@ -95,7 +96,7 @@ def _advance(
     return chord if domed or steep < 0.01 * height else moved
 
 
-@leaf
+@pasted
 def _polish(
     pyramid: Singles, noises: Floats, seed: Floats, chord: Chord, direction: int, limit: int
 ) -> Chord:
@@ -136,7 +137,7 @@ def settle(
     return chord
 
 
-@leaf
+@pasted
 def _obstacle(seeds: Floats, own: Floats, start: int, direction: int) -> int:
     """The first seed from `start` on that is taller than `own` or of the other sign; -1 if none is near.
 
@@ -173,7 +174,7 @@ def limits(seeds: Floats, first: int, last: int, front: int, back: int, length: 
     return int(max(low, seeds[first, APEX] - span)), int(min(high, seeds[last, APEX] + span + 1))
 
 
-@leaf
+@pasted
 def own_tangent(pyramid: Singles, noises: Floats, seeds: Floats, index: int) -> Chord:
     seed, length = seeds[index], len(pyramid) // 2
     first, last = max(0, int(seed[LEFT])), min(length - 1, int(seed[RIGHT]) + 1)

@@ -7,14 +7,15 @@ import numpy as np
 
 from dgamon.core.peaks.baseline import spanning
 from dgamon.core.peaks.groups import OWN_SIDE, Flags, chord_of, set_chord
-from dgamon.core.peaks.jit import kernel
-from dgamon.core.peaks.pyramid import Singles, level_for, smoothed
+from dgamon.core.peaks.jit import pasted
+from dgamon.core.peaks.lanes import Singles
+from dgamon.core.peaks.pyramid import level_for, smoothed
 from dgamon.core.peaks.seeds import APEX, CLIPPED, HEIGHT, LEFT, RIGHT, SIGMA, SIGN
 from dgamon.core.peaks.shape import rise_at
 from dgamon.core.runs import Floats
 
 
-@kernel
+@pasted
 def add_negative_peaks(pyramid: Singles, seeds: Floats, groups: Floats, wanted: Flags) -> bool:
     """Want the dips that reach below the ground on both sides of all that they touch. Are there any?"""
     grounds, count, index = np.empty((len(seeds), 4)), 0, 0

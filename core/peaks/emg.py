@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgamon.core.peaks.jit import kernel, leaf
+from dgamon.core.peaks.jit import kernel
 from dgamon.core.runs import Floats
 
 GROUND, PER_PEAK = 3, 4
@@ -35,7 +35,7 @@ class Solution(NamedTuple):
     residuals: Floats
 
 
-@leaf
+@kernel
 def shape(offset: float, sigma: float, tail: float) -> tuple[float, float]:
     """The peak of area 1 and its Gaussian, `offset` after the centre."""
     z = offset / sigma

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from dgamon.core.peaks.jit import inline, kernel, leaf
-from dgamon.core.peaks.pyramid import Singles
+from dgamon.core.peaks import MAX_LEVEL
+from dgamon.core.peaks.filters import jolt_excess, jolts
+from dgamon.core.peaks.jit import kernel, leaf, pasted
+from dgamon.core.peaks.lanes import LANES, first_true
 from dgamon.core.peaks.seeds import APEX, CLIPPED, HEIGHT, SIGMA, SIGN
+from dgamon.core.peaks.sweep import JOLT, STRETCH, Sweep
 from dgamon.core.runs import Floats
 
 MAX_SIGMA = 2.5  # samples; anything wider is left for the naming tree to judge
@@ -22,15 +25,40 @@ def hold_length(signal: Floats) -> int:
     return shortest if changes >= 16 else 1
 
 
+@leaf
+def _draw_line(signal: Floats, first: int, last: int) -> None:
+    """Over the samples between these two."""
+    for i in range(first + 1, last):
+        signal[i] = signal[first] + (signal[last] - signal[first]) * (i - first) / (last - first)
+
+
+@kernel
+def bridge_lost(signal: Floats) -> Floats:
+    """A straight line over each gap, and a level one to each end."""
+    bridged, known = signal.copy(), -1
+    for i in range(len(signal)):
+        if abs(signal[i]) < MAX_LEVEL:
+            if known < 0:
+                known, bridged[0] = 0, signal[i]
+            _draw_line(bridged, known, i)
+            known = i
+    for i in range(known + 1, len(signal)):
+        bridged[i] = signal[known] if known >= 0 else 0.0
+    return bridged
+
+
+@kernel
 def without_holds(signal: Floats, length: int) -> Floats:
     """Straight lines between the converter's values, since each stair on a flank would bend like a peak."""
-    starts = np.flatnonzero(np.diff(signal, prepend=np.inf))
-    ends = np.append(starts[1:], len(signal))
-    knots = np.union1d(starts, ends[ends - starts >= 2 * length] - length)
-    return np.interp(np.arange(len(signal)), knots, signal[knots])
+    joined, start = signal.copy(), 0
+    for i in range(1, len(signal)):
+        if signal[i] != signal[start]:
+            _draw_line(joined, i - length if i - start >= 2 * length else start, i)
+            start = i
+    return joined
 
 
-@leaf
+@pasted
 def _is_glitch(signal: Floats, first: int, last: int, sign: float, noise: float, swing: bool) -> bool:
     """Does the trace jump off the line from first to last and back, or swing to both sides of it?"""
     slope = (signal[last] - signal[first]) / (last - first)
@@ -47,7 +75,7 @@ def _is_glitch(signal: Floats, first: int, last: int, sign: float, noise: float,
     )
 
 
-@leaf
+@pasted
 def _expected_sigma(seeds: Floats, index: int, tallest: float) -> float:
     """The least width that the other peaks suggest for this one; 0 if they suggest none.
 
@@ -85,10 +113,11 @@ def _cubic(signal: Floats, first: int, last: int, position: int) -> float:
     """The curve through two samples up to `first` and two from `last`."""
     total = 0.0
     for node in (first - 1, first, last, last + 1):
-        term = signal[node]
+        above = below = 1
         for other in (first - 1, first, last, last + 1):
-            term *= 1.0 if other == node else (position - other) / (node - other)
-        total += term
+            if other != node:
+                above, below = above * (position - other), below * (node - other)
+        total += signal[node] * above / below
     return total
 
 
@@ -99,37 +128,35 @@ def _spike_length(signal: Floats, start: int, noise: float) -> int:
         first, last, jump = start - 1, start + length, np.inf
         for i in range(start, last):
             jump = min(jump, abs(signal[i] - _cubic(signal, first, last, i)))
-        front = abs(signal[first - 2] - _cubic(signal, first, last, first - 2))
-        back = abs(signal[last + 2] - _cubic(signal, first, last, last + 2))
-        if jump > 10 * noise and max(front, back) < 0.2 * jump:
+        if (
+            jump > 10 * noise
+            and abs(signal[first - 2] - _cubic(signal, first, last, first - 2)) < 0.2 * jump
+            and abs(signal[last + 2] - _cubic(signal, first, last, last + 2)) < 0.2 * jump
+        ):
             return length
     return 0
 
 
-@inline
-def _jolt(values: Singles, first: int) -> float:
-    """The third difference of four samples."""
-    inner = values[first + 2] - values[first + 1]
-    return float(abs(values[first] - values[first + 3] + np.float32(3) * inner))
-
-
 @leaf
-def _next_jolt(values: Singles, start: int, limit: float) -> int:
+def _next_jolt(sweep: Sweep, start: int, limit: float) -> int:
     """The next sample that breaks abruptly from the three before it; 0 if there is none."""
-    least, share = np.float32(limit), np.float32(0.002)  # a large signal carries noise of its own
-    while start < len(values) - 6:
-        block, hits = values[start - 4 : min(start + 128, len(values) - 6)], False
-        for i in range(len(block) - 4):  # a whole block vectorises; a search does not
-            hits |= _jolt(block, i + 1) > least + share * abs(block[i + 1])
-        for i in range(len(block) - 4 if hits else 0):
-            if _jolt(block, i + 1) > max(least + share * abs(block[i + 1]), 4 * _jolt(block, i)):
-                return start + i
-        start += 128
+    values, end = sweep.pyramid, len(sweep.curve) - 6
+    while start < end:
+        stretch = (start - 4) // STRETCH
+        if sweep.outline[stretch, JOLT] < limit:
+            start = 4 + (stretch + 1) * STRETCH
+            continue
+        # The pyramid's next level follows the last sample, so these lanes are all within it.
+        abrupt = jolts(values, start) > jolts(values, start - 1) * 4.0
+        found = first_true(abrupt & (jolt_excess(values, start) > limit))
+        if found < LANES:
+            return start + found if start + found < end else 0
+        start += LANES
     return 0
 
 
 @kernel
-def remove_spikes(signal: Floats, pyramid: Singles, noise: float) -> tuple[Floats, bool]:
+def remove_spikes(signal: Floats, sweep: Sweep, noise: float) -> tuple[Floats, bool]:
     """Spikes on the curve of a peak make no seed of their own, so they are sought sample by sample."""
     changed, limit = False, 20 * noise
     # The ends have no far side to judge by, and a downward spike there would anchor a baseline.
@@ -143,14 +170,14 @@ def remove_spikes(signal: Floats, pyramid: Singles, noise: float) -> tuple[Float
                 if not changed:
                     signal, changed = signal.copy(), True
                 signal[i] = level
-    i = _next_jolt(pyramid[: len(signal)], 4, limit)
+    i = _next_jolt(sweep, 4, limit)
     while i:
         length = _spike_length(signal, i, noise)
         if length and not changed:
             signal, changed = signal.copy(), True
         for j in range(i, i + length):
             signal[j] = _cubic(signal, i - 1, i + length, j)
-        i = _next_jolt(pyramid[: len(signal)], i + 1, limit)
+        i = _next_jolt(sweep, i + 1, limit)
     return signal, changed
 
 
@@ -164,6 +191,5 @@ def remove_glitches(signal: Floats, seeds: Floats, noise: float) -> tuple[Floats
         first, last = _extent(signal, seeds, index, tallest, noise)
         if last and not changed:
             signal, changed = signal.copy(), True
-        for i in range(first + 1, last):
-            signal[i] = signal[first] + (signal[last] - signal[first]) * (i - first) / (last - first)
+        _draw_line(signal, first, last)
     return signal, changed

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dgamon.core.peaks.baseline import Chord, level_at, limits, own_tangent, settle, spanning, step_at
-from dgamon.core.peaks.jit import inline, kernel, leaf
-from dgamon.core.peaks.pyramid import Singles, level_for
+from dgamon.core.peaks.jit import inline, leaf, pasted
+from dgamon.core.peaks.lanes import Singles
+from dgamon.core.peaks.pyramid import level_for
 from dgamon.core.peaks.seeds import APEX, CLIPPED, HEIGHT, LEFT, RIGHT, SIGMA, SIGN, put_row
 from dgamon.core.peaks.shape import area_over, distance_to, rise_at, summit, valley
 from dgamon.core.runs import Floats
@@ -40,7 +41,7 @@ def _is_ground(seeds: Floats, swell: Floats, group: Floats) -> bool:
     return bool(low and swell[BREADTH] > 3 * group[BREADTH])
 
 
-@leaf
+@pasted
 def _is_level_between(pyramid: Singles, before: Floats, after: Floats, joint: Chord) -> bool:
     """Level ground between two peaks is a baseline that wanders: a tail would still be falling."""
     first, last = 2.5 * before[RIGHT] - 1.5 * before[LEFT], 2.5 * after[LEFT] - 1.5 * after[RIGHT]
@@ -115,7 +116,7 @@ def _stand_alone(pyramid: Singles, noises: Floats, seeds: Floats, index: int, gr
     group[BREADTH] = group[SIZE] / max(rise_at(pyramid, seed, chord, seed[APEX]), 0.1 * seed[HEIGHT])
 
 
-@leaf
+@pasted
 def _is_notch(pyramid: Singles, before: Floats, after: Floats, chord: Chord) -> bool:
     """Two like tops with a dip between them, closer than two peaks with their outer flanks could be."""
     far = after[LEFT] - before[RIGHT] > 0.7 * (before[SIGMA] + after[SIGMA])
@@ -162,7 +163,7 @@ def _sift(pyramid: Singles, seeds: Floats, lone: Floats, groups: Floats) -> tupl
     return count, stale
 
 
-@kernel
+@pasted
 def find_groups(
     pyramid: Singles, noises: Floats, candidates: Floats, wanted: Flags
 ) -> tuple[Floats, Floats, Floats]:

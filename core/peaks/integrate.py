@@ -9,8 +9,8 @@ import numpy as np
 from dgamon.core.peaks import noise_of_mean
 from dgamon.core.peaks.baseline import Chord, level_at, within
 from dgamon.core.peaks.groups import BREADTH, FIRST, GROUP_COLUMNS, LARGEST, LAST, SIZE, chord_of, join_all
-from dgamon.core.peaks.jit import inline, kernel, leaf
-from dgamon.core.peaks.pyramid import Singles
+from dgamon.core.peaks.jit import inline, kernel, leaf, pasted
+from dgamon.core.peaks.lanes import Singles
 from dgamon.core.peaks.seeds import APEX, CLIPPED, HEIGHT, LEFT, RIGHT, SIGMA, SIGN
 from dgamon.core.peaks.shape import area_over, crossing, distance_to, rise_at, summit, valley
 from dgamon.core.runs import Floats
@@ -29,7 +29,7 @@ SLOPE_NOISE = 0.008  # of a sloping flank's rise: no real tail is smoother than 
 _noise_of_mean = inline(noise_of_mean)
 
 
-@leaf
+@pasted
 def _measure(pyramid: Singles, seed: Floats, chord: Chord, first: int, last: int, row: Floats) -> None:
     apex, rise = summit(pyramid, seed, chord, first, last)
     front = distance_to(pyramid, seed, chord, apex, 0.5 * rise, first)
@@ -120,7 +120,7 @@ def _skim(pyramid: Singles, seeds: Floats, riders: Floats, row: Floats) -> tuple
     return tangent, RIDER, SLOPE_NOISE * min(0.5 * (front + back), 2 * abs(front - back))
 
 
-@kernel
+@pasted
 def integrate(pyramid: Singles, noises: Floats, seeds: Floats, lone: Floats, groups: Floats) -> Floats:
     """One row per seed, in samples. A row with no area is not a peak."""
     rows, carriers = np.empty((len(seeds), 11)), np.empty(len(seeds))
@@ -158,13 +158,13 @@ def integrate(pyramid: Singles, noises: Floats, seeds: Floats, lone: Floats, gro
 
 @kernel
 def in_seconds(rows: Floats, step_s: float, start_s: float, origin: float, min_snr: float) -> Floats:
-    """The peaks among the rows, a column each."""
-    columns, count = np.empty((rows.shape[1], len(rows))), 0
+    """The peaks among the rows."""
+    peaks, count = np.empty(rows.shape), 0
     for row in rows:
         if row[AREA] != 0 and row[CLARITY] >= min_snr:
-            for field in range(len(row)):
+            for field in range(FLAGS + 1):
                 scale = step_s if field in (TOP, START, END, AREA, WIDTH) else 1.0
                 offset = start_s if field <= END else origin if field in (BASE_START, BASE_END) else 0.0
-                columns[field, count] = row[field] * scale + offset
+                peaks[count, field] = row[field] * scale + offset
             count += 1
-    return columns[:, :count]
+    return peaks[:count]

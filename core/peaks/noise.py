@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dgamon.core.peaks.jit import inline, kernel, leaf
-from dgamon.core.peaks.pyramid import Singles
-from dgamon.core.peaks.seeds import LEFT, RIGHT, SIGMA
+from dgamon.core.peaks.jit import inline, kernel, leaf, pasted
+from dgamon.core.peaks.lanes import LANES, Singles, first_true, load, only, ramp, summed, zeros
+from dgamon.core.peaks.seeds import LEFT, RIGHT, SEED_COLUMNS, SIGMA
 from dgamon.core.runs import Floats
 
-BLOCK, MAX_BLOCKS = 8, 80  # more blocks only cost time
+BLOCK, MAX_BLOCKS = 8, 80  # more blocks only cost time; they fill whole lanes
 FEW_BLOCKS = 12
 QUIET = 2.5  # a block up to so many times the noise is noise too
 
@@ -33,28 +33,35 @@ def rounding_noise(signal: Floats) -> float:
 
 @inline
 def block_size(curve: Singles, first: int) -> float:
-    total = np.float32(0)
-    for i in range(BLOCK):
-        total += abs(curve[np.uintp(first + i)])
-    return float(total) / BLOCK
+    return summed(only(ramp() < BLOCK, abs(load(curve, first)))) / BLOCK
 
 
-@leaf
-def _quiet_mean(sizes: Singles) -> float:
+@inline
+def _up_to(sizes: Singles, limit: float) -> tuple[float, float]:
+    """The number and the sum of the sizes up to a limit."""
+    counts = totals = zeros()
+    for first in range(0, MAX_BLOCKS, LANES):
+        some = load(sizes, first)
+        counts, totals = counts + only(some <= limit, zeros() + 1.0), totals + only(some <= limit, some)
+    return summed(counts), summed(totals)
+
+
+@pasted
+def _quiet_mean(sizes: Singles, count: int) -> float:
     """The mean of the quiet blocks. The search starts low, so it holds while a quarter of them are quiet."""
-    mean = np.inf
-    for size in sizes:
-        if size < mean:
-            below = np.int32(0)
-            for i in range(len(sizes)):
-                below = np.int32(below + (sizes[i] <= size))
-            mean = size if 4 * below > len(sizes) else mean
+    for i in range(count, MAX_BLOCKS):
+        sizes[i] = np.inf
+    low, mean = -1.0, np.inf
+    for first in range(0, count, LANES):  # close in on the lower quartile
+        while True:
+            found = first_true((load(sizes, first) > low) & (load(sizes, first) < mean))
+            if found == LANES:
+                break
+            size = np.float64(sizes[first + found])
+            low, mean = (low, size) if 4 * _up_to(sizes, size)[0] > count else (size, mean)
     for _ in range(3):
-        limit, total, count = np.float32(QUIET * mean), np.float32(0), np.float32(0)
-        for i in range(len(sizes)):
-            total += sizes[i] if sizes[i] <= limit else np.float32(0)
-            count += np.float32(sizes[i] <= limit)
-        mean = float(total / count)
+        quiet, total = _up_to(sizes, QUIET * mean)
+        mean = total / quiet
     return float(mean)
 
 
@@ -91,7 +98,16 @@ def measure_noise(
     if count < 2:
         return np.nan
     # 0.78 is the figure for a unit Gaussian. Few blocks give an unsure one: lean high.
-    noise = _quiet_mean(sizes[:count]) / 0.78 * (1 + 1.5 / count)
+    noise = _quiet_mean(sizes, count) / 0.78 * (1 + 1.5 / count)
     # But in a crowded trace, peaks not yet found would pass for noise and so hide themselves.
     crowded = free < FEW_BLOCKS or free < 0.6 * blocks
     return float(min(noise, expected) if crowded else noise)
+
+
+@kernel
+def finest_noise(curve: Singles, floor: float) -> float:
+    """The first of the noises that `find_seeds` gives, which needs no seeds."""
+    measured = measure_noise(
+        curve, 1, np.empty((0, SEED_COLUMNS)), floor, np.inf, np.empty(MAX_BLOCKS, np.float32)
+    )
+    return 0.5 * (measured if measured > floor else floor)

@@ -8,19 +8,21 @@ import math
 import numpy as np
 
 from dgamon.core.peaks.jit import kernel, leaf
-from dgamon.core.peaks.pyramid import Singles, next_outside, part
+from dgamon.core.peaks.lanes import LANES, Singles, first_false, load
 from dgamon.core.peaks.seeds import (
     APEX,
     CLIPPED,
     HEIGHT,
     LEFT,
+    MAX_SEEDS,
     RIGHT,
     SEED_COLUMNS,
     SIGMA,
     SIGN,
     SNR,
-    put_row,
+    put_seed,
 )
+from dgamon.core.peaks.sweep import HIGH, LOW, STRETCH, Sweep
 from dgamon.core.runs import Floats
 
 FLAT, FLAT_NOISES = 0.003, 8.0  # of the trace's range, or of its noise: an amplifier's ceiling is not exact
@@ -30,6 +32,21 @@ MIN_LENGTH = 3
 # Depths are natural logarithms of a peak's fall.
 _DEPTHS = (0.2, 0.9, 1.6)  # under the clipped top, where a flank is read
 MAX_DEPTH, TRUST = 3.0, 0.9  # of the clipped top under the fitted one; noise must not make it overstate
+
+
+@leaf
+def _next_extreme(sweep: Sweep, start: int, ceiling: float) -> int:
+    """The first sample from `start` on that is the lowest or reaches the ceiling; else the trace's length."""
+    for stretch in range(start // STRETCH, len(sweep.outline)):
+        if sweep.outline[stretch, LOW] <= sweep.low or sweep.outline[stretch, HIGH] >= ceiling:
+            for first in range(max(start, stretch * STRETCH), (stretch + 1) * STRETCH, LANES):
+                if first >= len(sweep.curve):
+                    break
+                some = load(sweep.pyramid, first)  # its next level follows the last sample
+                inside = first_false((some > sweep.low) & (some < ceiling))
+                if inside < LANES:
+                    return min(first + inside, len(sweep.curve))
+    return len(sweep.curve)
 
 
 @leaf
@@ -72,13 +89,18 @@ def _plant(
 
 
 @kernel
-def mark_clipped(pyramid: Singles, low: float, high: float, noise: float, seeds: Floats) -> Floats:
+def mark_clipped(sweep: Sweep, noise: float, seeds: Floats) -> Floats:
     """The seeds, with one for each clipped top in place of all that touch it."""
-    values, tolerance = pyramid[part(pyramid, 0)], max(FLAT * (high - low), FLAT_NOISES * noise)
+    values, low, high = sweep.pyramid[: len(sweep.curve)], sweep.low, sweep.high
+    tolerance = max(FLAT * (high - low), FLAT_NOISES * noise)
     ceiling, wall = float(np.float32(high - tolerance)), WALL * tolerance
-    marked, count, taken = np.empty((len(seeds) + len(values) // MIN_LENGTH, SEED_COLUMNS)), 0, 0
-    first = next_outside(values, 0, low, ceiling) if high - low > wall else len(values)
-    while first < len(values):
+    marked, count, taken = (
+        np.empty((len(seeds) + min(len(values) // MIN_LENGTH, MAX_SEEDS), SEED_COLUMNS)),
+        0,
+        0,
+    )
+    first = _next_extreme(sweep, 0, ceiling) if high - low > wall else len(values)
+    while first < len(values) and count < MAX_SEEDS:
         # A ceiling goes on across a dip that is no wall. A floor must be exact.
         sign, bound, slack = (1.0, ceiling, wall) if values[first] >= ceiling else (-1.0, low, 0.0)
         last = i = first
@@ -86,13 +108,13 @@ def mark_clipped(pyramid: Singles, low: float, high: float, noise: float, seeds:
             last, i = i if sign * (bound - values[i]) <= 0 else last, i + 1
         if _is_clipped(values, sign, first, last, bound, wall):
             while taken < len(seeds) and min(seeds[taken, APEX], seeds[taken, LEFT] - 1) <= last:
-                count = put_row(marked, count, seeds[taken]) if seeds[taken, RIGHT] < first - 1 else count
+                count = put_seed(marked, count, seeds[taken]) if seeds[taken, RIGHT] < first - 1 else count
                 taken += 1
             _plant(values, sign, first, last, high - low, noise, marked[count])
             count += 1
-        first = next_outside(values, i, low, ceiling)
+        first = _next_extreme(sweep, i, ceiling)
     for seed in seeds[taken:]:
-        count = put_row(marked, count, seed)
+        count = put_seed(marked, count, seed)
     return marked[:count]
 
 

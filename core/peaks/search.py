@@ -7,21 +7,38 @@ no second derivative to get in the way.
 
 import numpy as np
 
-from dgamon.core.peaks.jit import inline, kernel, leaf
+from dgamon.core.peaks.filters import concavity, new_curve
+from dgamon.core.peaks.jit import inline, leaf, pasted
+from dgamon.core.peaks.lanes import (
+    LANES,
+    Singles,
+    first_false,
+    first_true,
+    flipped,
+    larger,
+    largest,
+    load,
+    only,
+    ramp,
+    summed,
+    zeros,
+)
 from dgamon.core.peaks.noise import BLOCK, MAX_BLOCKS, block_size, measure_noise
-from dgamon.core.peaks.pyramid import Singles, level_for, next_outside, part, smoothed
+from dgamon.core.peaks.pyramid import level_for, part, smoothed
 from dgamon.core.peaks.seeds import (
     APEX,
     CLIPPED,
     HEIGHT,
     LEFT,
+    MAX_SEEDS,
     RIGHT,
     SEED_COLUMNS,
     SIGMA,
     SIGN,
     SNR,
-    put_row,
+    put_seed,
 )
+from dgamon.core.peaks.sweep import Sweep
 from dgamon.core.runs import Floats
 
 MIN_SAMPLES, LEVELS = 24, 32
@@ -39,30 +56,33 @@ EXPLAINED = 0.25  # of a lobe: if known seeds make up this much of it, it is not
 FLANK_START, FLANK_END = SEED_COLUMNS, SEED_COLUMNS + 1
 
 
-@leaf
-def _concavity(values: Singles, curve: Singles) -> None:
-    """Minus the smoothed second derivative. The four samples at each end are 0."""
-    for i in range(len(values) - 8):
-        near = values[i + 3] + values[i + 5]
-        far = (values[i + 1] + values[i + 7]) + (values[i + 2] + values[i + 6])
-        ends = values[i] + values[i + 8]
-        curve[i + 4] = values[i + 4] + np.float32(0.4) * (near - far) - np.float32(0.1) * ends
-    for i in range(4):
-        curve[i] = curve[len(values) - 1 - i] = 0.0
+@inline
+def _next_loud(curve: Singles, start: int, limit: np.float32) -> int:
+    """The first sample from `start` on that is over the limit. If there is none, one past the end."""
+    while start < len(curve):
+        early, late = abs(load(curve, start)), abs(load(curve, min(start + LANES, len(curve))))
+        if first_true(larger(late, early) > limit) < LANES:
+            quiet = first_true(early > limit)
+            return start + (quiet if quiet < LANES else LANES + first_true(late > limit))
+        start += 2 * LANES
+    return start
 
 
 @inline
 def _follow(curve: Singles, start: int, direction: int, sign: float) -> tuple[int, float, float]:
     """Follow the curve while it keeps its sign: the index past the end, its sum, its extreme."""
-    i, total, extreme = start, 0.0, 0.0
-    while sign * curve[np.uintp(i)] > 0:  # the zeros at both ends stop this
-        value = sign * curve[np.uintp(i)]
-        total, extreme = total + value, max(extreme, value)
-        i += direction
-    return i, total, extreme
+    i, totals, extremes = start, zeros(), zeros()
+    while True:  # the zeros at both ends stop this
+        some = load(curve, i) if direction > 0 else flipped(load(curve, i + 1 - LANES))
+        kept = first_false(some * sign > 0.0)
+        some = only(ramp() < kept, some * sign)
+        totals, extremes = totals + some, larger(extremes, some)
+        if kept < LANES:
+            return i + direction * kept, summed(totals), largest(extremes)
+        i += direction * LANES
 
 
-@leaf
+@pasted
 def _quietest_near(curve: Singles, first: int, last: int) -> float:
     """The mean size of the curve in the quietest of three blocks on each side; 0 near an end."""
     if first < 4 + 3 * BLOCK or last > len(curve) - 4 - 3 * BLOCK:
@@ -76,36 +96,37 @@ def _quietest_near(curve: Singles, first: int, last: int) -> float:
 @leaf
 def _find_lobes(curve: Singles, scale: int, noise: float, lobes: Floats) -> int:
     """Fill `lobes` with those that stand out of the noise and have a peak's flanks. Returns how many."""
-    count, limit = 0, SEED_SNR * noise
+    count, limit = 0, np.float32(SEED_SNR * noise)
     before = after = last = -1
     total = extreme = back = back_extreme = 0.0
-    i = next_outside(curve, 0, -limit, limit)
+    i = _next_loud(curve, 0, limit)
     while i < len(curve) and count < len(lobes):
         sign = 1.0 if curve[i] > 0 else -1.0
         if i < last:  # the last lobe's back flank: most of this is known
             first, front, front_extreme = before, total, extreme
             before, after, total, extreme = after - 1, last, back, back_extreme
         else:
-            before, _, _ = _follow(curve, i, -1, sign)
-            after, total, extreme = _follow(curve, before + 1, 1, sign)
+            before, early, _ = _follow(curve, i - 1, -1, sign)  # all quiet so far
+            after, late, extreme = _follow(curve, i, 1, sign)
+            total = early + late
             first, front, front_extreme = _follow(curve, before, -1, -sign)
         last, back, back_extreme = _follow(curve, after, 1, -sign)
-        i = after if back_extreme > limit else next_outside(curve, last, -limit, limit)
-        flank = min(front, back) / total
+        i = after if back_extreme > limit else _next_loud(curve, last, limit)
+        flank = min(front, back)
         if sign > 0:  # the corner of a step has one flank only
-            if flank < 0.15 and (flank < 0.02 or min(front_extreme, back_extreme) < limit):
+            if flank < 0.15 * total and (flank < 0.02 * total or min(front_extreme, back_extreme) < limit):
                 continue
-        elif not 0.2 < flank < 0.7 or extreme < 1.5 * limit:
+        elif not 0.2 * total < flank < 0.7 * total or extreme < 1.5 * limit:
             continue  # a valley between peaks has flanks stronger than itself
         # Noise may be higher in one part of a trace, and there a faint lobe is one of many.
         if extreme < LOUD_SNR * noise and extreme < LOCAL_SNR * _quietest_near(curve, first + 1, last):
             continue
         left = before + float(curve[before]) / (float(curve[before]) - float(curve[before + 1]))
         right = after - float(curve[after]) / (float(curve[after]) - float(curve[after - 1]))
-        moment = 0.0
-        for j in range(before + 1, after):
-            moment += (j - before) * curve[np.uintp(j)]
-        centre = before + sign * moment / total
+        moments = zeros()
+        for j in range(before + 1, after, LANES):
+            moments = moments + only(ramp() < after - j, load(curve, j)) * (ramp() + (j - before))
+        centre = before + sign * summed(moments) / total
         # Half the lobe's width if it is even, and nearer its short side if it is a triangle's.
         blurred = max(2 * (centre - left) * (right - centre) / (right - left), 0.5)
         sigma = np.sqrt(max(blurred**2 - BLUR**2, 0.36))
@@ -118,7 +139,7 @@ def _find_lobes(curve: Singles, scale: int, noise: float, lobes: Floats) -> int:
     return count
 
 
-@leaf
+@pasted
 def _is_bulge(pyramid: Singles, lobe: Floats) -> bool:
     """Seen sharply, the blur of neighbours bends the wrong way, and a step's corner is level on one side."""
     apex, sign, near = lobe[APEX], lobe[SIGN], max(1.0, lobe[SIGMA])
@@ -155,9 +176,8 @@ def _share(seed: Floats, lobe: Floats, scale: int) -> float:
 def _merge(pyramid: Singles, scale: int, known: Floats, lobes: Floats, seeds: Floats) -> int:
     """Fill `seeds` with the known ones and those that these lobes add, in order. Returns how many."""
     first = 0
-    for (
-        lobe
-    ) in lobes:  # an SNR of 0 strikes out a lobe that is nothing new, or a seed that is seen better now
+    # An SNR of 0 strikes out a lobe that is nothing new, or a seed that is seen better now.
+    for lobe in lobes:
         while first and known[first - 1, APEX] >= lobe[FLANK_START]:
             first -= 1
         while first < len(known) and known[first, APEX] < lobe[FLANK_START]:
@@ -178,33 +198,36 @@ def _merge(pyramid: Singles, scale: int, known: Floats, lobes: Floats, seeds: Fl
     count = taken = 0
     for i in range(len(lobes) + 1):
         while taken < len(known) and (i == len(lobes) or known[taken, APEX] < lobes[i, APEX]):
-            count = put_row(seeds, count, known[taken]) if known[taken, SNR] else count
+            count = put_seed(seeds, count, known[taken]) if known[taken, SNR] else count
             taken += 1
         if i < len(lobes) and lobes[i, SNR] and count + len(known) - taken < len(seeds):
-            seed, count = seeds[count], put_row(seeds, count, lobes[i, :SEED_COLUMNS])
+            seed, count = seeds[count], put_seed(seeds, count, lobes[i])
             front, back = seed[APEX] - seed[LEFT], seed[RIGHT] - seed[APEX]
             sharpened = min(1.0, seed[SIGMA] * (front + back) / (2 * front * back))
             seed[LEFT], seed[RIGHT] = seed[APEX] - sharpened * front, seed[APEX] + sharpened * back
     return count
 
 
-@kernel
-def find_seeds(pyramid: Singles, floor: float) -> tuple[Floats, Floats]:
-    """The seeds, and for each level the noise of a mean over 2 ** (level + 1) samples."""
-    length = len(pyramid) // 2
-    rows = length // 4 + 2  # with a seed every four samples, it is no chromatogram
+@pasted
+def find_seeds(sweep: Sweep, floor: float) -> tuple[Floats, Floats]:
+    """The seeds, and for each level the noise of a mean over 2 ** (level + 1) samples.
+
+    MAX_SEEDS rows say only that there are too many.
+    """
+    pyramid, curve, length = sweep.pyramid, sweep.curve, len(sweep.curve)
+    rows = min(length // 4 + 2, MAX_SEEDS)  # with a seed every four samples, it is no chromatogram
     # One block: several would be handed back to the system after each call, and faulted in again.
     tables = np.empty((3, rows, SEED_COLUMNS + 2))
-    noises, scratch = np.empty(LEVELS), np.empty(length + MAX_BLOCKS, np.float32)
+    noises, sizes, coarse = np.empty(LEVELS), np.empty(MAX_BLOCKS, np.float32), new_curve(length // 2)
     count, noise, level, guessed = 0, floor, 0, 0
-    while length >> level >= MIN_SAMPLES and guessed < 2:
-        curve, known, scale = scratch[: length >> level], tables[level % 2, :count], 1 << level
-        _concavity(pyramid[part(pyramid, level)], curve)
+    while length >> level >= MIN_SAMPLES and guessed < 2 and count < MAX_SEEDS:
+        known, scale = tables[level % 2, :count], 1 << level
+        if level:
+            curve = coarse[: length >> level]
+            concavity(pyramid[part(pyramid, level)], curve, 0)
         # Smooth noise grows from level to level, but ever more slowly.
         growth = max(GROWTH, noises[level - 1] / noises[level - 2]) if level > 1 else 4.0
-        measured = measure_noise(
-            curve, scale, known, floor, growth * noise if level else np.inf, scratch[length:]
-        )
+        measured = measure_noise(curve, scale, known, floor, growth * noise if level else np.inf, sizes)
         if np.isnan(measured):
             guessed += 1
         else:
@@ -212,9 +235,10 @@ def find_seeds(pyramid: Singles, floor: float) -> tuple[Floats, Floats]:
         noises[level] = 0.5 * noise
         lobes = tables[2, : _find_lobes(curve, scale, noise * CAUTION**guessed, tables[2])]
         count, level = _merge(pyramid, scale, known, lobes, tables[1 - level % 2]), level + 1
+        count = MAX_SEEDS if len(lobes) == MAX_SEEDS else count
     for rest in range(level, len(noises)):
         noises[rest] = 0.5 * noise
     seeds = np.empty((count, SEED_COLUMNS))
     for i in range(count):
-        put_row(seeds, i, tables[level % 2, i, :SEED_COLUMNS])
+        put_seed(seeds, i, tables[level % 2, i])
     return seeds, noises

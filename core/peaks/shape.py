@@ -1,10 +1,13 @@
 """Measuring one peak above a given baseline. Positions are in samples."""
 
+import math
+
 import numpy as np
 
 from dgamon.core.peaks.baseline import Chord, level_at
 from dgamon.core.peaks.jit import inline, leaf
-from dgamon.core.peaks.pyramid import Singles, level_for, smoothed
+from dgamon.core.peaks.lanes import LANES, Singles, load, only, ramp, summed, zeros
+from dgamon.core.peaks.pyramid import level_for, smoothed
 from dgamon.core.peaks.seeds import APEX, CLIPPED, FAINT_SNR, LEFT, RIGHT, SIGMA, SIGN, SNR
 from dgamon.core.runs import Floats
 
@@ -25,11 +28,11 @@ def rise_at(pyramid: Singles, seed: Floats, chord: Chord, position: float) -> fl
 @leaf
 def area_over(pyramid: Singles, chord: Chord, first: int, last: int) -> float:
     """Trapezoid rule, signed."""
-    window, total = pyramid[first : last + 1], 0.0
-    for i in range(len(window)):
-        total += window[i]
-    ends = 0.5 * (float(window[0]) + float(window[-1]))
-    return float(total - ends - (last - first) * level_at(chord, 0.5 * (first + last)))
+    ground, totals = np.float32(level_at(chord, 0.5 * (first + last))), zeros()
+    for start in range(first, last + 1, LANES):  # the pyramid's next level follows the last sample
+        totals = totals + only(ramp() <= last - start, load(pyramid, start) - ground)
+    ends = 0.5 * (np.float64(pyramid[first]) + pyramid[last]) - ground
+    return float(summed(totals) - ends - (last - first) * (level_at(chord, 0.5 * (first + last)) - ground))
 
 
 @leaf
@@ -54,8 +57,9 @@ def distance_to(pyramid: Singles, seed: Floats, chord: Chord, apex: float, rise:
     """How far from the apex, towards limit, the peak falls to `rise`; NaN if it never does."""
     here = int(apex + 0.5)
     direction, above = 1 if limit > here else -1, rise_at(pyramid, seed, chord, here)
+    start = math.ceil(apex) if direction > 0 else math.floor(apex)  # whole numbers make each step quicker
     while here != limit and above > rise:
-        step = min(max(stride_of(seed), int(0.1 * abs(here - apex))), abs(limit - here))
+        step = min(max(stride_of(seed), max(0, direction * (here - start)) // 10), abs(limit - here))
         below = rise_at(pyramid, seed, chord, here + direction * step)
         if below <= rise:
             return abs(here + direction * step * (above - rise) / (above - below) - apex)

@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import find_peaks
 from scipy.stats import exponnorm, norm
 
+from dgamon.core.errors import InputError
 from dgamon.core.peaks import detect, detect_peaks
 from dgamon.core.runs import Channel
 from dgamon.drivers.files.traces import read_channels
@@ -163,3 +164,11 @@ def test_random_instruments():
     assert missed == 0
     assert len(extra) < 0.02 * plain
     assert np.percentile(np.abs(np.subtract(totals, 1)), 90) < 0.01
+
+
+@pytest.mark.parametrize("top", [1000, 500])
+def test_a_trace_that_is_all_peaks_is_refused(top):
+    random, signal = np.random.default_rng(0), np.zeros(2_000_000)
+    signal[1_000_000:-5000] = 1000 * np.sin(np.arange(995_000) / 9) ** 8
+    with pytest.raises(InputError, match="more than 20,000 peaks"):
+        detect_peaks(np.minimum(signal + random.normal(size=len(signal)), top), 100)

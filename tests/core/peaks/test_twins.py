@@ -10,11 +10,25 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dgamon.core import peaks
-from dgamon.core.peaks import dips, emg, glitches, groups, integrate, noise, pyramid, saturation, search
+from dgamon.core.peaks import (
+    dips,
+    emg,
+    glitches,
+    groups,
+    integrate,
+    noise,
+    pyramid,
+    saturation,
+    search,
+    steps,
+)
+from dgamon.core.peaks.sweep import sweep_trace
 from tests.core.peaks.traces import lagged, overloaded
 from tests.core.peaks.twins import areas, baselines, signals
 from tests.core.peaks.twins import search as plain_search
+from tests.core.peaks.twins import steps as plain_steps
 
+DECORATORS = {"kernel", "leaf", "pasted", "inline"}
 SEEDS = pytest.mark.parametrize("seed", range(24))
 
 
@@ -44,14 +58,10 @@ def signal_of(seed):
 
 def searched(seed):
     """The kernels' pyramid, noises and seeds, and the same trace for the twins."""
-    levels, low, high = pyramid.build_pyramid(signal_of(seed))
-    seeds, noises = search.find_seeds(levels, 0.01)
-    return (
-        levels,
-        noises,
-        saturation.mark_clipped(levels, low, high, noises[0], seeds),
-        signals.Trace(split(levels), noises),
-    )
+    sweep = sweep_trace(signal_of(seed))
+    seeds, noises = search.find_seeds(sweep, 0.01)
+    marked = saturation.mark_clipped(sweep, noises[0], seeds)
+    return sweep.pyramid, noises, marked, signals.Trace(split(sweep.pyramid), noises)
 
 
 def split(levels):
@@ -74,14 +84,35 @@ def lines(plain_groups):
 
 
 @SEEDS
-def test_build_pyramid(seed):
+def test_sweep_trace(seed):
     signal = signal_of(seed)[: 24 + seed**3]
-    (levels, *extremes), (plain, *plain_extremes) = (
-        pyramid.build_pyramid(signal),
-        signals.build_pyramid(signal),
-    )
-    assert_allclose(np.concatenate(split(levels)), np.concatenate(plain), atol=2e-3)
-    assert_allclose(extremes, plain_extremes, rtol=1e-6)
+    sweep, (levels, low, high, curve, outline) = sweep_trace(signal), plain_search.sweep_trace(signal)
+    assert_allclose(np.concatenate(split(sweep.pyramid)), np.concatenate(levels), atol=2e-3)
+    assert_allclose((sweep.low, sweep.high), (low, high), rtol=1e-6)
+    assert_allclose(sweep.curve, curve, atol=2e-3)
+    assert_allclose(sweep.outline[:-2], outline[:-2], atol=5e-3)
+    # At the end of the trace it only has to be wide enough.
+    assert ((sweep.outline - outline) * [-1, 1, 1] > -5e-3).all()
+
+
+@pytest.mark.parametrize("lost", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("length", [24, 31, 127, 515, 640])
+def test_the_sweep_meets_a_lost_sample_anywhere(length, lost):
+    for place in range(length):
+        assert np.isnan(sweep_trace(np.where(np.arange(length) == place, lost, 1.0)).high)
+
+
+@SEEDS
+def test_bridge_lost(seed):
+    signal = signal_of(seed)[:seed].copy()
+    signal[np.random.default_rng(seed).random(seed) < 0.6] = [np.nan, 9.9e37, -np.inf][seed % 3]
+    assert_allclose(glitches.bridge_lost(signal), signals.bridge_lost(signal))
+
+
+@SEEDS
+def test_without_holds(seed):
+    signal = np.repeat(signal_of(seed)[:30], np.random.default_rng(seed).integers(3, 9, 30))
+    assert_allclose(glitches.without_holds(signal, 3), signals.without_holds(signal, 3))
 
 
 @SEEDS
@@ -101,24 +132,27 @@ def test_hold_length(seed):
 @SEEDS
 def test_find_seeds(seed):
     # On an exactly flat top, rounding alone decides which way the trace bends.
-    levels, _, _ = pyramid.build_pyramid(unclipped(seed))
-    seeds, noises = search.find_seeds(levels, 0.01)
-    plain, plain_noises = plain_search.find_seeds(signals.Trace(split(levels)), 0.01)
+    sweep = sweep_trace(unclipped(seed))
+    seeds, noises = search.find_seeds(sweep, 0.01)
+    plain, plain_noises = plain_search.find_seeds(signals.Trace(split(sweep.pyramid)), 0.01)
+    assert noise.finest_noise(sweep.curve, 0.01) == noises[0]
     assert_allclose(noises, plain_noises, rtol=1e-3)
     assert_allclose(seeds, table(plain), rtol=2e-3)
 
 
 @SEEDS
 def test_mark_clipped(seed):
-    levels, noises, marked, trace = searched(seed)
-    plain = signals.mark_clipped(trace, noises[0], records(search.find_seeds(levels, 0.01)[0]))
+    _, noises, marked, trace = searched(seed)
+    plain = signals.mark_clipped(
+        trace, noises[0], records(search.find_seeds(sweep_trace(signal_of(seed)), 0.01)[0])
+    )
     assert_allclose(marked, table(plain), rtol=1e-6)
 
 
 @SEEDS
 def test_remove_spikes(seed):
-    signal, (levels, noises, _, _) = signal_of(seed), searched(seed)
-    cleaned, changed = glitches.remove_spikes(signal, levels, noises[0])
+    signal, (_, noises, _, _) = signal_of(seed), searched(seed)
+    cleaned, changed = glitches.remove_spikes(signal, sweep_trace(signal), noises[0])
     assert_allclose(cleaned, signals.remove_spikes(signal, noises[0]), atol=1e-6)
     assert changed == (cleaned != signal).any()
 
@@ -166,6 +200,26 @@ def test_integrate(seed):
     )
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_clean_and_search(seed):
+    signal = unclipped(seed).copy()
+    signal[200 : 200 + seed % 3] = np.nan
+    cleaned, has_lost, _, noises, seeds = steps.clean_and_search(signal)
+    plain_cleaned, plain_noises, plain_seeds = plain_steps.clean_and_search(signal)
+    assert has_lost == np.isnan(signal).any()
+    assert_allclose(cleaned, plain_cleaned, atol=1e-6)
+    assert_allclose(noises, plain_noises, rtol=1e-3)
+    assert_allclose(seeds, table(plain_seeds), rtol=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_measure_seeds(seed):
+    levels, noises, candidates, trace = searched(seed)
+    _, rows, has_clipped = steps.measure_seeds(levels, noises, candidates)
+    assert_allclose(rows, plain_steps.measure_seeds(trace, records(candidates)), rtol=1e-3, atol=1e-2)
+    assert has_clipped == candidates[:, 7].any()
+
+
 @SEEDS
 def test_in_seconds(seed):
     random = np.random.default_rng(seed)
@@ -204,23 +258,26 @@ def calls_in(node):
 
 def test_every_kernel_has_a_twin():
     """Whatever plain Python calls needs a twin and a test here. The rest is checked through its callers."""
-    compiled, used_by_python, folder = {}, set(), Path(peaks.__file__).parent
+    compiled, used_by_python, callable_by_python, folder = {}, set(), set(), Path(peaks.__file__).parent
     for path in folder.parent.rglob("*.py"):
         source = path.read_text()
         assert "import numba" not in source or path == folder / "jit.py", (
             "compile with kernel, leaf or inline"
         )
         for node in ast.parse(source).body:
-            if {"kernel", "leaf", "inline"} & set(map(ast.unparse, getattr(node, "decorator_list", []))):
+            if DECORATORS & (ways := set(map(ast.unparse, getattr(node, "decorator_list", [])))):
+                callable_by_python |= {node.name} if "kernel" in ways else set()
                 compiled[node.name] = calls_in(node)
             elif path.parent == folder:
                 used_by_python |= calls_in(node)
             elif isinstance(node, ast.ImportFrom) and node.module.startswith(peaks.__name__):
                 used_by_python |= {alias.name for alias in node.names}
     entries = used_by_python & set(compiled)
-    assert len(entries) > 10
+    assert {"clean_and_search", "measure_seeds", "_normal_equations"} < entries <= callable_by_python
     for name in entries:
-        assert any(hasattr(twins, name) for twins in (signals, plain_search, baselines, areas)), name
+        assert any(
+            hasattr(twins, name) for twins in (signals, plain_search, baselines, areas, plain_steps)
+        ), name
         assert f"test_{name.lstrip('_')}" in globals(), name
     reached = set()
     while entries - reached:

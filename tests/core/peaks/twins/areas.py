@@ -94,7 +94,7 @@ def integrate(trace, lone, groups):
 def in_seconds(rows, step_s, start_s, origin, min_snr):
     scales = [step_s, step_s, step_s, 1, step_s, step_s, 1, 1, 1, 1, 1]
     offsets = [start_s, start_s, start_s, 0, 0, 0, 0, origin, origin, 0, 0]
-    return (rows[(rows[:, AREA] != 0) & (rows[:, CLARITY] >= min_snr)] * scales + offsets).T
+    return rows[(rows[:, AREA] != 0) & (rows[:, CLARITY] >= min_snr)] * scales + offsets
 
 
 def shape(offset, sigma, tail):

@@ -5,9 +5,21 @@ from itertools import groupby
 
 import numpy as np
 
-from tests.core.peaks.twins.signals import Seed
+from tests.core.peaks.twins.signals import Seed, build_pyramid
 
 SECOND_DERIVATIVE = np.convolve([1, 4, 6, 4, 1], [-1, 0, 2, 0, -1]) / 10
+
+
+def sweep_trace(signal):
+    """The levels, the extremes, the first level's curve, and each stretch's extremes and largest jolt."""
+    levels, low, high = build_pyramid(signal)
+    rises, starts = levels[0], range(0, len(signal), 128)
+    jolts = (np.abs(np.diff(rises, 3)) - 0.002 * np.abs(rises[:-3]))[1:]
+    outline = [
+        (rises[i : i + 128].min(), rises[i : i + 128].max(), jolts[i : i + 128].max(initial=0))
+        for i in starts
+    ]
+    return levels, low, high, np.pad(np.convolve(rises, SECOND_DERIVATIVE, "valid"), 4), np.array(outline)
 
 
 def noise_of(curve, scale, seeds, floor, cap):

@@ -66,6 +66,18 @@ def hold_length(signal):
     return min(runs[1:-1]) if len(runs) > 16 else 1
 
 
+def bridge_lost(signal):
+    known = np.flatnonzero(np.abs(signal) < 1e30)
+    return np.interp(np.arange(len(signal)), known, signal[known]) if len(known) else np.zeros(len(signal))
+
+
+def without_holds(signal, length):
+    starts = np.flatnonzero(np.diff(signal, prepend=np.inf))
+    ends = np.append(starts[1:], len(signal))
+    knots = np.union1d(starts, ends[ends - starts >= 2 * length] - length)
+    return np.interp(np.arange(len(signal)), knots, signal[knots])
+
+
 def remove_spikes(signal, noise):
     rises, signal, limit = signal - signal[0], signal.copy(), 20 * noise
     for end in signal[::-1], signal:  # a sample far under the line through the seven further in
