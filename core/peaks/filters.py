@@ -60,11 +60,12 @@ def concavity(values: Singles, curve: Singles, done: int) -> None:
 def jolts(values: Singles, first: int) -> Lanes:
     """The size of the third difference of each sample and the three before it."""
     inner = load(values, first - 1) - load(values, first - 2)
-    return abs(load(values, first - 3) - load(values, first) + inner * 3.0)
+    third: Lanes = load(values, first - 3) - load(values, first) + inner * 3.0
+    return abs(third)
 
 
 @inline
 def jolt_excess(values: Singles, first: int) -> Lanes:
     """The jolts, less the noise that a large signal carries with it."""
-    carried: Lanes = abs(load(values, first - 3)) * 0.002
-    return jolts(values, first) - carried
+    excess: Lanes = jolts(values, first) - abs(load(values, first - 3)) * 0.002
+    return excess

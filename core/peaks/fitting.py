@@ -166,7 +166,7 @@ class Window:
         )
         extra = np.sign(extra) * np.maximum(np.abs(extra) - self.noise * np.where(near > 0.01, 1, 4), 0)
         profile = np.interp(knots, sigmas, extra * shape.sigma_s / shape.area, left=0, right=0)
-        ragged = np.abs(profile).max() > 0.1 or np.abs(np.diff(profile, 2)).max() > 0.05  # the top is 0.35
+        ragged = np.abs(profile).max() > 0.25 or np.abs(np.diff(profile, 2)).max() > 0.1  # the top is 0.35
         if misfit < 2 or ragged:
             return shape
         return shape._replace(profile=tuple(profile.round(5).tolist()))

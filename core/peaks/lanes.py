@@ -5,13 +5,15 @@ in plain numpy. In a kernel each is a few vector instructions (lowering.py), and
 `<`, `<=`, `>` and `&` on their results. No index is checked there: the caller keeps within the array.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from dgamon.core.runs import Floats
 
 type Singles = NDArray[np.float32]
-type Lanes = Singles
+type Lanes = NDArray[Any]  # of single precision, which numpy's annotations lose in arithmetic
 type Mask = NDArray[np.bool_]
 
 LANES = 16
@@ -33,8 +35,8 @@ def between(one: Lanes, two: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
 
 def pair_sums(one: Lanes, two: Lanes) -> Lanes:
-    both = np.append(one, two)
-    return both[0::2] + both[1::2]
+    sums: Lanes = np.append(one, two).reshape(LANES, 2).sum(axis=1)
+    return sums
 
 
 def store(values: Singles, first: int, lanes: Lanes) -> None:
