@@ -101,22 +101,22 @@ class Baseline(Struct, omit_defaults=True):
 
     def learn_noise(self, before_last: float, last: float, ppm: float) -> None:
         """From second differences, which a ramp does not touch; clipped, so that a step hardly does."""
-        least_ppm, half_ppm = self.pacing.paces[0].margin_ppm, self.sure_ppm * 0.5
-        if (before_last < half_ppm or last < half_ppm or ppm < half_ppm) and self.sure_ppm > least_ppm:
+        half_ppm = self.sure_ppm * 0.5
+        if (before_last < half_ppm or last < half_ppm or ppm < half_ppm) and self.sure_ppm > self.least_ppm:
             return  # a dropout
         if self.flicker_ppm or last - ppm == 1.0:
             self.flicker_ppm = 0.0 if ppm % 1 or last % 1 else 1.0
         bend_ppm, variance_ppm2 = ppm - 2.0 * last + before_last, self.variance_ppm2
         square = bend_ppm * bend_ppm / 6.0
-        if self.readings < NOISE_READINGS:
+        if (readings := self.readings) < NOISE_READINGS:
             small_ppm, large_ppm = sorted([abs(ppm - last), abs(last - before_last)])
             # Among few readings, a step would pass for noise and hide itself.
-            if self.readings < YOUNG_READINGS and large_ppm > max(least_ppm, 4 * small_ppm):
+            if readings < YOUNG_READINGS and large_ppm > max(self.least_ppm, 4 * small_ppm):
                 square = small_ppm**2 / 2
-            self.readings += 1
+            self.readings = readings = readings + 1
         if square > 9.0 * variance_ppm2:
-            square = min(square, 9 * variance_ppm2 + least_ppm * least_ppm / 9)
-        self.variance_ppm2 = variance_ppm2 + (square - variance_ppm2) / self.readings
+            square = min(square, 9 * variance_ppm2 + self.least_ppm * self.least_ppm / 9)
+        self.variance_ppm2 = variance_ppm2 + (square - variance_ppm2) / readings
 
     def add(self, point: tuple[float, float]) -> None:
         """A day and its ppm. A reading a minute must not swell the state."""
@@ -225,12 +225,12 @@ class Baseline(Struct, omit_defaults=True):
     def rise(self, day: float, ppm: float) -> Rise | None:
         """The worst of the paces; None while learning, and for a gas that is within them all."""
         # Nearly every reading ends here: the slowest line is the lowest, and the first margin the least.
-        if not self.lines or ppm - self.lines[-1].ppm < self.pacing.paces[0].margin_ppm:
+        if not (lines := self.lines) or ppm - lines[-1].ppm < self.pacing.paces[0].margin_ppm:
             return None
         if not self.pacing.alarms or (not self.knows_noise and day - self.started_day <= LEARNING_DAYS):
             return None
         worst, climbs_ppm = None, self._climbs_ppm(day)
-        for pace, line in enumerate(self.lines):
+        for pace, line in enumerate(lines):
             if (gain_ppm := ppm - line.ppm - climbs_ppm[pace]) > self.pacing.paces[pace].margin_ppm:
                 margins = gain_ppm / self._margin_ppm(pace, line.ppm)
                 worst = Rise(margins, line) if margins > (worst.margins if worst else 1) else worst

@@ -69,9 +69,9 @@ class GasState(Struct, omit_defaults=True):
         """Every reading is judged, but only a believable one teaches the baseline."""
         baseline, recent = self.baseline, self.recent
         recent.append(point := (day, ppm))
-        if len(recent) > 3:
+        if (count := len(recent)) > 3:
             del recent[0]
-        if is_three := len(recent) == 3:
+        if count >= 3:
             first, last = recent[0][1], recent[1][1]
             low, high = (first, last) if first < last else (last, first)
             self.agreed_ppm = low if ppm < low else high if ppm > high else ppm  # their median
@@ -85,7 +85,7 @@ class GasState(Struct, omit_defaults=True):
         baseline.add(point)
         if not baseline.days:
             baseline.start_early(levels)
-        if is_three and not frozen:
+        if count >= 3 and not frozen:
             baseline.learn_noise(first, last, ppm)
 
     def _follow_vanishing(self, day: float, ppm: float, believable: bool) -> bool:

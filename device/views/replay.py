@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -93,22 +94,18 @@ def replay_file(
     }
     for tank, assessor in assessors.items() if not lab and len(assessors) <= MAX_SISTERS else ():
         assessor.sisters = {name: other.memory for name, other in assessors.items() if name != tank}
-    readings = [
-        (
-            row.tank,
-            Reading(row.time, row.ppm, row.quality, row.flags or {}, lab or bool(row.lab), row.health),
-            row.reasons,
-        )
-        for row in rows
-        if row.time
-    ]
+    timed = sorted([(row.time, row) for row in rows if row.time], key=itemgetter(0))
     incidents, unnamed = ReplayedIncidents(), Path(file).stem
-    for number, (tank, each, reasons) in enumerate(sorted(readings, key=lambda pair: pair[1].time)):
+    for number, (time, row) in enumerate(timed):
         if number % PROGRESS_READINGS == 0:
-            progress(number, len(readings))
+            progress(number, len(timed))
+        tank, each = (
+            row.tank,
+            Reading(time, row.ppm, row.quality, row.flags or {}, lab or bool(row.lab), row.health),
+        )
         found = (assessor := assessors[tank]).assess(each)
-        verdict, time = found.verdict, each.time
-        if incidents.take(tank or unnamed, each, reasons, assessor, found):
+        verdict = found.verdict
+        if incidents.take(tank or unnamed, each, row.reasons, assessor, found):
             done.raised += _raised(tank, found.changes)
             fault = assessor.instrument_fault
             texts = found.notice, not faults.get(tank) and fault
