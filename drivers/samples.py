@@ -2,9 +2,9 @@
 
 import zlib
 from enum import IntEnum
+from typing import NamedTuple
 
-import numpy as np
-
+from dgamon.core.messages import tr
 from dgamon.core.runs import Floats
 
 LOST = -(2**31)  # stands for a lost sample among whole numbers
@@ -19,8 +19,16 @@ class Coding(IntEnum):
     PACKED_FLOAT64 = 3
 
 
-def pack(signal: Floats) -> tuple[Coding, int, int, bytes]:
-    """The coding, decimals, order of differences, and bytes."""
+class Packed(NamedTuple):
+    coding: Coding
+    decimals: int
+    order: int  # of differences
+    data: bytes
+
+
+def pack(signal: Floats) -> Packed:
+    import numpy as np  # which the daemon does without: see plain_samples
+
     lost = np.isnan(signal)
     known = np.where(lost, 0.0, signal)
     for decimals in range(MAX_DECIMALS + 1):
@@ -32,21 +40,29 @@ def pack(signal: Floats) -> tuple[Coding, int, int, bytes]:
             for order in range(1, MAX_ORDER + 1):
                 steps = np.diff(steps, prepend=np.int32(0))
                 folded = ((steps << 1) ^ (steps >> 31)).astype("<i4")  # small of either sign is near 0
-                packings.append((order, _deflate(folded.tobytes(), 4)))
-            return Coding.PACKED_INT32, decimals, *min(packings, key=lambda packing: len(packing[1]))
-    return Coding.PACKED_FLOAT64, 0, 0, _deflate(signal.astype("<f8").tobytes(), 8)
+                packings.append(Packed(Coding.PACKED_INT32, decimals, order, deflate(folded.tobytes(), 4)))
+            return min(packings, key=lambda packing: len(packing.data))
+    return Packed(Coding.PACKED_FLOAT64, 0, 0, deflate(signal.astype("<f8").tobytes(), 8))
 
 
-def unpack(coding: Coding, decimals: int, order: int, data: bytes, count: int) -> Floats:
-    """Raises ValueError if the bytes are not `count` samples."""
+def plain_bytes(packed: Packed, count: int) -> bytes:
+    """Inflated. Raises ValueError if the bytes are not `count` samples."""
+    coding, decimals, order, data = packed
     if decimals > MAX_DECIMALS or order > MAX_ORDER:
-        raise ValueError(f"{decimals} decimals or differences of order {order} are out of range")
+        raise ValueError(tr(t"{decimals} decimals or differences of order {order} are out of range"))
     size = 4 if coding in (Coding.INT32, Coding.PACKED_INT32) else 8
     if coding in (Coding.PACKED_INT32, Coding.PACKED_FLOAT64):
         data = _inflate(data, size, count)
     if len(data) != size * count:
-        raise ValueError(f"{len(data)} bytes are not {count} samples")
-    if size == 8:
+        raise ValueError(tr(t"{len(data)} bytes are not {count} samples"))
+    return data
+
+
+def unpack(packed: Packed, count: int) -> Floats:
+    import numpy as np
+
+    (coding, decimals, order, _), data = packed, plain_bytes(packed, count)
+    if coding in (Coding.FLOAT64, Coding.PACKED_FLOAT64):
         return np.frombuffer(data, "<f8").astype(np.float64)
     whole = np.frombuffer(data, "<i4")
     if coding == Coding.PACKED_INT32:
@@ -56,7 +72,7 @@ def unpack(coding: Coding, decimals: int, order: int, data: bytes, count: int) -
     return np.where(whole == LOST, np.nan, whole / 10.0**decimals)
 
 
-def _deflate(data: bytes, size: int) -> bytes:
+def deflate(data: bytes, size: int) -> bytes:
     # Like bytes together: the high ones are nearly all zero. Noise has no repeats worth a search.
     deflater = zlib.compressobj(strategy=zlib.Z_RLE)
     planes = (deflater.compress(data[i::size]) + deflater.flush(zlib.Z_BLOCK) for i in range(size))
@@ -68,7 +84,10 @@ def _inflate(data: bytes, size: int, count: int) -> bytes:
     try:
         planes = inflater.decompress(data, size * count + 1)
     except zlib.error as error:
-        raise ValueError(f"the packed samples are damaged: {error}") from error
+        raise ValueError(tr(t"the packed samples are damaged: {error}")) from error
     if len(planes) != size * count or not inflater.eof or inflater.unused_data:
-        raise ValueError(f"the packed bytes are not {count} samples")
-    return np.frombuffer(planes, np.uint8).reshape(size, count).T.tobytes()
+        raise ValueError(tr(t"the packed bytes are not {count} samples"))
+    joined = bytearray(len(planes))
+    for i in range(size):
+        joined[i::size] = planes[i * count : (i + 1) * count]
+    return bytes(joined)

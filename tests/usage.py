@@ -7,9 +7,11 @@ from pathlib import Path
 from pymodbus.client import ModbusTcpClient
 
 from dgamon.device.host import lock
+from tests.helpers import PATIENCE_S
 from tests.sites import children
 
 WITH_MODBUS = '[outputs.modbus]\nlisten = "127.0.0.1:0"\n'
+PAGES = "/", "/api/overview", "/api/trends?tank=T1", "/api/instrument?tank=T1", "/report?tank=T1"
 
 
 def number(pid, file, key):
@@ -34,10 +36,10 @@ def written_bytes(pid):
     return sum(number(each, "io", "write_bytes:") for each in [pid, *children(pid)])
 
 
-def visit(folder):
+def visit(folder, *more):
     listening = lock.listening(folder)
-    for path in "/", "/api/overview", "/api/trends?tank=T1", "/api/instrument?tank=T1", "/report?tank=T1":
-        urllib.request.urlopen(f"http://{listening['web']}{path}").read()
+    for path in *PAGES, *more:
+        urllib.request.urlopen(f"http://{listening['web']}{path}", timeout=PATIENCE_S).read()
     host, _, port = listening["modbus"].rpartition(":")
     with ModbusTcpClient(host, port=int(port)) as client:
         assert not client.read_holding_registers(0, count=2).isError()

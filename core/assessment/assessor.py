@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct, structs
 
@@ -14,7 +14,6 @@ from dgamon.core.assessment.diagnosing import diagnose_lab, diagnose_monitor
 from dgamon.core.assessment.load import LoadLog
 from dgamon.core.assessment.memory import Memory
 from dgamon.core.assessment.verdict import TankProfile, Verdict, rank
-from dgamon.core.diagnosis.model import FaultModel
 from dgamon.core.diagnosis.words import finding
 from dgamon.core.gases import CONDITION
 from dgamon.core.messages import Message
@@ -23,6 +22,9 @@ from dgamon.core.messages.assessment import Reasons
 from dgamon.core.readings import Reading
 from dgamon.core.results import Diagnosis
 from dgamon.core.water import water_of
+
+if TYPE_CHECKING:
+    from dgamon.core.diagnosis.model import FaultModel
 
 MAX_SISTERS = 16  # more tanks than this in one file are a fleet's, and not one monitor's
 TOGETHER = timedelta(days=3)  # tanks whose gases fall within this time fell together

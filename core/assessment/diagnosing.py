@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from dgamon.core.alarms.engine import AlarmState
 from dgamon.core.alarms.laboratory import LabState
 from dgamon.core.assessment.verdict import TankProfile
-from dgamon.core.diagnosis.answer import TYPICAL, diagnose
-from dgamon.core.diagnosis.model import FaultModel
 from dgamon.core.diagnosis.other_tanks import diagnose_by_rule, is_hydrogen_only, suits_model
 from dgamon.core.diagnosis.words import doubt_of
 from dgamon.core.gases import CONDITION, HEAT, HYDROCARBONS, KEY_GASES, THC, Ppm
@@ -18,6 +17,9 @@ from dgamon.core.messages.diagnosis import Diagnoses
 from dgamon.core.messages.tanks import Tanks
 from dgamon.core.readings import Reading
 from dgamon.core.results import Diagnosis
+
+if TYPE_CHECKING:
+    from dgamon.core.diagnosis.model import FaultModel
 
 TRACE_PPM = 5.0  # of acetylene alone: the other gases are then older, and their ratios say nothing of it
 LITTLE_PPM = 10.0  # of added gas
@@ -70,6 +72,8 @@ def _diagnose(
         return QUIET
     if is_hydrogen_only(ppm):
         return Diagnosis(None, Tanks.HYDROGEN_ALONE())
+    from dgamon.core.diagnosis.answer import TYPICAL, diagnose  # numpy, which the daemon does without
+
     typical_ppm = [0.0 if gas in high else math.inf for gas in KEY_GASES]
     (found,) = diagnose([ppm], model, added=[added], typical_ppm=typical_ppm)
     if found.reason is TYPICAL:

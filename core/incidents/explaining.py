@@ -3,16 +3,19 @@
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from dgamon.core.bursts.model import BurstModel, decode
 from dgamon.core.gases import FAULT_GASES
 from dgamon.core.incidents.causes import CAUSES, ORIGINS, IncidentOrigin
 from dgamon.core.incidents.grouping import BESIDE_GAS, OIL_WORDS
 from dgamon.core.incidents.lines import burst_of
 from dgamon.core.incidents.records import Explanation, Incident
 from dgamon.core.incidents.signs import STOPPED
+
+if TYPE_CHECKING:
+    from dgamon.core.bursts.model import BurstModel
 
 SHIPPED_PATH = Path(__file__).with_name("default_model.json")
 SURE_ORIGIN, SURE_CAUSE = 0.6, 0.6
@@ -22,6 +25,8 @@ LOOK_ALIKES = {"degassing": "lost-gain", "lost-gain": "degassing"}
 
 @cache
 def shipped_model() -> BurstModel:
+    from dgamon.core.bursts.model import decode  # numpy, which the daemon does without
+
     return decode(SHIPPED_PATH.read_bytes(), SHIPPED_PATH)
 
 

@@ -45,7 +45,7 @@ class Outputs(Code):
     PAGE_STOPPED = "the page has stopped: {cause}; restart the daemon"
     PAGE_NO_TLS = "the page is off: {files: and }: {cause}; check [web] in the settings"
     NOT_PEM = "not a PEM certificate and its unencrypted key"
-    PAGE_NO_PORT = "the page is off: {address}: {cause}; set another `listen` under [web]"
+    PAGE_NO_PORT = "the page is off: {address}: {cause:@system}; set another `listen` under [web]"
     NO_PASSWORD = "the page answers no one until it has a password; set one with `dgamon password`"
     PASSWORD_SET = "{user} set the page's password"
     PASSWORD_REMOVED = "{user} removed the page's password"

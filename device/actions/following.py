@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dgamon.core.assessment.assessor import MAX_SISTERS
 from dgamon.core.assessment.verdict import LINK_PATIENCE, Verdict
-from dgamon.core.bursts.model import BurstModel, decode
 from dgamon.core.errors import InputError
 from dgamon.core.incidents import signs
 from dgamon.core.incidents.explaining import explain_incident, shipped_model
@@ -30,6 +30,9 @@ from dgamon.device.store.database import DAMAGE, Database, damage_seen, now_ms, 
 from dgamon.device.store.events import set_fault, standing_faults
 from dgamon.device.store.results import silent_tanks
 from dgamon.device.store.tanks import sisters_of
+
+if TYPE_CHECKING:
+    from dgamon.core.bursts.model import BurstModel
 
 FAULT_KIND = "incidents"
 
@@ -152,6 +155,8 @@ def _model_in_use(db: Database) -> BurstModel:
 
 @lru_cache(maxsize=1)
 def _opened(version: str, body: bytes) -> BurstModel:
+    from dgamon.core.bursts.model import decode  # numpy, which the daemon does without
+
     try:
         return decode(body, f"the stored incident model {version}")
     except InputError as error:

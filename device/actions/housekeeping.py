@@ -18,6 +18,7 @@ from dgamon.device.store.alarms import changes_after
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event, last_among, set_fault
 from dgamon.device.store.extremes import update_extremes
+from dgamon.device.store.models import chromatographs
 from dgamon.device.store.places import end_old_moves
 from dgamon.device.store.space import Space, delete_traces, ordinary_traces, space_of
 from dgamon.device.store.tanks import stored_tanks
@@ -52,8 +53,14 @@ def make_round(db: Database, folder: Path, storage: StorageSettings) -> None:
         end_old_moves(db)
         follow_site(db)
     reassess_outdated(db, ABANDONED_MS)
+    keep_replay_points(db, in_worker=False)
+
+
+def keep_replay_points(db: Database, *, in_worker: bool) -> None:
+    """The process that assesses a tank's readings does it. It has the diagnosis, and so numpy, loaded."""
+    analysed = chromatographs(db)
     for name, tank in stored_tanks(db).items():
-        if tank.is_read:
+        if tank.is_read and (tank.monitor in analysed) == in_worker:
             add_replay_points(db, name)
 
 

@@ -15,7 +15,7 @@ from dgamon.device.store import intake, interventions, sources
 from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.tanks import name_in_store
-from dgamon.drivers.frames import FrameError, decode_run, encode_run
+from dgamon.drivers.frames import FrameError, encode_run, repack
 from dgamon.drivers.links.mailbox import LinkError
 
 
@@ -23,7 +23,7 @@ def take_frame(db: Database, settings: MonitorSettings, frame: bytes) -> bool:
     """Durable on return. True if it was a new run."""
     monitor = settings.name
     try:
-        run = decode_run(frame)
+        run, packed = repack(frame)
     except FrameError as error:  # it came whole, so asking again would only bring it again
         with transaction(db):
             intake.add_rejected(db, monitor, frame, message_of(error))
@@ -34,12 +34,12 @@ def take_frame(db: Database, settings: MonitorSettings, frame: bytes) -> bool:
     if run.instrument != expected:  # swapped cables would file one transformer's gas under another
         other = Links.OTHER_INSTRUMENT(found=run.instrument, expected=expected)
         raise LinkError(with_step(other, Links.CHECK_INSTRUMENT()))
-    return store_run(db, monitor, settings.tank_name(run.tank), run, frame)
+    return store_run(db, monitor, settings.tank_name(run.tank), run, frame, packed)
 
 
-def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes) -> bool:
-    """False if this very frame is already stored."""
-    digest, packed = intake.digest_of(frame), encode_run(run)
+def store_run(db: Database, monitor: str, tank: str, run: Run, frame: bytes, packed: bytes = b"") -> bool:
+    """False if this very frame is already stored. With `packed`, the run needs no channels."""
+    digest, packed = intake.digest_of(frame), packed or encode_run(run)
     with transaction(db):
         if intake.is_stored(db, monitor, digest):
             return False

@@ -8,6 +8,7 @@ from pathlib import Path
 from dgamon.core.messages.device import Device
 from dgamon.device.actions.housekeeping import catch_up, make_round
 from dgamon.device.daemon.watchdog import Pulse
+from dgamon.device.host.memory import release_freed_memory
 from dgamon.device.settings.file import StorageSettings
 from dgamon.device.store.database import (
     DAMAGE,
@@ -80,4 +81,5 @@ class Housekeeper:
             make_round(db, self._folder, self._storage)
             if not self._caught_up:
                 catch_up(db)
+            release_freed_memory()
             self._trouble, self._caught_up = "", True

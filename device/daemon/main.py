@@ -25,6 +25,7 @@ from dgamon.device.daemon.housekeeping import Housekeeper
 from dgamon.device.daemon.supervisor import Supervisor
 from dgamon.device.daemon.watchdog import Pulse, notify
 from dgamon.device.host import lock
+from dgamon.device.host.memory import use_one_heap
 from dgamon.device.outputs.service import serve_outputs
 from dgamon.device.settings.file import Settings
 from dgamon.device.settings.locale import locale_of
@@ -60,6 +61,7 @@ def run_daemon(folder: Path, settings: Settings, config: Path | None = None) -> 
     for number in STOP_SIGNALS:
         signal.signal(number, stop)
     set_locale(locale_of(settings.locale))  # whatever the console can show
+    use_one_heap()
     faulthandler.enable()  # the watchdog's SIGABRT then logs where each thread was
     folder.mkdir(parents=True, exist_ok=True)
     with lock.hold(folder):

@@ -18,6 +18,7 @@ from dgamon.core.locale import set_locale
 from dgamon.core.peaks.jit import PRECOMPILED
 from dgamon.device.actions.analysis.pipeline import LivePipeline
 from dgamon.device.actions.analysis.recovery import start_pipeline
+from dgamon.device.actions.housekeeping import keep_replay_points
 from dgamon.device.daemon.supervisor import RENEW, STORE_DAMAGED, STORE_FAILED
 from dgamon.device.host.logs import log_to_stderr
 from dgamon.device.settings.locale import locale_of
@@ -92,6 +93,7 @@ def work(folder: Path) -> None:
             if not busy:
                 voice.say(0)
                 set_fault(db, "", "worker", None)
+                keep_replay_points(db, in_worker=True)
 
 
 def main() -> None:

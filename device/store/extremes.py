@@ -1,15 +1,17 @@
 """A tank's readings as columns: one by one for a short period, or as each day's lows and highs."""
 
+import math
+from array import array
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
 from dgamon.core.gases import HEAT, SATURATION, THC, WATER, heating_gas, total_hydrocarbons
 from dgamon.core.kinds import kind_of
-from dgamon.core.runs import Floats, Health
+from dgamon.core.runs import Health
+from dgamon.core.thinning import thin
 from dgamon.core.times import DAY_MS
 from dgamon.core.water import water_of
 from dgamon.device.store.alarm_state import stated_kind
@@ -21,13 +23,14 @@ HEALTH = ("oil_c", "water_ppm", "water_percent", "load", "carrier_kpa", "oven_c"
 
 _SAMPLES = "tank = ? AND kind = 'sample' AND time_ms >= ? AND time_ms < ?"
 
+type Columns = dict[str, list[float]]
+
 
 class Spans(NamedTuple):
-    """A row for each reading or stretch of readings, in time order, and a column for each name."""
+    """By name, TIME first, a value for each reading or stretch of readings in time order. NaN is a gap."""
 
-    names: list[str]  # TIME first
-    low: Floats
-    high: Floats
+    low: Columns
+    high: Columns
 
 
 class _Value(msgspec.Struct, gc=False):
@@ -80,9 +83,11 @@ def by_reading(db: Database, tank: str, since_ms: int, until_ms: int) -> Spans:
         gases.append(ppm | {THC: total_hydrocarbons(ppm)})  # a day's highest is not the total of its highs
     names = list({gas: None for ppm in gases for gas in ppm})
     cells = [(*first, *map(ppm.get, names)) for first, ppm in zip(fixed, gases, strict=True)]
-    names = [TIME, INVALID, *HEALTH, *names]
-    table = np.array(cells, np.float64).reshape(-1, len(names))
-    return Spans(names, table, table)
+    columns: Columns = {
+        name: [math.nan if (cell := row[i]) is None else float(cell) for row in cells]
+        for i, name in enumerate([TIME, INVALID, *HEALTH, *names])
+    }
+    return Spans(columns, columns)
 
 
 def by_day(db: Database, tank: str, since_ms: int, until_ms: int) -> Spans:
@@ -93,18 +98,23 @@ def by_day(db: Database, tank: str, since_ms: int, until_ms: int) -> Spans:
     for of, day in _changed_days(db):
         if of == tank and first <= day <= last:
             days[day] = _day(db, tank, day)
-    blocks = []
-    for text, rows in groupby(sorted(days.values()), itemgetter(1)):
-        names = msgspec.json.decode(text, type=list[str])
-        blocks.append(
-            (names, np.frombuffer(b"".join(row[2] for row in rows), "<f8").reshape(-1, 2, len(names)))
-        )
-    columns = list(dict.fromkeys([TIME, *(name for names, _ in blocks for name in names)]))
-    table, row = np.full((len(days), 2, len(columns)), np.nan), 0
-    for names, block in blocks:
-        table[row : row + len(block), :, [columns.index(name) for name in names]] = block
-        row += len(block)
-    return Spans(columns, table[:, 0], table[:, 1])
+    blocks = [
+        (msgspec.json.decode(text, type=list[str]), array("d", b"".join(row[2] for row in rows)))
+        for text, rows in groupby(sorted(days.values()), itemgetter(1))
+    ]
+    every = dict.fromkeys([TIME, *(name for names, _ in blocks for name in names)])
+    return Spans(*({name: _column(blocks, name, side) for name in every} for side in (0, 1)))
+
+
+def _column(blocks: list[tuple[list[str], array[float]]], name: str, side: int) -> list[float]:
+    """Each day of a block has a low for each of its names, and then a high."""
+    column: list[float] = []
+    for names, values in blocks:
+        if name in names:
+            column += values[side * len(names) + names.index(name) :: 2 * len(names)]
+        else:
+            column += [math.nan] * (len(values) // (2 * len(names)))
+    return column
 
 
 def update_extremes(db: Database) -> None:
@@ -135,6 +145,6 @@ def _changed_days(db: Database) -> set[tuple[str, int]]:
 
 
 def _day(db: Database, tank: str, day: int) -> tuple[int, str, bytes]:
-    names, table, _ = by_reading(db, tank, day * DAY_MS, (day + 1) * DAY_MS)
-    body = np.array([np.fmin.reduce(table), np.fmax.reduce(table)], "<f8").tobytes()
-    return day, msgspec.json.encode(names).decode(), body
+    columns = by_reading(db, tank, day * DAY_MS, (day + 1) * DAY_MS).low
+    body = array("d", (thin(pick, column, [0])[0] for pick in (min, max) for column in columns.values()))
+    return day, msgspec.json.encode(list(columns)).decode(), body.tobytes()

@@ -1,17 +1,18 @@
 """One run: its trace, its peaks, and the runs beside it."""
 
 import math
+from collections.abc import Sequence
 
-import numpy as np
 from msgspec import structs
 
-from dgamon.core.runs import Channel
+from dgamon.core.thinning import thin
 from dgamon.core.times import to_ms
 from dgamon.device.store import browsing
 from dgamon.device.store.browsing import StoredRun
 from dgamon.device.store.database import Database
 from dgamon.device.views.query import LAST_MS, NotFoundError, Query, parse_ms, tank_of
-from dgamon.drivers.frames import FrameError, decode_run
+from dgamon.drivers.frames import ChannelHead, FrameError, read_frame
+from dgamon.drivers.plain_samples import unpack
 
 MAX_POINTS = 12_000  # per channel
 BESIDE = 5  # runs listed on either side
@@ -22,7 +23,7 @@ def run(db: Database, query: Query) -> dict[str, object]:
     time_ms, frame = to_ms(found.time), browsing.frame_of(db, found.id)
     channels, missing = [], t"it came as ppm values only, or its trace was deleted to save space"
     try:
-        channels = [_thinned(channel) for channel in decode_run(frame).channels] if frame else []
+        channels = [_thinned(*channel) for channel in read_frame(frame, unpack)[1]] if frame else []
     except FrameError as error:
         missing = t"the stored trace is damaged: {error}"
     beside = browsing.runs_beside(db, found.tank, time_ms, BESIDE, later=True)[::-1]
@@ -66,14 +67,15 @@ def _nearest(db: Database, query: Query) -> StoredRun | None:
     return min(runs, key=lambda run: (run.kind != "sample", abs(to_ms(run.time) - time_ms)), default=None)
 
 
-def _thinned(channel: Channel) -> dict[str, object]:
+def _thinned(head: ChannelHead, signal: Sequence[float]) -> dict[str, object]:
     """Each stretch of a long trace gives its lowest and highest sample, in the order of its slope."""
-    signal, step_s = channel.signal, 1 / channel.rate_hz
+    step_s = 1 / head.rate_hz
     if len(signal) > MAX_POINTS:
         width = math.ceil(2 * len(signal) / MAX_POINTS)
-        starts = np.arange(0, len(signal), width)
-        pairs = np.column_stack([np.fmin.reduceat(signal, starts), np.fmax.reduceat(signal, starts)])
-        falling = signal[starts] > signal[np.minimum(starts + width, len(signal)) - 1]
-        pairs[falling] = pairs[falling, ::-1]
-        signal, step_s = pairs.ravel(), step_s * width / 2
-    return {"name": channel.name, "start_s": channel.start_s, "step_s": step_s, "signal": signal.tolist()}
+        starts, shown = range(0, len(signal), width), list[float]()
+        lows, highs = thin(min, signal, starts), thin(max, signal, starts)
+        for start, low, high in zip(starts, lows, highs, strict=True):
+            falling = signal[start] > signal[min(start + width, len(signal)) - 1]
+            shown += (high, low) if falling else (low, high)
+        signal, step_s = shown, step_s * width / 2
+    return {"name": head.name, "start_s": head.start_s, "step_s": step_s, "signal": list(signal)}

@@ -3,21 +3,24 @@
 import logging
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import json, structs
 
 from dgamon.core.diagnosis.faults import GASES
-from dgamon.core.diagnosis.model import FaultModel, default_model
-from dgamon.core.diagnosis.model_file import decode
 from dgamon.core.errors import InputError
 from dgamon.device.store.database import Database
 from dgamon.device.store.installed_models import SHIPPED, body_of, version_in_use
+
+if TYPE_CHECKING:
+    from dgamon.core.diagnosis.model import FaultModel
 
 log = logging.getLogger("dgamon")
 
 
 def model_in_use(db: Database) -> tuple[str, FaultModel]:
+    from dgamon.core.diagnosis.model import default_model  # numpy, which the daemon does without
+
     version = version_in_use(db)
     body = None if version == SHIPPED else body_of(db, version)
     model = default_model() if body is None else _opened(version, body)
@@ -46,6 +49,9 @@ def model_facts(model: FaultModel, file: Path | None) -> dict[str, Any]:
 
 @lru_cache(maxsize=2)
 def _opened(version: str, body: bytes) -> FaultModel:
+    from dgamon.core.diagnosis.model import default_model
+    from dgamon.core.diagnosis.model_file import decode
+
     try:
         return decode(body, version)
     except InputError as error:  # readings and alarms must go on; each result names the model that made it

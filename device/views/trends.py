@@ -1,19 +1,21 @@
 """A tank's history, thinned to what can be drawn. Each point keeps its low and high, so no spike is lost."""
 
+import math
 from datetime import datetime
 from itertools import islice
+from operator import sub
+from statistics import median_low
 
-import numpy as np
 from msgspec import Struct
 
 from dgamon.core.gases import THC, in_gas_order
-from dgamon.core.runs import Floats
+from dgamon.core.thinning import thin
 from dgamon.core.times import DAY_MS, to_time
 from dgamon.device.store import extremes
 from dgamon.device.store.alarm_state import assessed
 from dgamon.device.store.alarms import StoredAlarm, all_alarms
 from dgamon.device.store.database import Database
-from dgamon.device.store.extremes import HEALTH, INVALID, TIME
+from dgamon.device.store.extremes import HEALTH, INVALID, TIME, Spans
 from dgamon.device.store.results import Selection, readings
 from dgamon.device.store.tanks import stored_tanks
 from dgamon.device.store.work import Work, work_on
@@ -59,19 +61,19 @@ def trends(db: Database, query: Query) -> Trends:
     daily = until_ms - since_ms > 2 * DAY_MS and extremes.has_more_readings(
         db, tank, since_ms, until_ms, MAX_READINGS
     )
-    names, low, high = (extremes.by_day if daily else extremes.by_reading)(db, tank, since_ms, until_ms)
+    spans = (extremes.by_day if daily else extremes.by_reading)(db, tank, since_ms, until_ms)
     # A thinned point has two values, so there are half as many.
-    thinned, step_ms = daily or len(low) > query.points, 2 * (until_ms - since_ms) / query.points
-    if thinned and 2 * len(low) > query.points:
-        starts = np.flatnonzero(np.diff(np.maximum(low[:, 0] - since_ms, 0) // step_ms, prepend=-1))
-        low, high = np.fmin.reduceat(low, starts), np.fmax.reduceat(high, starts)
-    low, high = _break_at_silences(low, high, max(stored_tanks(db)[tank].stale_after_ms, step_ms))
-    time_s = ((low[:, 0] + high[:, 0]) / 2).round() / 1000
+    count, step_ms = len(spans.low[TIME]), 2 * (until_ms - since_ms) / query.points
+    thinned = daily or count > query.points
+    if thinned and 2 * count > query.points:
+        spans = _in_steps(spans, since_ms, step_ms)
+    low, high = _break_at_silences(spans, max(stored_tanks(db)[tank].stale_after_ms, step_ms))
+    time_s = [round((first + last) / 2) / 1000 for first, last in zip(low[TIME], high[TIME], strict=True)]
     hidden = (TIME, INVALID) if THC in assessed(db, tank).profile.limits.gases else (TIME, INVALID, THC)
     found = {
-        name: Series(high[:, i].tolist(), low[:, i].tolist() if thinned else None)
-        for i, name in enumerate(names)
-        if name not in hidden and not np.isnan(high[:, i]).all()
+        name: Series(highs, low[name] if thinned else None)
+        for name, highs in high.items()
+        if name not in hidden and not all(map(math.isnan, highs))
     }
     lab = readings(db, Selection(tank, since, until), last=MAX_MARKS, lab=True)
     alarms = [
@@ -85,10 +87,10 @@ def trends(db: Database, query: Query) -> Trends:
         since,
         until,
         thinned,
-        time_s.tolist(),
+        time_s,
         {gas: found[gas] for gas in in_gas_order(found) if gas not in HEALTH},
         {name: found[name] for name in HEALTH if name in found},
-        time_s[high[:, names.index(INVALID)] > 0].tolist() if INVALID in names else [],
+        [when_s for when_s, invalid in zip(time_s, high.get(INVALID, ()), strict=False) if invalid > 0],
         [
             LabResult(reading.time, reading.ppm, reading.lower_bounds)
             for reading in lab
@@ -100,15 +102,28 @@ def trends(db: Database, query: Query) -> Trends:
     )
 
 
-def _break_at_silences(low: Floats, high: Floats, least_ms: float) -> tuple[Floats, Floats]:
-    pauses_ms = low[1:, 0] - high[:-1, 0]
-    if not len(pauses_ms):
-        return low, high
-    usual_ms = np.sort(pauses_ms)[(len(pauses_ms) - 1) // 2]
-    before = np.flatnonzero(pauses_ms > max(least_ms, GAP_INTERVALS * usual_ms))
-    blanks = np.full((len(before), low.shape[1]), np.nan)
-    blanks[:, 0] = high[before, 0] + pauses_ms[before] / 2
-    return np.insert(low, before + 1, blanks, axis=0), np.insert(high, before + 1, blanks, axis=0)
+def _in_steps(spans: Spans, since_ms: int, step_ms: float) -> Spans:
+    steps = [max(time_ms - since_ms, 0) // step_ms for time_ms in spans.low[TIME]]
+    starts = [i for i, step in enumerate(steps) if not i or step != steps[i - 1]]
+    return Spans(
+        {name: thin(min, column, starts) for name, column in spans.low.items()},
+        {name: thin(max, column, starts) for name, column in spans.high.items()},
+    )
+
+
+def _break_at_silences(spans: Spans, least_ms: float) -> Spans:
+    ends_ms = spans.high[TIME]
+    pauses_ms = list(map(sub, spans.low[TIME][1:], ends_ms[:-1], strict=True))
+    longest_ms = max(least_ms, GAP_INTERVALS * median_low(pauses_ms or [0]))
+    middles_ms = {i: ends_ms[i] + pause / 2 for i, pause in enumerate(pauses_ms) if pause > longest_ms}
+
+    def broken(name: str, column: list[float]) -> list[float]:
+        values = list(column)
+        for i in reversed(middles_ms):
+            values.insert(i + 1, middles_ms[i] if name == TIME else math.nan)
+        return values
+
+    return Spans(*({name: broken(name, column) for name, column in side.items()} for side in spans))
 
 
 def readings_page(db: Database, query: Query) -> dict[str, object]:

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dgamon.core.errors import InputError, message_of
 from dgamon.core.messages import Message
 from dgamon.core.messages.outputs import Outputs
 from dgamon.device.actions.page import report_page
 from dgamon.device.settings.web import WebSettings, is_loopback
 from dgamon.device.store.database import StoreError, open_database, transaction
-from dgamon.drivers.addresses import address_of, listen_on
+from dgamon.device.web.listener import open_listener
+from dgamon.drivers.addresses import address_of
 
 RETRY_S = 30.0
 
@@ -65,23 +67,10 @@ async def _serve(folder: Path, settings: WebSettings, base: Path, opened: _Opene
 
 
 def _open(folder: Path, settings: WebSettings, base: Path) -> _Opened | None:
-    tls = None
-    if settings.certificate:
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        try:  # the empty passphrase keeps OpenSSL from asking for one on the terminal
-            tls.load_cert_chain(
-                base / settings.certificate, base / (settings.key or settings.certificate), ""
-            )
-        except OSError as error:
-            cause = Outputs.NOT_PEM() if isinstance(error, ssl.SSLError) else error.strerror
-            files = filter(None, (settings.certificate, settings.key))
-            _report(folder, Outputs.PAGE_NO_TLS(files=files, cause=cause))
-            return None
     try:
-        listener = listen_on(*settings.address)
-    except OSError as error:
-        cause = str(error.strerror).partition(" (")[0]
-        _report(folder, Outputs.PAGE_NO_PORT(address=settings.listen, cause=cause))
+        listener, tls = open_listener(settings, base)
+    except InputError as error:
+        _report(folder, message_of(error))
         return None
     outside = not is_loopback(listener.getsockname()[0])
     _report(folder, None, needs_password=outside)

@@ -10,7 +10,6 @@ from dgamon.core.gases import formula_of
 from dgamon.core.method import Level, Method, Positive, Recipe, Table
 from dgamon.core.runs import Run
 from dgamon.drivers.files.text import read_toml
-from dgamon.drivers.files.traces import channel_of, read_channels, time_of
 
 Traces = str | dict[str, str]  # one file, or one for each channel
 
@@ -29,7 +28,7 @@ class _MethodFile(Recipe, frozen=True):
 def read_method(path: Path) -> Method:
     file = read_toml(path, _MethodFile)
     # The channel of a lone standard tells which of a run's channels the method is about.
-    default = channel_of(Path(file.standard)) if isinstance(file.standard, str) else ""
+    default = _channel_of(file.standard) if isinstance(file.standard, str) else ""
     peaks = {
         _gas(name): structs.replace(peak, channel=peak.channel or default)
         for name, peak in file.peaks.items()
@@ -56,8 +55,16 @@ def _gas(name: str) -> str:
     return formula_of(name) or name
 
 
+def _channel_of(name: str) -> str:
+    from dgamon.drivers.files.traces import channel_of  # numpy, which a method with no trace does without
+
+    return channel_of(Path(name))
+
+
 def _run(method: Path, traces: Traces, recipe: Recipe) -> Run:
-    files = traces if isinstance(traces, dict) else {channel_of(Path(traces)): traces}
+    from dgamon.drivers.files.traces import read_channels, time_of
+
+    files = traces if isinstance(traces, dict) else {_channel_of(traces): traces}
     paths = {channel: method.parent / name for channel, name in files.items()}
     channels = []
     for name, path in paths.items():

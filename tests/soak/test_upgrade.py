@@ -10,7 +10,7 @@ from tests.helpers import serving
 from tests.sites import Scripted, frames_of
 from tests.soak.machines import WATCHING, inside, try_in_machine, usb_adapter
 
-DAYS, RUNS_BEFORE = 25, 70
+DAYS, RUNS_BEFORE = 20, 66
 SETTINGS = """
 [[monitor]]
 name = "T1"
@@ -36,11 +36,11 @@ cd /run
 await 'dgamon status | grep " {before} runs stored, 0 waiting"'
 dgamon limits set --caution CO2=7777
 dgamon alarms ack 1
-dgamon lab add --time $(date -d -20days +%FT%R) H2=14 CH4=8.2
+dgamon lab add --time $(date -d -15days +%FT%R) H2=14 CH4=8.2
 echo 'old password' | dgamon password
 dgamon export --json > old.json
 dgamon export --lab --json > old-lab.json
-dgamon alarms list --json > old-alarms.json
+dgamon alarms list --all --json > old-alarms.json
 md5sum /etc/dgamon/* > settings.md5
 pid=$(show MainPID)
 
@@ -49,7 +49,7 @@ echo "upgrade" begins
 dpkg -i /dgamon.deb
 [ $(show ActiveState) = active ]
 [ $(show MainPID) != $pid ]
-await 'dgamon status | grep " {all} runs stored, 0 waiting"'
+await 'dgamon status | grep " {all} runs stored, 0 waiting"'  # with the laboratory's result
 [ $(show NRestarts) = 0 ]
 md5sum -c settings.md5
 [ ! -e /usr/lib/dgamon/lib/python3.11 ]
@@ -57,7 +57,7 @@ md5sum -c settings.md5
 dgamon limits list | grep 7777
 dgamon export --json > new.json
 dgamon export --lab --json > new-lab.json
-dgamon alarms list --json > new-alarms.json
+dgamon alarms list --all --json > new-alarms.json
 dgamon events --json > events.json
 /usr/lib/dgamon/bin/python /compare.py {samples}
 dgamon doctor > doctor || true
@@ -111,7 +111,7 @@ def test_a_running_release_is_upgraded_with_its_data_and_settings(debian, debs, 
     (debian / "etc/dgamon/dgamon.toml").write_text(SETTINGS)
     (debian / "etc/dgamon/method.toml").write_text(Chromatograph().method_toml())
     (debian / "compare.py").write_text(COMPARE)
-    frames = frames_of(DAYS, onset_day=8, start=datetime.now(UTC) - timedelta(days=DAYS))
-    trial = TRIAL.format(before=RUNS_BEFORE, all=len(frames), samples=4 * DAYS)
+    frames = frames_of(DAYS, onset_day=7, start=datetime.now(UTC) - timedelta(days=DAYS))
+    trial = TRIAL.format(before=RUNS_BEFORE, all=len(frames) + 1, samples=4 * DAYS)
     with serving(Trickling(frames, debian.with_name("console.log")), "serial") as link:
         try_in_machine(debian, WATCHING + trial, *usb_adapter(link.address))

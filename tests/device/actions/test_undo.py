@@ -31,7 +31,7 @@ def test_a_wrong_file_leaves_no_trace_and_the_right_one_takes_its_place(tmp_path
             highs = by_day(db, "A", start_ms := to_ms(utc("2024-01-01")), start_ms + 9 * DAY_MS).high
         status = site.ask("status")
         tanks = [tank | {"age_s": 0} for tank in status["monitors"][0]["tanks"]]
-        return site.ask("export"), tanks, status["stored"], highs.tobytes(), site.alarms()
+        return site.ask("export"), tanks, status["stored"], repr(highs), site.alarms()
 
     site, later = QuietSite(tmp_path), "2024-01-02 12:00"
     site.ask("import", file_of(tmp_path / "first.csv", hourly(36)))
