@@ -15,6 +15,7 @@ from dgamon.device.acquisition.shared_port import PORT_SILENCE_S, SharedPort
 from dgamon.device.acquisition.sources import source_of
 from dgamon.device.settings.file import Monitor
 from dgamon.device.store.database import Database, open_database
+from dgamon.device.store.space import limit_cache
 from dgamon.drivers.links.mailbox import TRIES, BadReplyError, LinkError
 
 FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 30.0
@@ -40,6 +41,7 @@ class Acquisition:
             try:
                 # Kept open while the link is down: as root, opening it is a write to flash.
                 with open_database(self._folder) as db:
+                    limit_cache(db)
                     while not self._stopping.is_set():
                         self._serve_until_lost(db)
             except Exception as error:  # nothing was acknowledged, so the instrument still has its run

@@ -50,7 +50,7 @@ class Housekeeper:
 
     def run(self) -> None:
         with open_database(self._folder) as db:
-            limit_cache(db, 128)  # what it reads, it reads once
+            limit_cache(db)
             while not self._stopping.is_set():
                 try:
                     self._tick(db)

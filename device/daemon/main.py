@@ -34,6 +34,7 @@ from dgamon.device.store.database import FILE_NAME, Database, StoreError, is_los
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.monitors import register
 from dgamon.device.store.repair import repair, waiting_restores
+from dgamon.device.store.space import limit_cache
 from dgamon.device.web.service import serve_web
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -69,6 +70,7 @@ def run_daemon(folder: Path, settings: Settings, config: Path | None = None) -> 
         replace_lost(folder)
         repair(folder)
         with open_database(folder, create=True) as db:
+            limit_cache(db)
             register(db, settings.monitors)
             take_listed_kinds(db, [monitor.settings for monitor in settings.monitors])
             keep_password(db, folder)

@@ -6,11 +6,11 @@ from contextlib import closing
 from functools import partial
 
 from dgamon.core.method import Table
-from dgamon.device.outputs.command import follow_alarms
 from dgamon.device.outputs.feed import POLL_S, Feed
 from dgamon.device.outputs.jobs import Job
 from dgamon.device.settings.outputs import CommandSettings
 from dgamon.device.store.database import open_database
+from dgamon.device.store.space import limit_cache
 from dgamon.drivers.outputs import settings as tables
 from dgamon.drivers.outputs.points import Server, SitePoints
 
@@ -18,6 +18,8 @@ from dgamon.drivers.outputs.points import Server, SitePoints
 def run_output(job: Job, settings: Table, listening: socket.socket | None) -> None:
     match settings:
         case CommandSettings():
+            from dgamon.device.outputs.command import follow_alarms
+
             follow_alarms(job, settings)
         case tables.MqttSettings():
             from dgamon.device.outputs.fleet import forward
@@ -49,6 +51,7 @@ def run_output(job: Job, settings: Table, listening: socket.socket | None) -> No
 
 def _serve(job: Job, start: Callable[[SitePoints], Server]) -> None:
     with open_database(job.folder) as db:
+        limit_cache(db)
         feed = Feed(db, job.folder)
         with closing(start(feed.poll()[-1])) as server:
             job.report(None)

@@ -18,6 +18,7 @@ from dgamon.device.outputs.jobs import Job
 from dgamon.device.outputs.running import run_output
 from dgamon.device.settings.outputs import EXTRAS, OutputSettings, check_outputs
 from dgamon.device.store.database import open_database
+from dgamon.device.store.space import limit_cache
 from dgamon.drivers.addresses import address_of, listen_on, split_address
 from dgamon.drivers.outputs.settings import ListenerSettings
 
@@ -56,6 +57,7 @@ def _tidy(folder: Path, settings: OutputSettings, stopping: threading.Event) -> 
     while not stopping.is_set():
         try:
             with open_database(folder) as db:
+                limit_cache(db)
                 while not stopping.wait(TIDY_S):
                     tidy_outputs(db, settings)
                 release(db, lambda _: Outputs.RELEASED_BY_STOP)

@@ -19,7 +19,8 @@ def space_of(db: Database | None, folder: Path) -> Space:
     return Space((pages - unused) * size, unused * size, shutil.disk_usage(folder).free)
 
 
-def limit_cache(db: Database, size_kb: int) -> None:
+def limit_cache(db: Database, size_kb: int = 128) -> None:
+    """For a connection that stays open for years. The system's own cache still holds the pages."""
     db.pragma("cache_size", -size_kb)
 
 
