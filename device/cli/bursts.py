@@ -28,7 +28,7 @@ from dgamon.device.cli.output import (
 if TYPE_CHECKING:
     from dgamon.core.bursts.answers import BurstAnswer
     from dgamon.core.bursts.evaluation import BurstScore
-    from dgamon.drivers.files.days import DateOrder
+    from dgamon.drivers.files.hints import DateOrder
 
 FOLDS = 5
 

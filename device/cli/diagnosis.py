@@ -25,7 +25,7 @@ from dgamon.drivers.files.hints import TableHints
 
 if TYPE_CHECKING:
     from dgamon.core.diagnosis.evidence import Evidence
-    from dgamon.drivers.files.days import DateOrder
+    from dgamon.drivers.files.hints import DateOrder
     from dgamon.drivers.files.records import TableRow
 
 BLOCK_ROWS = 1000

@@ -25,7 +25,7 @@ from dgamon.drivers.files.hints import TableHints
 
 if TYPE_CHECKING:
     from dgamon.device.actions.imports.importing import ImportPlan, TankCounts
-    from dgamon.drivers.files.days import DateOrder
+    from dgamon.drivers.files.hints import DateOrder
 
 CONFLICTS_SHOWN = 20
 

@@ -32,7 +32,7 @@ from dgamon.device.views.lab import Comparison, biases_by_tank, compare_results,
 from dgamon.drivers.files.hints import TableHints
 
 if TYPE_CHECKING:
-    from dgamon.drivers.files.days import DateOrder
+    from dgamon.drivers.files.hints import DateOrder
 
 PERCENT = options.Range(1, 100)
 NONE_YET = t"No laboratory results. Add one with `dgamon lab add`."

@@ -16,7 +16,7 @@ from dgamon.core.method import Method, Table
 from dgamon.device.settings.locale import StatedLocale, checked_locale
 from dgamon.device.settings.outputs import OutputSettings
 from dgamon.device.settings.web import WebSettings
-from dgamon.drivers.files.days import DateOrder
+from dgamon.drivers.files.hints import DateOrder
 from dgamon.drivers.files.method import read_method
 from dgamon.drivers.files.text import read_toml
 from dgamon.drivers.links.profiles import PpmProfile, read_profile

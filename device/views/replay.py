@@ -27,8 +27,7 @@ from dgamon.device.store.replay_points import BEGINNING_MS, count_between
 from dgamon.device.store.results import history
 from dgamon.device.views.history import fresh_assessor
 from dgamon.device.views.resuming import Progress, ResumedReplay, no_progress
-from dgamon.drivers.files.days import DateOrder
-from dgamon.drivers.files.hints import NO_HINTS, TableHints
+from dgamon.drivers.files.hints import NO_HINTS, DateOrder, TableHints
 from dgamon.drivers.files.records import stated_kinds
 from dgamon.drivers.files.tables import read_history
 

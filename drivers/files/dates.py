@@ -9,7 +9,8 @@ from operator import add, attrgetter
 
 from dgamon.core.errors import InputError
 from dgamon.drivers.files.cells import plain
-from dgamon.drivers.files.days import ORDERS, DateOrder, Fail, not_a_date, read_days
+from dgamon.drivers.files.days import ORDERS, Fail, not_a_date, read_days
+from dgamon.drivers.files.hints import DateOrder
 
 FIRST_YEAR, LAST_YEAR = 1950, 2199
 

@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime
 from string.templatelib import Template
-from typing import Literal
 
 from dgamon.core.errors import InputError
+from dgamon.drivers.files.hints import DateOrder
 from dgamon.drivers.files.words import MONTHS, WITHIN_DATES, meaning_of
 
-DateOrder = Literal["dmy", "mdy", "ymd"]
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
 Fail = Callable[[int, Template], InputError]  # makes the error for an index

@@ -1,6 +1,8 @@
 """What a user may say about a table that does not say it itself."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class TableHints(NamedTuple):

@@ -13,9 +13,9 @@ from dgamon.core.errors import InputError
 from dgamon.core.messages import tr
 from dgamon.core.text import one_line
 from dgamon.drivers.files.cells import from_text
-from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.grid import Grid, Notify, find_grid, warn
 from dgamon.drivers.files.headers import words_of
+from dgamon.drivers.files.hints import DateOrder
 from dgamon.drivers.files.layouts import tables_by_sheet
 from dgamon.drivers.files.limits import MAX_READINGS, MAX_TEXT_BYTES
 from dgamon.drivers.files.numbers import read_numbers

@@ -20,10 +20,9 @@ from dgamon.core.runs import Health
 from dgamon.drivers.files import exports, words
 from dgamon.drivers.files.cells import from_text
 from dgamon.drivers.files.dates import zone_of
-from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.grid import Grid, Notify, column_in, line_in, warn
 from dgamon.drivers.files.headers import LOAD, NO_GASES
-from dgamon.drivers.files.hints import NO_HINTS, TableHints
+from dgamon.drivers.files.hints import NO_HINTS, DateOrder, TableHints
 from dgamon.drivers.files.kinds import is_laboratorys, row_kinds
 from dgamon.drivers.files.labels import TankLabels, tank_labels
 from dgamon.drivers.files.layouts import find_tables

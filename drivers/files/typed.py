@@ -10,8 +10,8 @@ from dgamon.core.gases import FAULT_GASES, MAX_PPM, SATURATION, WATER
 from dgamon.core.runs import Health
 from dgamon.drivers.files.cells import concentration, number
 from dgamon.drivers.files.dates import in_utc, read_times, zone_of
-from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.headers import LOAD, NO_GASES, OIL, heading_of
+from dgamon.drivers.files.hints import DateOrder
 from dgamon.drivers.files.records import TableRow
 
 

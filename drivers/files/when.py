@@ -12,9 +12,9 @@ from dgamon.core.messages import tr
 from dgamon.drivers.files import words
 from dgamon.drivers.files.cells import Mapped, is_missing, plain
 from dgamon.drivers.files.dates import from_serial, in_utc, is_time, read_times, states_zone, zone_of
-from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.grid import Grid, Notify, not_starting_with_digit
 from dgamon.drivers.files.headers import time_rank, words_of
+from dgamon.drivers.files.hints import DateOrder
 from dgamon.drivers.files.mapping import column_option
 
 _HAS_DAY = re.compile(

@@ -7,7 +7,6 @@ from pathlib import Path
 from dgamon.core.errors import InputError
 from dgamon.core.messages.keeping import Keeping
 from dgamon.device.actions.assessing import reassess_outdated
-from dgamon.device.actions.tanks import keep_alarms
 from dgamon.device.host.files import exists
 from dgamon.device.store import carrying
 from dgamon.device.store.alarms import all_alarms
@@ -52,6 +51,8 @@ def _carry_over(folder: Path, new: Database) -> list[str] | None:
         alarmed = attempt(lambda: carrying.carry_alarms(old, new)) or set()
         attempt(lambda: carry_incidents(old, new))
         runs = attempt(lambda: carrying.carry_runs(old, new)) or {}
+        from dgamon.device.actions.tanks import keep_alarms  # half a megabyte that few daemons need
+
         with transaction(new):
             carrying.reveal_tanks(new)
             for tank in {*alarmed, *runs}.intersection(tank_names(new)):

@@ -39,9 +39,8 @@ from dgamon.device.store.imports import (
     known_tanks,
 )
 from dgamon.drivers.files.cells import name_key
-from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.grid import Notify, line_in, sheet_in
-from dgamon.drivers.files.hints import TableHints
+from dgamon.drivers.files.hints import DateOrder, TableHints
 from dgamon.drivers.files.limits import check_readings
 from dgamon.drivers.files.mingling import time_of
 from dgamon.drivers.files.records import TableRow, stated_kinds

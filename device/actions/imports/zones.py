@@ -14,9 +14,8 @@ from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database
 from dgamon.device.store.imports import known_tanks, stored_between
 from dgamon.drivers.files.dates import zone_of
-from dgamon.drivers.files.days import DateOrder
 from dgamon.drivers.files.grid import Notify
-from dgamon.drivers.files.hints import TableHints
+from dgamon.drivers.files.hints import DateOrder, TableHints
 from dgamon.drivers.files.mingling import time_of
 from dgamon.drivers.files.records import TableRow
 from dgamon.drivers.files.tables import read_history

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from html import escape
-from importlib.metadata import version
 from math import isnan
 from pathlib import Path
 from string.templatelib import Template
@@ -69,6 +68,8 @@ def report_html(tanks: list[ReportSheet]) -> str:
 
 
 def _sheet(evidence: ReportSheet) -> _Markup:
+    from importlib.metadata import version  # most of a megabyte, in a daemon that may never make a report
+
     tank, now = evidence.tank, datetime.now(UTC)
     incidents = [
         _tag("p.incident", _tag("b", t"Incident {each.id}, since {each.since:time}:"), " ", each.headline)
