@@ -1,15 +1,17 @@
-from collections import Counter
+"""A thousand kills of the daemon and the worker, and a hundred of each other kind."""
+
 from random import Random
 
 import pytest
 
-from tests.kills import kill_archives, kill_daemons, kill_migrations
+from tests.kills import KILLS, kill_daemons
 
 
 @pytest.mark.soak
-def test_a_thousand_kills_of_daemon_and_worker_and_more_of_other_commands(tmp_path):
-    counts = Counter()
-    for seed in range(10):
-        for kill, number in (kill_daemons, 100), (kill_migrations, 10), (kill_archives, 10):
-            counts += kill(tmp_path / f"{kill.__name__}-{seed}", Random(seed), number)
-        print(f"\n{counts.total()} kills survived: {dict(sorted(counts.items()))}", flush=True)
+@pytest.mark.parametrize("kill", KILLS)
+@pytest.mark.parametrize("seed", range(10))
+def test_kills_lose_nothing_and_double_nothing(tmp_path, kill, seed):
+    number = 100 if kill is kill_daemons else 10
+    counts = kill(tmp_path, Random(seed), number)
+    print(f"\n{counts.total()} kills survived: {dict(sorted(counts.items()))}", flush=True)
+    assert counts.total() == number
