@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from importlib.metadata import distribution, version
+from importlib.metadata import distribution
 from pathlib import Path
 
 import click
@@ -106,9 +106,8 @@ def _add_system_files(tree: Path) -> None:
         _write(tree / name, shell(command, {}, "dgamon", "_DGAMON_COMPLETE").source())
 
 
-def _pack(tree: Path, architecture: str, libc: str, package: Path, level: int) -> None:
+def _pack(tree: Path, fields: dict[str, str], package: Path, level: int) -> None:
     size_kib = sum(-(-path.lstat().st_size // 1024) for path in tree.rglob("*"))
-    fields = {"version": version("dgamon"), "architecture": architecture, "libc": libc}
     _write(tree / "DEBIAN/control", (HERE / "debian/control").read_text().format(**fields, size_kib=size_kib))
     for script in "postinst", "prerm", "postrm":
         _write(tree / "DEBIAN" / script, (HERE / "debian" / script).read_text(), 0o755)
@@ -136,6 +135,7 @@ def build(architectures: tuple[str, ...], output: Path, compression: int) -> Non
         scratch = Path(name)
         _uv("build", ROOT, f"--out-dir={scratch}")  # by way of an sdist, so that no stale file gets in
         (wheel,) = scratch.glob("*.whl")
+        version = wheel.name.split("-")[1]
         make_bitcode(bitcode := scratch / "kernels.bc")
         for architecture in architectures:
             tree, fetched = scratch / architecture, scratch / f"python-{architecture}"
@@ -147,8 +147,8 @@ def build(architectures: tuple[str, ...], output: Path, compression: int) -> Non
             _prune(site)
             _add_command(tree, site)
             _add_system_files(tree)
-            package = output / f"dgamon_{version('dgamon')}_{architecture}.deb"
-            _pack(tree, architecture, _libc_needed_by(kernels), package, compression)
+            fields = {"version": version, "architecture": architecture, "libc": _libc_needed_by(kernels)}
+            _pack(tree, fields, output / f"dgamon_{version}_{architecture}.deb", compression)
             shutil.rmtree(tree)
 
 

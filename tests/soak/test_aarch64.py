@@ -92,6 +92,7 @@ def run(*command):
 
 def agree(ours, theirs):
     pairs = [(a[gas], b[gas]) for a, b in zip(ours, theirs, strict=True) for gas in a]
+    assert pairs
     print(f"\n{sum(a == b for a, b in pairs)} of {len(pairs)} values have the same digits")
     assert [b for _, b in pairs] == pytest.approx([a for a, _ in pairs], rel=1e-4)
 
@@ -124,3 +125,26 @@ def test_real_traces_give_the_same_ppm(arm_python, tmp_path, data):
         run(*arm_python, "-P", "-m", "dgamon.device.cli", *arguments),
     )
     agree(*([each["ppm"] for each in runs] for runs in (ours, theirs)))
+
+
+def test_both_packages_kernels_find_the_same_peaks_in_every_real_trace(arm_python, package, tmp_path, data):
+    """The build's sample is simulated, so these may take a path that it never did."""
+    subprocess.run(["dpkg-deb", "--extract", package("amd64"), tmp_path / "amd64"], check=True)
+    traces = [path for path in sorted(data.glob("chromatograms/*/*.csv")) if is_trace(path)]
+    ours = json.loads(dgamon("peaks", "--json", *traces))
+    for python in [tmp_path / "amd64/usr/lib/dgamon/bin/python"], arm_python:
+        theirs = run(*python, "-P", "-m", "dgamon.device.cli", "peaks", "--json", *traces)
+        agree(*(list(measures_in(each)) for each in (ours, theirs)))
+
+
+def is_trace(path):
+    with path.open() as file:
+        return file.readline().startswith("time_s,")
+
+
+def measures_in(document):
+    if isinstance(document, dict) and "apex_s" in document:
+        yield {key: document[key] for key in ("apex_s", "height", "area")}
+    elif isinstance(document, dict | list):
+        for part in document.values() if isinstance(document, dict) else document:
+            yield from measures_in(part)
