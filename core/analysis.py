@@ -8,7 +8,7 @@ from datetime import timedelta
 from msgspec import Struct, structs
 
 from dgamon.core import sensitivity
-from dgamon.core.areas import STRONG_SNR
+from dgamon.core.areas.shapes import STRONG_SNR
 from dgamon.core.calibration import oil_factor
 from dgamon.core.errors import InputError, message_of
 from dgamon.core.instrument import CalibrationModel, InstrumentState, Model, TreeModel

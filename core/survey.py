@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from dgamon.core.areas import Area, follow_shapes, learn_profiles, measure_areas
+from dgamon.core.areas.measure import measure_areas
+from dgamon.core.areas.shapes import Area, follow_shapes, learn_profiles
 from dgamon.core.calibration import fit_response
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import InstrumentState
@@ -31,9 +32,17 @@ class Survey(NamedTuple):
     areas: dict[str, Area]
 
 
-def _survey(detection: Detection, naming: Naming, shape_weight: float) -> Survey:
-    areas = measure_areas(naming, detection)
+def _survey(
+    detection: Detection, naming: Naming, exponents: Mapping[str, float], shape_weight: float
+) -> Survey:
+    areas = measure_areas(naming, detection, exponents)
     return Survey(detection, follow_shapes(naming, areas, shape_weight), areas)
+
+
+def _first_survey(detection: Detection, retention_s: Mapping[str, float]) -> Survey:
+    """Areas rest on each gas's usual shape. So one pass finds the shapes, and the next one the areas."""
+    naming = learn_profiles(start_tracks(retention_s, detection.peaks), detection)
+    return _survey(detection, _survey(detection, naming, {}, 1.0).naming, {}, 1.0)
 
 
 def survey_run(
@@ -55,6 +64,7 @@ def survey_run(
                 standard=run.kind == "standard",
                 corrections=[c for c in corrections if c.channel == channel],
             ),
+            {gas: response.exponent for gas, response in state.calibration.items()},
             shape_weight=0.25 if run.kind == "standard" else 0.02,
         )
         for channel, found in _detect_run(recipe, run).items()
@@ -83,11 +93,7 @@ def standard_areas(
 def start_state(method: Method, standard: Run) -> InstrumentState:
     recipe = method.recipe
     surveys = {
-        channel: _survey(
-            found,
-            learn_profiles(start_tracks(recipe.retention_s(channel), found.peaks), found),
-            shape_weight=1.0,
-        )
+        channel: _first_survey(found, recipe.retention_s(channel))
         for channel, found in _detect_run(recipe, standard).items()
     }
     tree = first_tree([case for survey in surveys.values() for case in survey.naming.cases])

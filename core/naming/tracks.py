@@ -63,15 +63,18 @@ def skew_of(peak: Peak, track: Track) -> float:
     return math.log(peak.tailing / (track.tailing * track.tailing_bias))
 
 
-def _may_overload(peak: Peak, track: Track) -> bool:
+def may_overload(peak: Peak, track: Track) -> bool:
     """The track's shape is the standard's, so only a larger peak can have lost it to overload."""
     return bool(track.width_s) and peak.snr > OVERLOAD_SNR and abs(peak.area) > 2 * track.standard_area
 
 
 def is_overloaded(peak: Peak, track: Track) -> bool:
-    """Clipped, or large and lopsided. Its top and its shape are then not the gas's usual ones."""
-    lopsided = _may_overload(peak, track) and abs(skew_of(peak, track)) > OVERLOAD_SKEW
-    return lopsided or (bool(track.width_s) and "saturated" in peak.flags)
+    """Clipped, or large and deformed. Its top and its shape are then not the gas's usual ones."""
+    if not may_overload(peak, track):
+        return bool(track.width_s) and "saturated" in peak.flags
+    # A slow detector hides most of the skew, but not the widening.
+    deformed = abs(skew_of(peak, track)) + max(0.0, math.log(widening_of(peak, track)))
+    return deformed > OVERLOAD_SKEW or "saturated" in peak.flags
 
 
 def retention_of(peak: Peak, track: Track) -> tuple[float, float]:
@@ -79,7 +82,7 @@ def retention_of(peak: Peak, track: Track) -> tuple[float, float]:
     blur_s = peak.width_s * (0.03 + 1.5 / peak.snr + 0.05 * bool(peak.flags))
     if track.width_s and "saturated" in peak.flags:
         return peak.apex_s, blur_s + abs(widening_of(peak, track) - 1) * track.width_s
-    if not _may_overload(peak, track):
+    if not may_overload(peak, track):
         return peak.apex_s, blur_s
     # The top moves towards the steep side. A neighbour can make a slight skew too, and move nothing.
     shift_s = max(WIDTHS_PER_SKEW * skew_of(peak, track) * track.width_s, -0.5 * peak.apex_s)

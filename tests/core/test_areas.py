@@ -57,3 +57,34 @@ def test_a_trace_deep_under_a_long_tail_says_that_it_is_imprecise():
         result = calibrated(chromatograph).analyze(run_of(chromatograph, ppm, 1)).result
         assert ("imprecise" in result.values["C2H2"].flags) == imprecise
         assert result.quality == ("suspect" if imprecise else "good")
+
+
+def first_result(seed, fault, day, standard_day):
+    site, slot = draw.random_site(seed, START, fault), Slot(day + 2 / 1440)
+    analyzer = Analyzer(Method(site.chromatograph.recipe()))
+    standard = analyzer.analyze(site.run(Slot(standard_day, kind="standard"))).result
+    assert standard.ppm == pytest.approx(STANDARD_PPM, rel=0.04)
+    return analyzer.analyze(site.run(slot)).result, site.truth(slot)
+
+
+@pytest.mark.parametrize(("seed", "day"), [(222, 6), (220, 132), (218, 144), (1036, 7)])
+def test_crowded_peaks_read_right_on_a_sensor_with_memory_and_a_power_law(seed, day):
+    result, true_ppm = first_result(seed, "memory", day, day - 1)
+    assert result.ppm == pytest.approx(true_ppm, rel=0.13)
+
+
+@pytest.mark.parametrize(("seed", "gas"), [(1234, "C2H2"), (1226, "C2H6"), (1227, "CH4")])
+def test_an_overloaded_peak_reads_right_under_a_power_law(seed, gas):
+    result, true_ppm = first_result(seed, "overload", 133, 132)
+    assert result.ppm[gas] == pytest.approx(true_ppm[gas], rel=0.13)
+
+
+@pytest.mark.parametrize(("seed", "fault"), [(803, "none"), (909, "none"), (1402, "noise")])
+def test_peaks_that_lean_far_forward_are_measured(seed, fault):
+    result, true_ppm = first_result(seed, fault, 7, 0)
+    assert (result.values["CO2"].flags, result.ppm["CO2"]) == ((), pytest.approx(true_ppm["CO2"], rel=0.08))
+
+
+def test_a_gas_on_the_tail_of_an_air_peak_does_not_read_zero():
+    result, _ = first_result(304, "air", 24, 0)
+    assert (result.ppm["CO"], result.values["CO"].flags) == (None, ("hidden",))

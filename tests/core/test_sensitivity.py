@@ -110,6 +110,50 @@ def test_a_step_shows_under_an_arc(gain):
     assert codes(story.sample(HEALTHY_PPM | times(ARC, 0.3))) == [Analysis.COMMON_STEP]
 
 
+def faulty_story(fault, severity):
+    """The fault has grown for two weeks. Any standard run that was asked for has passed."""
+    story, tank = Story(), Transformer(fault, onset_day=1, severity=severity)
+    for _ in range(7):
+        assert not story.sample(tank.ppm(story.day + 2), days=2).wants_standard or story.standard()
+    return story, tank
+
+
+@pytest.mark.parametrize(("fault", "severity", "gain"), [("T3", 2, 1.6), ("T1", 0.3, 0.8), ("T2", 1, 0.75)])
+def test_a_jump_of_the_gain_shows_while_a_fault_raises_every_gas(fault, severity, gain):
+    story, tank = faulty_story(fault, severity)
+    story.gain = gain
+    for _ in range(3):
+        assert codes(story.sample(tank.ppm(story.day + 2), days=2)) == [Analysis.COMMON_STEP]
+    assert story.standard()
+    assert story.sample(tank.ppm(story.day + 2), days=2).result.quality == "good"
+
+
+def test_a_rise_that_a_standard_run_has_shown_to_be_the_oils_may_go_on():
+    story, qualities = Story(), []
+    for day in range(2, 42, 2):
+        outcome = story.sample(times(HEALTHY_PPM, 1 + 0.02 * day), days=2)
+        qualities.append(outcome.result.quality)
+        assert not outcome.wants_standard or story.standard()
+    assert qualities.count("suspect") == 1
+
+
+def test_one_steady_gas_beside_a_fault_shows_a_leaking_bottle():
+    story, _ = faulty_story("D2", 2)
+    assert not story.standard(0.8)
+
+
+def test_a_drift_that_the_samples_cannot_show_brings_the_next_standard_run_forward():
+    story, two_gases = Story(runs=0), dict.fromkeys(HEALTHY_PPM, 0) | {"CO": 220, "CO2": 1900}
+    story.day, story.gain = 20, 0.88
+    assert story.standard()
+    outcomes = []
+    for _ in range(6):
+        story.gain *= 0.975
+        outcomes.append(story.sample(two_gases, days=4))
+    assert [bool(each.wants_standard) for each in outcomes] == [False] * 3 + [True] * 3
+    assert [codes(each) for each in outcomes] == [[]] * 5 + [[Analysis.DRIFTING]]
+
+
 def test_a_fading_gain_cannot_hide_a_fault_that_grows_as_fast():
     story = Story()
     for day in range(2, 60, 2):

@@ -1,0 +1,1 @@
+"""From named peaks to the area of each gas."""
