@@ -1,6 +1,5 @@
 """What analysis makes of a run. Light to import: every reading command needs these."""
 
-import hashlib
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -85,4 +84,6 @@ class NamedPeak(NamedTuple):
 
 def version_of(model: object) -> str:
     """Models are named by content, so a version means the same in every store and every replay."""
+    import hashlib  # takes 3 ms, which `status` need not spend
+
     return hashlib.sha256(msgspec.json.encode(model, order="sorted")).hexdigest()[:8]

@@ -144,11 +144,11 @@ def test_one_steady_gas_beside_a_fault_shows_a_leaking_bottle():
 
 def test_a_drift_that_the_samples_cannot_show_brings_the_next_standard_run_forward():
     story, two_gases = Story(runs=0), dict.fromkeys(HEALTHY_PPM, 0) | {"CO": 220, "CO2": 1900}
-    story.day, story.gain = 20, 0.88
+    story.day, story.gain = 20, 0.89
     assert story.standard()
     outcomes = []
     for _ in range(6):
-        story.gain *= 0.975
+        story.gain *= 0.977
         outcomes.append(story.sample(two_gases, days=4))
     assert [bool(each.wants_standard) for each in outcomes] == [False] * 3 + [True] * 3
     assert [codes(each) for each in outcomes] == [[]] * 5 + [[Analysis.DRIFTING]]
