@@ -9,10 +9,10 @@ from xml.sax.saxutils import escape
 import numpy as np
 import plotille
 
+from dgamon.core.messages import tr
 from dgamon.core.peaks import Peak
 from dgamon.core.runs import Channel, Floats
-from dgamon.core.text import ppm_text
-from dgamon.core.times import time_text
+from dgamon.core.times import time_text, zoned_text
 
 ROWS, MARGIN = 12, 10
 Marks = Sequence[tuple[float, str]]
@@ -20,8 +20,8 @@ Marks = Sequence[tuple[float, str]]
 
 def _thinned(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
     """The lowest and highest point of each column, so that no spike is lost."""
-    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
-    parts = np.array_split(np.arange(len(y)), min(len(y), columns))
+    known = np.flatnonzero(np.isfinite(y))
+    parts = np.array_split(known, min(len(known), columns))
     keep = np.unique([(part[y[part].argmin()], part[y[part].argmax()]) for part in parts])
     return x[keep], y[keep]
 
@@ -53,10 +53,10 @@ def _draw(x: Floats, y: Floats, ends: tuple[str, str], marks: Marks = (), height
 def trend(gas: str, series: Sequence[tuple[datetime, float | None]]) -> str:
     known = [(time, value) for time, value in series if value is not None]
     if not known:
-        return f"{gas}: no values"
+        return tr(t"{gas}: no values")
     x, y = np.array([(time.timestamp(), value) for time, value in known]).T
-    plot = _draw(x, y, (time_text(known[0][0]), time_text(known[-1][0])))
-    return f"{gas}, ppm (latest {ppm_text(known[-1][1])})\n{plot}"
+    plot = _draw(x, y, (time_text(known[0][0]), zoned_text(known[-1][0])))
+    return tr(t"{gas}, ppm (latest {known[-1][1]:ppm})") + f"\n{plot}"
 
 
 def _times_s(channel: Channel) -> Floats:
@@ -65,7 +65,7 @@ def _times_s(channel: Channel) -> Floats:
 
 def trace_text(channel: Channel, marks: Marks, height: float = 0.0) -> str:
     if not np.isfinite(channel.signal).any():
-        return "no samples here"
+        return tr(t"There are no samples here.")
     ends = f"{channel.start_s:g} s", f"{channel.end_s:g} s"
     return _draw(_times_s(channel), channel.signal, ends, marks, height)
 

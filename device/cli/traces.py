@@ -2,52 +2,31 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 from msgspec import structs
 
-from dgamon.core.errors import InputError
 from dgamon.core.gases import in_gas_order
-from dgamon.core.peaks import Peak, detect
+from dgamon.core.messages import term, tr
+from dgamon.core.peaks import Peak
 from dgamon.core.runs import Channel
 from dgamon.core.text import ppm_text
 from dgamon.device.cli import options
-from dgamon.device.cli.output import print_json, print_table, progress_bar
-from dgamon.device.store.results import value_columns
+from dgamon.device.cli.output import in_one_write, print_json, print_line, print_table, progress_bar
 
 if TYPE_CHECKING:
-    from dgamon.core.analysis import Outcome
-    from dgamon.drivers.files.traces import UnitHint
+    from dgamon.device.views.trace_files import Names
 
 files_argument = click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False))
 
 
-def _analyze_files(
-    method_path: Path, files: tuple[str, ...], unit: UnitHint
-) -> tuple[list[Outcome], UnitHint]:
-    """An outcome for each file, in the order given, and the hint that they were read with.
+class _Listing(NamedTuple):
+    """What is printed of a channel. Its samples are not kept."""
 
-    The channels of one run share their outcome.
-    """
-    from dgamon.core.analysis import Analyzer
-    from dgamon.drivers.files.method import read_method
-    from dgamon.drivers.files.traces import group_runs, read_run
-
-    method = read_method(method_path)
-    if method.standard is None:
-        raise InputError(t'{method_path}: name a run of the standard gas, as standard = "FILE"')
-    try:
-        analyzer = Analyzer(method)
-    except InputError as error:
-        raise InputError(t"{method_path}: {error}") from error
-    runs, outcomes = group_runs([Path(file) for file in files], method.recipe.channels), {}
-    unit = unit or method.recipe.last_peak_s
-    with progress_bar("Analysing") as progress:
-        for done, paths in enumerate(runs):
-            progress(done, len(runs))
-            outcomes.update(dict.fromkeys(paths, analyzer.analyze(read_run(paths, unit))))
-    return [outcomes[Path(file)] for file in files], unit
+    channel: str
+    names: Names
+    drawing: str
 
 
 @click.command()
@@ -62,10 +41,16 @@ def analyze(files: tuple[str, ...], method: Path, time_unit: str | None, as_json
 
     Example: dgamon analyze --method method.toml runs/*.csv
     """
+    from dgamon.device.store.results import value_columns
+    from dgamon.device.views.trace_files import analysed_files
     from dgamon.drivers.files.traces import time_of
 
-    outcomes, _ = _analyze_files(method, files, time_unit)
-    results = [(file, outcome.result) for file, outcome in zip(files, outcomes, strict=True)]
+    paths = list(map(Path, files))
+    with progress_bar(t"Analysing") as progress:
+        found = {
+            each.path: each.outcome.result for each in analysed_files(paths, method, time_unit, progress)
+        }
+    results = [(file, found[path]) for file, path in zip(files, paths, strict=True)]
     if as_json:
         print_json(
             [{"file": file, "time": time_of(Path(file)), **value_columns(result)} for file, result in results]
@@ -73,12 +58,13 @@ def analyze(files: tuple[str, ...], method: Path, time_unit: str | None, as_json
         return
     gases = in_gas_order(results[0][1].values)
     rows = [
-        [Path(file).name, r.quality, *(ppm_text(r.values[gas].ppm) for gas in gases)] for file, r in results
+        [Path(file).name, term(r.quality, "quality"), *(ppm_text(r.values[gas].ppm) for gas in gases)]
+        for file, r in results
     ]
-    print_table(["file", "quality", *gases], rows, "<<>")
+    print_table([t"file", t"quality", *gases], rows, "<<>")
     for file, result in results:
         if result.reasons:
-            click.echo(f"{Path(file).name}: {'; '.join(map(str, result.reasons))}")
+            print_line(t"{Path(file).name}: {result.reasons:; }")
 
 
 @click.command()
@@ -100,65 +86,70 @@ def peaks(
 
     Example: dgamon peaks --plot 20260101080000.csv
     """
-    from dgamon.drivers.files.traces import read_channels
+    from dgamon.device.views.trace_files import peaks_in_files
 
     if svg and len(files) > 1:
-        raise click.UsageError("--svg draws one trace; give one file")
-    outcomes, unit = _analyze_files(method, files, time_unit) if method else (None, time_unit)
-    report = []
-    with progress_bar("Reading") as progress:
-        for index, file in enumerate(files):
-            progress(index, len(files))
-            channels = read_channels(Path(file), unit)
-            for channel in channels:
-                names: dict[Peak, str | None] = dict.fromkeys(detect(channel).clear_peaks)
-                if outcomes:
-                    names |= {each.peak: each.name for each in outcomes[index].peaks if each.peak in names}
-                own = f"_{channel.name}" if len(channels) > 1 else ""
-                if svg:
-                    from dgamon.device.cli.plots import trace_svg
-
-                    drawn = trace_svg(Path(file).name + own, channel, _labels(names))
-                    svg.with_stem(svg.stem + re.sub(r"\W", "_", own)).write_text(drawn, encoding="utf-8")
-                title = f"{file}, channel {channel.name}" if own else file
-                report.append((file, channel.name, title, names, _plot(channel, names) if plot else ""))
-    for *_, title, names, drawing in report:
-        if not as_json:
-            click.echo(title)
-            _print_peaks(names)
-        if drawing:
-            click.echo(drawing, err=as_json)
+        raise click.UsageError(tr(t"--svg draws one trace; give one file"))
+    paths, found = list(map(Path, files)), {}
+    with progress_bar(t"Finding peaks") as progress:
+        for path, channels in peaks_in_files(paths, method, time_unit, progress):
+            found[path] = [
+                _Listing(each.name, names, _plot(each, names) if plot else "") for each, names in channels
+            ]
+            if svg:
+                _write_svgs(svg, path, channels)
+    listed = [
+        (file, each, len(found[path]))
+        for file, path in zip(files, paths, strict=True)
+        for each in found[path]
+    ]
+    with in_one_write():
+        for file, (channel, names, drawing), count in listed:
+            if not as_json:
+                print_line(t"{file}, channel {channel}" if count > 1 else file)
+                _print_peaks(names)
+            if drawing:
+                print_line(drawing, err=as_json)
     if as_json:
         print_json(
             [
                 {
                     "file": file,
-                    "channel": channel_name,
+                    "channel": channel,
                     "peaks": [structs.asdict(peak) | {"name": name} for peak, name in names.items()],
                 }
-                for file, channel_name, _, names, _ in report
+                for file, (channel, names, _), _ in listed
             ]
         )
 
 
-def _labels(names: dict[Peak, str | None]) -> dict[Peak, str]:
+def _write_svgs(svg: Path, path: Path, channels: list[tuple[Channel, Names]]) -> None:
+    from dgamon.device.cli.plots import trace_svg
+
+    for channel, names in channels:
+        own = f"_{channel.name}" if len(channels) > 1 else ""
+        drawn = trace_svg(path.name + own, channel, _labels(names))
+        svg.with_stem(svg.stem + re.sub(r"\W", "_", own)).write_text(drawn, encoding="utf-8")
+
+
+def _labels(names: Names) -> dict[Peak, str]:
     return {peak: name or str(number) for number, (peak, name) in enumerate(names.items(), 1)}
 
 
-def _plot(channel: Channel, names: dict[Peak, str | None]) -> str:
+def _plot(channel: Channel, names: Names) -> str:
     from dgamon.device.cli.plots import trace_text
 
     return trace_text(channel, [(peak.apex_s, text) for peak, text in _labels(names).items()])
 
 
-def _print_peaks(names: dict[Peak, str | None]) -> None:
+def _print_peaks(names: Names) -> None:
     rows = [
         [
             name or str(number),
             *(f"{seconds:.2f}" for seconds in (peak.apex_s, peak.start_s, peak.end_s)),
             *(f"{size:.6g}" for size in (peak.height, peak.area)),
-            " ".join(peak.flags),
+            " ".join(term(flag, "flag") for flag in peak.flags),
         ]
         for number, (peak, name) in enumerate(names.items(), 1)
     ]
-    print_table(["peak", "apex s", "start s", "end s", "height", "area", "flags"], rows, "<>>>>><")
+    print_table([t"peak", t"apex s", t"start s", t"end s", t"height", t"area", t"flags"], rows, "<>>>>><")

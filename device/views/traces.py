@@ -35,7 +35,7 @@ def compared_runs(db: Database, run: int | None, against: int | None, tank: str 
         run = latest.run
     first = browsing.find_run(db, run)
     if tank not in (None, first.tank):
-        raise InputError(t"run {run} is of {first.tank}; `dgamon history --tank` lists another tank's")
+        raise InputError(t"run {run} belongs to {first.tank}; `dgamon history --tank` lists each tank's runs")
     trouble = min([first.time, *(alarm.since for alarm in standing_alarms(db, first.tank))])
     against = against or browsing.last_good_before(db, first.tank, to_ms(trouble))
     return [first, browsing.find_run(db, against)] if against else [first]

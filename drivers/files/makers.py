@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count, groupby
+from operator import itemgetter
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from dgamon.core.errors import InputError
 from dgamon.core.runs import Floats
+from dgamon.drivers.files.pieces import Piece
+from dgamon.drivers.files.sampling import check_length
 
 HEAD_CHARACTERS = 2**16  # within which a layout must show itself
 _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
@@ -20,7 +23,7 @@ class Sections(NamedTuple):
 
     heading: str  # its group names the channel
     unit_s: float  # of the times, unless the table says
-    end: str = r"\Z"
+    end: str = r"(?!)"
     factor: str = r"(?!)"
 
 
@@ -47,26 +50,42 @@ COUNTED = {
 
 class Section(NamedTuple):
     channel: str
-    text: str  # with as many empty lines as stood before it, so that an error names the right one
+    first: Piece
+    later: Iterator[Piece]  # to be read before the next section
     unit_s: float | None
     factor: float = 1.0
 
 
-def sections_of(text: str) -> list[Section]:
+def sections_of(first: Piece, later: Iterator[Piece]) -> Iterator[Section]:
     """One for the whole text, if it is in no maker's layout."""
-    for layout in SECTIONS.values():
-        if re.search(layout.heading, text[:HEAD_CHARACTERS], re.M):
-            return list(_sections(text, layout))
-    return [Section("", text, None)]
+    head = first.text[:HEAD_CHARACTERS]
+    layout = next((each for each in SECTIONS.values() if re.search(each.heading, head, re.M)), None)
+    if layout is None:
+        yield Section("", first, later, None)
+        return
+    for (_, heading), parts in groupby(_parts(chain([first], later), layout), itemgetter(0)):
+        pieces = map(itemgetter(1), parts)
+        top: Piece = next(pieces)
+        if len(top.text) < HEAD_CHARACTERS:  # the piece may have ended within the section's own header
+            top = top._replace(text=top.text + next(pieces, Piece("", 0)).text)
+        name = PureWindowsPath(heading.strip()).name.removesuffix(".ch")
+        yield Section(name, top, pieces, layout.unit_s, (_values(layout.factor, top.text) or [1.0])[0])
 
 
-def _sections(text: str, layout: Sections) -> Iterator[Section]:
-    headings = list(re.finditer(layout.heading, text, re.M))
-    for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=True):
-        body = re.split(layout.end, text[heading.end() : end], maxsplit=1, flags=re.M)[0]
-        name = PureWindowsPath(heading[1].strip()).name.removesuffix(".ch")
-        factor = (_values(layout.factor, body) or [1.0])[0]
-        yield Section(name, "\n" * text.count("\n", 0, heading.end()) + body, layout.unit_s, factor)
+def _parts(pieces: Iterator[Piece], layout: Sections) -> Iterator[tuple[tuple[int, str], Piece]]:
+    """The text of the sections, each part with its section's number and name."""
+    section, is_open = (0, ""), False
+    borders = re.compile(f"{layout.heading}|{layout.end}", re.M)
+    for text, line in pieces:
+        start = 0
+        for border in borders.finditer(text):
+            if is_open:
+                yield section, Piece(text[start : border.start()], line)
+            line, start = line + text.count("\n", start, border.end()), border.end()
+            if is_open := border[1] is not None:
+                section = section[0] + 1, border[1]
+        if is_open:
+            yield section, Piece(text[start:], line)
 
 
 def _values(key: str, text: str) -> list[float]:
@@ -77,19 +96,22 @@ def _values(key: str, text: str) -> list[float]:
     return list(map(float, re.findall(_NUMBER, line)))
 
 
-def counted_channels(path: Path, text: str) -> list[tuple[str, Floats, Floats]]:
+def counted_channels(path: Path, first: Piece, later: Iterator[Piece]) -> list[tuple[str, Floats, Floats]]:
     """Each channel's name, times in seconds and signal. Empty if the text is in no such layout."""
     for layout in COUNTED.values():
-        rates_hz, counts, factors = (_values(key, text) for key in layout)
+        rates_hz, counts, factors = (_values(key, first.text) for key in layout)
         if rates_hz and counts:
             factors = factors or [1.0] * len(counts)
             if len({len(rates_hz), len(counts), len(factors)}) > 1 or min(rates_hz) <= 0 or min(counts) < 0:
                 raise InputError(t"{path}: the header does not give each channel a rate and a length")
-            samples = np.array(re.findall(rf"^[ \t]*({_NUMBER})(?:[,;\t ].*)?$", text, re.M), float)
-            if len(samples) != sum(counts):
-                raise InputError(
-                    t"{path}: the header says {sum(counts):,.0f} samples, but it has {len(samples):,}"
-                )
+            check_length(path, sum(counts))
+            samples, found = np.empty(int(sum(counts))), 0
+            for piece in chain([first], later):
+                some = re.findall(rf"^[ \t]*({_NUMBER})(?:[,;\t ].*)?$", piece.text, re.M)
+                if (found := found + len(some)) <= len(samples):
+                    samples[found - len(some) : found] = some
+            if found != sum(counts):
+                raise InputError(t"{path}: the header says {sum(counts):,.0f} samples, but it has {found:,}")
             signals = np.split(samples, np.cumsum(counts[:-1]).astype(int))
             return [
                 (f"Ch{number}", np.arange(len(signal)) / rate_hz, signal * factor)

@@ -15,6 +15,10 @@ _TYPES = {code: np.dtype(name) for code, name in enumerate(["i1", "S1", ">i2", "
 type Values = dict[str, NDArray[Any]]
 
 
+class NetcdfError(Exception):
+    """For the caller to put in words."""
+
+
 class _Variable(NamedTuple):
     shape: list[int]  # 0 first, if it has a part in each record
     kind: np.dtype[Any]
@@ -22,7 +26,7 @@ class _Variable(NamedTuple):
 
 
 def read_netcdf(data: bytes) -> tuple[Values, Values]:
-    """The file's attributes and its variables, as views of `data`. Raises ValueError if it is damaged."""
+    """The file's attributes and its variables, as views of `data`."""
     header = _Header(data)
     try:
         records = header.number()
@@ -34,8 +38,8 @@ def read_netcdf(data: bytes) -> tuple[Values, Values]:
         return attributes, {
             name: _view(data, each, records, record_bytes) for name, each in variables.items()
         }
-    except (LookupError, TypeError, OverflowError) as error:
-        raise ValueError(f"not netCDF: {error!r}") from error
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
+        raise NetcdfError from error
 
 
 def _view(data: bytes, variable: _Variable, records: int, record_bytes: int) -> NDArray[Any]:
@@ -56,7 +60,7 @@ class _Header:
     def _take(self, size: int) -> bytes:
         taken = self._file.read(size + -size % 4)
         if len(taken) < size:
-            raise ValueError("the header is cut short")
+            raise NetcdfError
         return taken[:size]
 
     def number(self) -> int:
@@ -64,7 +68,7 @@ class _Header:
 
     def _count(self) -> int:
         if (count := self.number()) > MAX_ENTRIES:
-            raise ValueError(f"a list of {count} entries")
+            raise NetcdfError
         return count
 
     def entries[Entry](self, read: Callable[[], Entry]) -> dict[str, Entry]:

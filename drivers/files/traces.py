@@ -1,38 +1,38 @@
 """Trace files: which of them make a run, and their times and signal."""
 
-import io
+import os
 import re
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from io import BufferedReader
+from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec import structs
 
 from dgamon.core.errors import InputError
-from dgamon.core.runs import Channel, Floats, Run
+from dgamon.core.runs import MAX_SAMPLES, Channel, Floats, Run
 from dgamon.drivers.files import netcdf
 from dgamon.drivers.files.andi import read_andi
-from dgamon.drivers.files.cells import is_number, plain
-from dgamon.drivers.files.delimited import text_sheets
-from dgamon.drivers.files.grid import find_grid
-from dgamon.drivers.files.makers import Section, counted_channels, sections_of
-from dgamon.drivers.files.numbers import read_numbers
-from dgamon.drivers.files.sampling import even_channel
-from dgamon.drivers.files.text import decode, read_bytes
+from dgamon.drivers.files.makers import counted_channels, sections_of
+from dgamon.drivers.files.pieces import Piece, count_lines, read_blocks, read_pieces
+from dgamon.drivers.files.plain_rows import plain_rows
+from dgamon.drivers.files.sampling import check_length, even_channel
+from dgamon.drivers.files.text import MAX_FILE_BYTES
+from dgamon.drivers.files.time_units import SECONDS_IN, UnitHint, hinted_unit_s
 from dgamon.drivers.frames import MAX_CHANNELS
 
-_CLEAN = re.compile(rb"time_s,signal\r?\n(?=[\d.-]+,)")
-_TIME = re.compile(r"(retention|ret|r|elapsed)?[ ._-]*(time|t|rt|x|zeit|时间|)\b(.*)")
-_SIGNAL = re.compile(r"(signal|y|intensity|response|value|counts?|detector|voltage|fid|tcd|信号)\b")
-_SECONDS_IN = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("ms", "msec", "milliseconds"), 0.001),
-}
-RUN_PER_PEAK = 0.5, 25.0  # a run's length over its last peak's time; under 60 wide, so only one unit fits
+if TYPE_CHECKING:
+    from dgamon.drivers.files.trace_tables import TraceTable
 
-type UnitHint = str | float | None  # a unit, or else the time in seconds of the method's last peak
+_OUR_HEADER = "time_s,signal\n"
+_SAMPLES_PER_LINE = 0.8  # at least, in a long file: its other lines are headers and tables of results
+
+type _Samples = tuple[str, Floats, Floats]  # a channel's name, times in seconds and signal
 
 
 def time_of(path: Path) -> datetime | None:
@@ -69,96 +69,93 @@ def group_runs(paths: Sequence[Path], channels: Sequence[str] | None = None) -> 
 
 
 def read_run(paths: Sequence[Path], unit: UnitHint = None) -> Run:
-    return Run(tuple(channel for path in paths for channel in read_channels(path, unit)), time_of(paths[0]))
+    return run_of(paths, read_files(paths, unit))
 
 
-def read_channels(path: Path, unit: UnitHint = None) -> list[Channel]:
+def run_of(paths: Sequence[Path], channels: Sequence[list[Channel]]) -> Run:
+    return Run(tuple(chain(*channels)), time_of(paths[0]))
+
+
+def read_files(paths: Sequence[Path], unit: UnitHint = None) -> list[list[Channel]]:
+    """The channels in each file of one run."""
+    found: list[list[Channel]] = []
+    for path in paths:
+        found.append(read_channels(path, unit, sum(len(channel.signal) for channel in chain(*found))))
+    return found
+
+
+def read_channels(path: Path, unit: UnitHint = None, samples_before: int = 0) -> list[Channel]:
     """A lone channel is named by its file's name. `unit` is for times that state none."""
-    found = _samples(path, unit)
-    if len(found) > MAX_CHANNELS:
-        raise InputError(t"{path}: over the limit of {MAX_CHANNELS} channels")
-    names = [name for name, _, _ in found] if len(found) > 1 else [channel_of(path)]
-    if len(set(names)) < len(names):
+    channels: list[Channel] = []
+    try:
+        with path.open("rb") as file:
+            for samples in _samples(path, file, unit):
+                if len(channels) == MAX_CHANNELS:
+                    raise InputError(t"{path}: the file is over the limit of {MAX_CHANNELS} channels")
+                channels.append(even_channel(path, *samples))
+                check_length(path, samples_before + sum(len(channel.signal) for channel in channels))
+    except OSError as error:
+        raise InputError(t"{path}: {error.strerror:@system}") from error
+    if len({channel.name for channel in channels}) < len(channels):
         raise InputError(t"{path}: two channels have one name; save each run in a file of its own")
-    return [even_channel(path, name, *each[1:]) for name, each in zip(names, found, strict=True)]
+    return channels if len(channels) > 1 else [structs.replace(channels[0], name=channel_of(path))]
 
 
-def _samples(path: Path, unit: UnitHint) -> list[tuple[str, Floats, Floats]]:
-    data = read_bytes(path)
-    if data.startswith(netcdf.SIGNATURES):
-        times, signal, stated = read_andi(path, data)
+def _samples(path: Path, file: BufferedReader, hint: UnitHint) -> Iterator[_Samples]:
+    if file.peek().startswith(netcdf.SIGNATURES):
+        times, signal, stated = read_andi(path, b"".join(read_blocks(path, file, MAX_FILE_BYTES + 1)))
         # The standard's unit is the second.
-        units_s = [_SECONDS_IN[word] for word in _words(stated or "s").split() if word in _SECONDS_IN]
-        return [("", times * (units_s[0] if units_s else _unit_s(path, times, unit)), signal)]
-    if _CLEAN.match(data):
-        with suppress(ValueError):  # the general reader below names the line
-            # numpy reads a named file faster, but a pipe can be read only once.
-            source = path if path.suffix == ".csv" and path.is_file() else io.BytesIO(data)
-            table = np.loadtxt(source, delimiter=",", skiprows=1, ndmin=2, comments=None)
-            if table.shape[1] == 2 and np.isfinite(table).all():
-                return [("", table[:, 0], table[:, 1])]
-    text = re.sub(r"\r{1,2}\n|\r", "\n", decode(path, data))
-    return counted_channels(path, text) or [
-        (section.channel, *_columns(path, section, unit)) for section in sections_of(text)
-    ]
-
-
-def _unit_s(path: Path, times: Floats, unit: UnitHint) -> float:
-    if isinstance(unit, str):
-        return _SECONDS_IN[unit]
-    for unit_s in 1.0, 60.0, 0.001:
-        if unit and len(times) and RUN_PER_PEAK[0] <= times.max() * unit_s / unit < RUN_PER_PEAK[1]:
-            return unit_s
-    raise InputError(
-        t"{path}: are its times in seconds or minutes? Head the columns `time_s,signal` or"
-        t" `time_min,signal`, or give `dgamon peaks` the option --time-unit"
-    )
-
-
-def _words(cell: str) -> str:
-    return re.sub(r"[\W_]+", " ", plain(cell).lower()).strip()
-
-
-def _time_unit(cell: str) -> str | None:
-    """Empty if the cell heads a time column and names no unit; None if it heads none."""
-    if not (match := _TIME.fullmatch(_words(cell))):
-        return None
-    unit = match[3].strip().removeprefix("in ")
-    return unit if unit in _SECONDS_IN or (match[2] and not unit) else None
-
-
-def _columns(path: Path, section: Section, hint: UnitHint) -> tuple[Floats, Floats]:
-    text = section.text
-
-    def is_header(cells: list[str]) -> bool:
-        names = [cell for cell in cells if cell and not is_number(cell)]
-        return len(names) >= 2 and any(_time_unit(name) is not None for name in names)
-
-    def is_pair(cells: list[str]) -> bool:
-        return len(cells) == 2 and all(map(is_number, cells))
-
-    marked, spaced = text_sheets(str(path), text)
-    grid = find_grid(marked, is_header) or find_grid(spaced, is_header)
-    if grid is None:
-        grid = find_grid(marked + spaced, is_pair, headerless=True)
-        if grid is None or text.lstrip()[:1] not in '0123456789-+."':
-            raise InputError(t"{path}: found no time and signal columns; the header should be time_s,signal")
-        time_column, signal_column, unit_s = 0, 1, None
+        units_s = [
+            SECONDS_IN[word] for word in re.findall("[a-z]+", stated.lower() or "s") if word in SECONDS_IN
+        ]
+        times *= units_s[0] if units_s else hinted_unit_s(path, times, hint)
+        yield "", times, signal
+        return
+    if os.fstat(file.fileno()).st_size > 2 * MAX_SAMPLES:  # a count refuses it sooner than reading would
+        check_length(path, _SAMPLES_PER_LINE * count_lines(path))
+    later = read_pieces(path, file)
+    first = next(later)
+    if first.text.startswith(_OUR_HEADER) and (rows := _our_rows(first.text[len(_OUR_HEADER) :])) is not None:
+        yield "", *_gathered(path, chain([rows], _rows_of_ours(path, first, later)))
+    elif counted := counted_channels(path, first, later):
+        yield from counted
     else:
-        units = [_time_unit(cell) for cell in grid.header]
-        time_column = next(i for i, each in enumerate(units) if each is not None)
-        unit_s = _SECONDS_IN.get(_words(grid.unit(time_column))) or _SECONDS_IN.get(units[time_column] or "")
-        others = [i for i, cell in enumerate(grid.header) if cell and i != time_column]
-        signals = [i for i in others if _SIGNAL.match(_words(grid.header[i]))] or others
-        if len(signals) > 1:
-            names = ", ".join(grid.header[i] for i in signals)
-            raise InputError(t"{path}: cannot tell which of {names} is the signal; head one column `signal`")
-        signal_column = signals[0]
-    values = read_numbers(grid, [time_column, signal_column]).values
-    times, signal = (
-        np.array([values[cell] for cell in grid.columns[index]], float)
-        for index in (time_column, signal_column)
-    )
-    if np.isnan(times).any():
-        raise grid.error(int(np.isnan(times).argmax()), t"the time is missing")
-    return times * (unit_s or section.unit_s or _unit_s(path, times, hint)), signal * section.factor
+        yield from _tables(path, first, later, hint)
+
+
+def _our_rows(text: str) -> Floats | None:
+    return plain_rows(text, ",", 2, ".")
+
+
+def _rows_of_ours(path: Path, first: Piece, later: Iterator[Piece]) -> Iterator[Floats]:
+    """The later pieces of a file in our own layout. The general reader takes over where one is not plain."""
+    for piece in later:
+        if (rows := _our_rows(piece.text)) is None:
+            yield from islice(_table(path, first).rows(chain([piece], later)), 1, None)
+        else:
+            yield rows
+
+
+def _table(path: Path, first: Piece) -> TraceTable:
+    from dgamon.drivers.files.trace_tables import TraceTable  # slow to import, and our layout needs none
+
+    return TraceTable(path, first)
+
+
+def _tables(path: Path, first: Piece, later: Iterator[Piece], hint: UnitHint) -> Iterator[_Samples]:
+    for section in sections_of(first, later):
+        table = _table(path, section.first)
+        times, signal = _gathered(path, table.rows(section.later))
+        times *= table.unit_s or section.unit_s or hinted_unit_s(path, times, hint)
+        signal *= section.factor
+        yield section.channel, times, signal
+
+
+def _gathered(path: Path, tables: Iterator[Floats]) -> tuple[Floats, Floats]:
+    """The two columns. These arrays grow in place, where numpy's would be copied."""
+    times, signal = array("d"), array("d")
+    for table in tables:
+        check_length(path, len(times) + len(table))
+        times.frombytes(table[:, 0].tobytes())
+        signal.frombytes(table[:, 1].tobytes())
+    return np.frombuffer(times), np.frombuffer(signal)

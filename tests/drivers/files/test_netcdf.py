@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.io import netcdf_file
 
-from dgamon.drivers.files.netcdf import read_netcdf
+from dgamon.drivers.files.netcdf import NetcdfError, read_netcdf
 
 
 def assert_read_alike(data):
@@ -40,11 +40,11 @@ def test_a_real_file(data):
     assert_read_alike((data / "files/VARIAN1.CDF").read_bytes())
 
 
-def test_damage_is_a_value_error(tmp_path):
+def test_damage_is_reported(tmp_path):
     data = written(tmp_path / "run.cdf")
     for length in range(4, len(data)):
-        with pytest.raises(ValueError):
+        with pytest.raises(NetcdfError):
             read_netcdf(data[:length])
-        with suppress(ValueError):
+        with suppress(NetcdfError):
             variables = read_netcdf(data[:length] + b"\xff" + data[length + 1 :])[1]
             assert all(each.nbytes < len(data) for each in variables.values())
