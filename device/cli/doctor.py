@@ -16,27 +16,29 @@ from dgamon.device.cli.output import (
     print_json,
     print_line,
 )
-from dgamon.device.cli.wide import padded, wrap
+from dgamon.device.cli.wide import padded, width_of, wrap
 
 if TYPE_CHECKING:
     from dgamon.device.views.doctor.checklist import Check
 
-WIDTH, NAME_WIDTH, RESULT_WIDTH = 79, 11, 4
-INDENT = RESULT_WIDTH + 2 + NAME_WIDTH + 1
+WIDTH = 79
 COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
 
 
-def _wrapped(text: Words) -> str:
-    return f"\n{' ' * INDENT}".join(wrap(one_line(tr(text)), WIDTH - INDENT))
+def _print(checks: list[Check]) -> None:
+    results = {each: term(each, "result") for each in COLOURS} | {"fail": term("fail", "result").upper()}
+    names = [term(check.name, "check") for check in checks]
+    result_width, name_width = max(map(width_of, results.values())), max(map(width_of, names))
+    indent = result_width + 2 + name_width + 1
 
+    def beside(text: Words) -> str:
+        return f"\n{' ' * indent}".join(wrap(one_line(tr(text)), WIDTH - indent))
 
-def _print(check: Check) -> None:
-    result = term(check.result, "result")
-    result = padded(result.upper() if check.result == "fail" else result, RESULT_WIDTH)
-    name = padded(term(check.name, "check"), NAME_WIDTH)
-    print_line(f"{click.style(result, COLOURS[check.result])}  {name} {_wrapped(check.detail)}")
-    if check.next_step:
-        print_line(f"{padded(tr(t'next:'), INDENT - 1, '>')} {_wrapped(check.next_step)}")
+    for check, name in zip(checks, names, strict=True):
+        result = click.style(padded(results[check.result], result_width), COLOURS[check.result])
+        print_line(f"{result}  {padded(name, name_width)} {beside(check.detail)}")
+        if check.next_step:
+            print_line(f"{padded(tr(t'next:'), indent - 1, '>')} {beside(check.next_step)}")
 
 
 @click.command()
@@ -58,8 +60,7 @@ def doctor(data: Path, config: Path | None, as_json: bool) -> None:
     if as_json:
         print_json({"failed": failed, "checks": checks})
     else:
-        for check in checks:
-            _print(check)
+        _print(checks)
         print_line()
         print_line(t"{failed} of {len(checks)} checks failed." if failed else t"No check failed.")
     if failed:

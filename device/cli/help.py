@@ -10,7 +10,7 @@ from copy import copy
 import click
 
 from dgamon.core.locale import current_locale, translated
-from dgamon.device.cli.wide import padded, shorten, wrap
+from dgamon.device.cli.wide import padded, shorten, width_of, wrap
 
 _SUBCOMMAND_COLUMNS = 60
 
@@ -79,10 +79,10 @@ class _Formatter(click.HelpFormatter):
         rows = list(rows)
         if all(text.isascii() for _, text in rows):
             return super().write_dl(rows, col_max, col_spacing)
-        indent = self.current_indent + min(max(len(name) for name, _ in rows), col_max) + col_spacing
+        indent = self.current_indent + min(max(width_of(name) for name, _ in rows), col_max) + col_spacing
         for name, text in rows:
             head, margin = " " * self.current_indent + name, " " * indent
-            if not text or len(head) + col_spacing > indent:
+            if not text or width_of(head) + col_spacing > indent:
                 self.write(f"{head}\n")
                 head = ""
             self.write("".join(f"{line}\n" for line in wrap(text, self.width, padded(head, indent), margin)))

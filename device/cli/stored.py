@@ -21,7 +21,7 @@ from dgamon.device.cli.output import (
 )
 from dgamon.device.store.alarm_state import all_kinds
 from dgamon.device.store.database import open_database
-from dgamon.device.store.events import event_kinds, latest_events
+from dgamon.device.store.events import Event, event_kinds, latest_events
 from dgamon.device.store.results import Selection, StoredReading, count_runs, measured_gases, readings
 
 HISTORY_ROWS = 20
@@ -162,9 +162,12 @@ def events(data: Path, last: int, kind: str | None, as_json: bool) -> None:
     if as_json:
         print_json(found)
     else:
-        rows: list[list[Words]] = [
-            [time_text(e.time), term(e.kind, "event"), t"{e.monitor}: {e.text}" if e.monitor else e.text]
-            for e in found
-        ]
+        rows: list[list[Words]] = [[time_text(e.time), term(e.kind, "event"), _event_text(e)] for e in found]
         empty = t"No such event. The kinds so far: {list(kinds)}." if kinds else t"No events yet."
         print_table([time_heading(), t"kind", t"event"], rows, "<", empty)
+
+
+def _event_text(event: Event) -> Words:
+    """A monitor's only tank often has its name, which is then said once."""
+    named = event.monitor in (None, "", event.text.values.get("tank"))
+    return event.text if named else t"{event.monitor}: {event.text}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from datetime import UTC, datetime
@@ -112,6 +113,12 @@ def test_help_and_option_errors_reach_the_catalogue(site, monkeypatch):
     assert "Silence" not in shown and max(map(width, shown.splitlines())) <= 80
     assert "箱Missing argument" in site("alarms mute", **CHINESE).output
     assert site("alarms mute --help").output.isascii()
+
+
+def test_the_doctors_columns_line_up_in_chinese(site):
+    lines = site("doctor", **CHINESE).output.splitlines()[:-2]
+    starts = {width(re.match(r"\S+ +\S+ +", line)[0]) for line in lines if not line.startswith(" ")}
+    assert len(starts) == 1 and len({line.split()[0] for line in lines if line[0] != " "}) == 3
 
 
 def test_the_sites_language_needs_no_variable(site, tmp_path):
