@@ -33,17 +33,19 @@ class Counted(NamedTuple):
     rates_hz: str
     counts: str
     factors: str = r"(?!)"
+    after_sample: str = r"[,;\t ]*"  # on its line
 
 
 SECTIONS = {
     "Shimadzu": Sections(
-        r'^"?\[(?:[LG]C )?Chromatogram ?\((.*)\)\].*', 60, r'^"?\[', r'^"?Intensity Multiplier(.*)'
+        r'^"?\[(?:[LG]C )?Chromatogram\s?\((.*)\)\].*', 60, r'^"?\[', r'^"?Intensity Multiplier(.*)'
     ),
-    "Agilent": Sections(r'^"?(?:Signal|TIC): *([^"\n]*).*', 60),
-    "ChemStation": Sections(r"\A[,;\t]()\d+[.,]\d{5}$", 60),
+    "Agilent": Sections(r'^"?(?:Signal|TIC): *([^"\n]*?)(?:".*|[,;\t ]*)$', 60),
+    # Its five decimals tell it from any other table with a number for a header.
+    "ChemStation": Sections(r'\A(?:sep=.\n)?(?:"")?[,;\t] ?"?()\d+[.,]\d{5}[",;\t ]*$', 60),
 }
 COUNTED = {
-    "PeakSimple": Counted(r"^<RATE>=(.*)", r"^<SIZE>=(.*)"),
+    "PeakSimple": Counted(r"^<RATE>=(.*)", r"^<SIZE>=(.*)", after_sample=r"(?:[,;\t ].*)?"),
     "EZChrom": Counted(r"^Sampling Rate:(.*)", r"^Total Data Points:(.*)", r"^Y Axis Multiplier:(.*)"),
 }
 
@@ -99,7 +101,7 @@ def _values(key: str, text: str) -> list[float]:
 def counted_channels(path: Path, first: Piece, later: Iterator[Piece]) -> list[tuple[str, Floats, Floats]]:
     """Each channel's name, times in seconds and signal. Empty if the text is in no such layout."""
     for layout in COUNTED.values():
-        rates_hz, counts, factors = (_values(key, first.text) for key in layout)
+        rates_hz, counts, factors = (_values(key, first.text) for key in layout[:3])
         if rates_hz and counts:
             factors = factors or [1.0] * len(counts)
             if len({len(rates_hz), len(counts), len(factors)}) > 1 or min(rates_hz) <= 0 or min(counts) < 0:
@@ -107,7 +109,7 @@ def counted_channels(path: Path, first: Piece, later: Iterator[Piece]) -> list[t
             check_length(path, sum(counts))
             samples, found = np.empty(int(sum(counts))), 0
             for piece in chain([first], later):
-                some = re.findall(rf"^[ \t]*({_NUMBER})(?:[,;\t ].*)?$", piece.text, re.M)
+                some = re.findall(rf"^[ \t]*({_NUMBER}){layout.after_sample}$", piece.text, re.M)
                 if (found := found + len(some)) <= len(samples):
                     samples[found - len(some) : found] = some
             if found != sum(counts):

@@ -51,6 +51,7 @@ def test_each_makers_export(data, name, expected):
         (EZCHROM, [(2, [1, 2]), (4, [7, 8, 9])]),
         (PEAKSIMPLE, [(2, [1, 2])]),
         (SHIMADZU, [(2, [1, 2])]),
+        ('"","220.00000",\n"0","1",\n"0.008333333333","2",\n', [(2, [1, 2])]),
         ('#"FID1 - A"\n#Point,X(Minutes),Y(Response Units)\n0,0,1\n1,0.008333333333,2\n', [(2, [1, 2])]),
     ],
 )
@@ -63,6 +64,7 @@ def test_messier_ones(tmp_path, text, expected):
     ("text", "cause"),
     [
         (EZCHROM.removesuffix("9\n"), "says 5 samples, but it has 4"),
+        (EZCHROM.replace("\n7\n", "\n7,5\n"), "says 5 samples, but it has 4"),
         (EZCHROM.replace("\t4,0", ""), "each channel a rate"),
         (SHIMADZU.replace(";4", ";x"), "line 7: 'x' is not a number"),
         ('"Signal: a.ch"\n0,1\n1,2\n' * 2, "two channels have one name"),
@@ -72,6 +74,11 @@ def test_messier_ones(tmp_path, text, expected):
 def test_bad_ones_are_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read_channels(saved(tmp_path, text))
+
+
+def test_a_spreadsheets_empty_cells_are_no_part_of_a_channels_name(tmp_path):
+    text = "".join(f"Signal: a.D\\{name}.ch,,\n0,1,\n1,2,\n" for name in ("TCD1A", "FID2B"))
+    assert [channel.name for channel in read_channels(saved(tmp_path, text))] == ["TCD1A", "FID2B"]
 
 
 def test_a_time_with_no_unit_is_asked_for_or_told_by_the_method(data, tmp_path):
