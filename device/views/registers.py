@@ -10,8 +10,7 @@ from dgamon.core.messages.faults import cause_and_step
 from dgamon.core.times import to_time
 from dgamon.drivers.links.mailbox import BadReplyError
 from dgamon.drivers.links.modbus import Bus
-from dgamon.drivers.links.points import Point
-from dgamon.drivers.links.points import Words as RegisterWords
+from dgamon.drivers.links.points import Point, RegisterWords
 from dgamon.drivers.links.ppm import check_constants, decode, result_of
 from dgamon.drivers.links.ppm_link import PpmLink
 from dgamon.drivers.links.profiles import PpmProfile

@@ -12,7 +12,7 @@ BIT_BANKS = ("coil", "discrete")
 Order = Literal["high-first", "low-first"]
 NumberType = Literal["uint16", "int16", "uint32", "int32", "float32", "float64"]
 Type = NumberType | Literal["uint64", "int64", "calendar"]
-Words = Mapping[tuple[Bank, int], int]
+RegisterWords = Mapping[tuple[Bank, int], int]
 
 FORMATS = {
     "uint16": ">H",
@@ -48,7 +48,7 @@ class Point(NamedTuple):
     def places(self) -> list[tuple[Bank, int]]:
         return [(self.bank, self.address + i) for i in range(self.size)]
 
-    def decode(self, words: Words) -> float:
+    def decode(self, words: RegisterWords) -> float:
         """A calendar gives seconds since 1970, and 0 if it is no date."""
         data = struct.pack(f">{self.size}H", *self._arranged([words[place] for place in self.places]))
         value, *rest = struct.unpack(FORMATS[self.type], data)
@@ -61,7 +61,7 @@ class Point(NamedTuple):
         number: float = float(f"{value:.7g}") if self.type == "float32" else value  # 0.1, not 0.100000001
         return number
 
-    def encode(self, value: float) -> Words:
+    def encode(self, value: float) -> RegisterWords:
         """A whole number beyond the type's range becomes the nearest one within it."""
         form, bits = FORMATS[self.type], 16 * self.size
         if self.type == "calendar":

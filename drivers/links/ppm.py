@@ -15,7 +15,7 @@ from dgamon.core.messages.readings import Readings
 from dgamon.core.results import OVER_RANGE, Result, Value
 from dgamon.core.runs import Health
 from dgamon.drivers.links.mailbox import BadReplyError
-from dgamon.drivers.links.points import Words
+from dgamon.drivers.links.points import RegisterWords
 from dgamon.drivers.links.profiles import EXTRAS, Measurement, PpmProfile, Stamp, StatusRegister
 
 MIN_PPM = 1e-6
@@ -49,7 +49,7 @@ class Snapshot(Struct, frozen=True):
 Extras = dict[str, float | None]  # apart from the snapshot, because they change between readings
 
 
-def check_constants(profile: PpmProfile, words: Words) -> None:
+def check_constants(profile: PpmProfile, words: RegisterWords) -> None:
     for constant in profile.constants:
         found = profile.point(constant).decode(words)
         if not math.isclose(found, constant.value, rel_tol=1e-6 if "float" in constant.type else 0):
@@ -57,7 +57,7 @@ def check_constants(profile: PpmProfile, words: Words) -> None:
             raise BadReplyError(with_step(wrong, Links.CHECK_CABLES()))
 
 
-def decode(profile: PpmProfile, words: Words) -> list[tuple[Snapshot, Extras]]:
+def decode(profile: PpmProfile, words: RegisterWords) -> list[tuple[Snapshot, Extras]]:
     return [_decode(profile, words, number) for number in range(1, len(profile.tank_offsets) + 1)]
 
 
@@ -93,7 +93,7 @@ def _time_ms(stamp: Stamp, steps: float) -> int:
     return min(max(round(steps * stamp.step_ms + 1000 * stamp_zero_s(stamp)), EARLIEST_MS), LATEST_MS)
 
 
-def _decode(profile: PpmProfile, words: Words, tank: int) -> tuple[Snapshot, Extras]:
+def _decode(profile: PpmProfile, words: RegisterWords, tank: int) -> tuple[Snapshot, Extras]:
     at, entries = profile.tank_offsets[tank - 1], profile.measurements
     raw = {name: profile.point(register, at).decode(words) for name, register in profile.registers.items()}
     read = {name: _measured(profile, entry, raw[name]) for name, entry in entries.items()}

@@ -5,7 +5,7 @@ from functools import partial
 
 from dgamon.drivers.links.mailbox import TRIES, BadReplyError, persist
 from dgamon.drivers.links.modbus import Bus
-from dgamon.drivers.links.points import Bank, Words
+from dgamon.drivers.links.points import Bank, RegisterWords
 from dgamon.drivers.links.ppm import Extras, Snapshot, check_constants, decode
 from dgamon.drivers.links.profiles import PpmProfile
 from dgamon.drivers.links.settings import LinkSettings
@@ -19,13 +19,13 @@ class PpmLink:
     def __init__(self, settings: LinkSettings, profile: PpmProfile) -> None:
         self._profile, self._blocks = profile, profile.blocks()
         self.bus = Bus(settings, max(block.size for block in self._blocks), profile.pause_s)
-        self._seen: tuple[Words, list[tuple[Snapshot, Extras]]] = {}, []
+        self._seen: tuple[RegisterWords, list[tuple[Snapshot, Extras]]] = {}, []
 
     def knock(self) -> object:
         """One request, made once."""
         return self.bus.read(*self._blocks[0])
 
-    def words(self) -> Words:
+    def words(self) -> RegisterWords:
         words: dict[tuple[Bank, int], int] = {}
         for bank, address, size in self._blocks:
             block = persist(partial(self.bus.read, bank, address, size))
@@ -41,7 +41,7 @@ class PpmLink:
             self._seen = words, decode(self._profile, words)
         return self._seen[1]
 
-    def _checked_words(self) -> Words:
+    def _checked_words(self) -> RegisterWords:
         """Only a wrong constant is tried again here: `words` has already waited out a silence."""
         for _ in range(TRIES - 1):
             words = self.words()

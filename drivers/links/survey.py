@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dgamon.drivers.links.mailbox import RefusalError, persist
 from dgamon.drivers.links.modbus import Bus
-from dgamon.drivers.links.points import Bank, NumberType, Order, Point, Words
+from dgamon.drivers.links.points import Bank, NumberType, Order, Point, RegisterWords
 
 BLOCK_REGISTERS = 32
 # As manuals name the four orders of a 32-bit value: the order of its words, and of each word's bytes.
@@ -34,7 +34,9 @@ class Displayed(NamedTuple):
         return abs(ppm - self.ppm) <= max(0.5 * 10**-decimals, 0.002 * self.ppm) * (1 + 1e-9)
 
 
-def read_range(bus: Bus, bank: Bank, first: int, count: int, progress: Callable[[int, int], None]) -> Words:
+def read_range(
+    bus: Bus, bank: Bank, first: int, count: int, progress: Callable[[int, int], None]
+) -> RegisterWords:
     """Leaves out the registers that the monitor refuses."""
     words: dict[tuple[Bank, int], int] = {}
 
@@ -60,7 +62,7 @@ def layout_of(point: Point) -> str:
     return next(name for name, orders in LAYOUTS.items() if orders == (point.word_order, point.byte_order))
 
 
-def in_each_layout(point: Point, words: Words) -> dict[str, float]:
+def in_each_layout(point: Point, words: RegisterWords) -> dict[str, float]:
     """Empty if the words do not hold the whole value."""
     if not all(place in words for place in point.places):
         return {}
@@ -70,7 +72,7 @@ def in_each_layout(point: Point, words: Words) -> dict[str, float]:
     }
 
 
-def find(value: Displayed, words: Words) -> Iterator[tuple[Point, float]]:
+def find(value: Displayed, words: RegisterWords) -> Iterator[tuple[Point, float]]:
     """Each point and scale that would give the value, the usual ones first."""
     for orders, kind, place in product(LAYOUTS.values(), KINDS, sorted(words)):
         point = Point(*place, kind, *orders)
