@@ -152,7 +152,7 @@ def test_probe_finds_the_link_and_unit_takes_nothing_and_says_what_to_do_next(pr
     assert (answer["link"], answer["unit"], answer.get("echo", True)) == (link, 3, True)
     config = processes.folder / "dgamon.toml"
     dgamon(*shlex.split(answer["next"])[1:], "--config", config, "--peak=H2=42:100")
-    ((settings, _, profile, _),) = read_settings(config).monitors
+    ((settings, _, profile, *_),) = read_settings(config).monitors
     assert check_link(settings, profile) == "unit 3 answers, and has a run waiting"
     simulator.terminate()
     assert json.loads(simulator.communicate()[0]) == {"sent": 0}

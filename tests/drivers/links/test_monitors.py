@@ -104,7 +104,7 @@ def test_each_is_read_from_the_simulator(model):
 def test_setup_offers_them_and_says_which_need_filling_in(tmp_path):
     setup = "setup", "--config", (config := tmp_path / "dgamon.toml"), "--address=/dev/none"
     assert ask(*setup, "--model=vaisala-opt100", "--baud=9600")["ready"]
-    ((settings, _, profile, _),) = read_settings(config).monitors
+    ((settings, _, profile, *_),) = read_settings(config).monitors
     assert (settings.link, settings.unit, settings.baud, settings.parity) == ("modbus-rtu", 240, 9600, "E")
     assert profile == profile_of("vaisala-opt100")
     assert not ask(*setup, "--add", "--name=T2", "--model=abb-coresense-m10")["ready"]
