@@ -4,7 +4,6 @@ A package brings its own Python, of the same minor version as the one that runs 
 compiled here, so it leaves numba out.
 """
 
-import compileall
 import os
 import re
 import shutil
@@ -90,7 +89,9 @@ def _prune(site: Path) -> None:
 
 def _add_command(tree: Path, site: Path) -> None:
     # On a read-only root, Python would compile every module at every start.
-    compileall.compile_dir(site.parent, quiet=2, stripdir=tree, prependdir="/")
+    # Without the columns for tracebacks, the daemon is a megabyte smaller.
+    compiling = [sys.executable, "-Xno_debug_ranges", "-m", "compileall", "-qq", "-s", tree, "-p", "/"]
+    subprocess.run([*compiling, site.parent], check=True)
     script = f"#!/{HOME}/bin/python -P\nfrom dgamon.device.cli import main\n\nmain()\n"
     _write(tree / "usr/bin/dgamon", script, 0o755)
 

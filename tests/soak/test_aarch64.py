@@ -90,11 +90,13 @@ def run(*command):
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout)
 
 
-def agree(ours, theirs):
+def agree(ours, theirs, share=1.0):
+    """That share of the values to four digits, and all within 1 %."""
     pairs = [(a[gas], b[gas]) for a, b in zip(ours, theirs, strict=True) for gas in a]
     assert pairs
     print(f"\n{sum(a == b for a, b in pairs)} of {len(pairs)} values have the same digits")
-    assert [b for _, b in pairs] == pytest.approx([a for a, _ in pairs], rel=1e-4)
+    assert [b for _, b in pairs] == pytest.approx([a for a, _ in pairs], rel=0.01)
+    assert sum(b == pytest.approx(a, rel=1e-4) for a, b in pairs) >= share * len(pairs)
 
 
 def test_simulated_months_give_the_same_ppm_diagnoses_and_alarms(arm_python, tmp_path, processes):
@@ -134,7 +136,8 @@ def test_both_packages_kernels_find_the_same_peaks_in_every_real_trace(arm_pytho
     ours = json.loads(dgamon("peaks", "--json", *traces))
     for python in [tmp_path / "amd64/usr/lib/dgamon/bin/python"], arm_python:
         theirs = run(*python, "-P", "-m", "dgamon.device.cli", "peaks", "--json", *traces)
-        agree(*(list(measures_in(each)) for each in (ours, theirs)))
+        # Another processor rounds otherwise, which now and then moves a peak's end by a sample.
+        agree(*(list(measures_in(each)) for each in (ours, theirs)), share=0.99)
 
 
 def is_trace(path):
