@@ -145,10 +145,13 @@ def verdict_of(memory: Memory, profile: TankProfile, instrument_fault: Message |
     ]
     pending = in_danger_order([*monitor.suspicious, *once])
     advice, lab_advice = list(memory.advice), _lab_advice(memory, profile)
-    # Wet oil in a sample must not hide the fault that the monitor names.
+    # A sample that names no fault, such as one of wet oil or of two gases, must not hide the monitor's.
+    lab_names = not monitor.alarms or (memory.lab_diagnosis and memory.lab_diagnosis.fault)
     lab_gas = not monitor.alarms or any(alarm.gas not in CONDITION for alarm in memory.lab.alarms)
     lab_leads = memory.lab.alarms and lab_gas and rank(lab_advice) >= rank(advice)
-    diagnosis = memory.lab_diagnosis if lab_leads else _monitor_diagnosis(memory) if alarms else None
+    diagnosis = (
+        memory.lab_diagnosis if lab_leads and lab_names else _monitor_diagnosis(memory) if alarms else None
+    )
     if once:
         levels = [
             level_of(gas, max(ppm for _, ppm in each.recent), at_least=each.at_least)

@@ -141,6 +141,13 @@ def test_doubt_clears_no_alarm_and_eases_no_advice(doubt):
     assert (done.verdicts[-1].state, done.verdicts[-1].action) == ("alarm", "urgent")
 
 
+def test_a_sample_of_two_gases_does_not_hide_the_fault_that_the_monitor_names():
+    done = run(history(62, adding(60, **ARC)))
+    partial = Reading(START + timedelta(days=62), dict.fromkeys(HEALTHY) | {"H2": 14, "C2H2": 300}, lab=True)
+    assert done.verdicts[-1].fault == "D2"
+    assert done.take([partial]).verdicts[-1].fault == "D2"
+
+
 def test_a_monitor_does_not_clear_what_a_laboratory_found_but_the_next_sample_does():
     readings = history(300)
     done = run([*readings[:240], lab(59.9, C2H2=244), *readings[240:]])
