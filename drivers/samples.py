@@ -30,13 +30,16 @@ def pack(signal: Floats) -> Packed:
     import numpy as np  # which the daemon does without: see plain_samples
 
     lost = np.isnan(signal)
-    known = np.where(lost, 0.0, signal)
+    known, whole = np.where(lost, 0.0, signal) if lost.any() else signal, np.empty(len(signal))
+    largest = max(known.max(initial=0), -known.min(initial=0))
     for decimals in range(MAX_DECIMALS + 1):
-        if np.abs(known).max(initial=0) >= (2**31 - 1) / 10**decimals:
+        if largest >= (2**31 - 1) / 10**decimals:
             break
-        whole = np.rint(known * 10.0**decimals)
+        np.rint(np.multiply(known, 10.0**decimals, out=whole), out=whole)  # in place: it may take 32 MB
         if np.array_equal(whole / 10.0**decimals, known):
-            steps, packings = np.where(lost, LOST, whole).astype("<i4"), []
+            whole[lost] = LOST
+            steps, packings = whole.astype("<i4"), []
+            del known, whole
             for order in range(1, MAX_ORDER + 1):
                 steps = np.diff(steps, prepend=np.int32(0))
                 folded = ((steps << 1) ^ (steps >> 31)).astype("<i4")  # small of either sign is near 0

@@ -12,7 +12,7 @@ from dgamon.drivers.files.traces import group_runs, read_channels, read_files, r
 if TYPE_CHECKING:
     from dgamon.core.analysis import Outcome
 
-type Progress = Callable[[int, int], None]
+type _Progress = Callable[[int, int], None]
 type Names = dict[Peak, str | None]  # the clear peaks, in order of time
 
 
@@ -23,7 +23,7 @@ class AnalysedFile(NamedTuple):
 
 
 def analysed_files(
-    paths: Sequence[Path], method_path: Path, unit: str | None, progress: Progress
+    paths: Sequence[Path], method_path: Path, unit: str | None, progress: _Progress
 ) -> Iterator[AnalysedFile]:
     """In order of time."""
     from dgamon.core.analysis import Analyzer  # slow to import, and `peaks` mostly needs no method
@@ -50,7 +50,7 @@ def analysed_files(
 
 
 def peaks_in_files(
-    paths: Sequence[Path], method_path: Path | None, unit: str | None, progress: Progress
+    paths: Sequence[Path], method_path: Path | None, unit: str | None, progress: _Progress
 ) -> Iterator[tuple[Path, list[tuple[Channel, Names]]]]:
     """Each file once. A method names the peaks, and takes the files in order of time."""
     if method_path:

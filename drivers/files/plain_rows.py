@@ -19,8 +19,9 @@ def plain_rows(text: str, delimiter: str, width: int, mark: str) -> Floats | Non
     frame = data.translate(None, b"0123456789+-eE" + mark.encode()) + b"\n"
     if frame != row * (len(frame) // len(row)):
         return None
+    data = data.replace(b",", b".").replace(between, b",") if delimiter != "," else data
     try:
-        numbers = _NUMBERS.decode(b"[%b]" % data.translate(bytes.maketrans(b",\n" + between, b".,,")))
+        numbers = _NUMBERS.decode(b"[%b]" % data.replace(b"\n", b","))
     except msgspec.DecodeError:
         return None
     return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers)).reshape(-1, width)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from dgamon.core.errors import InputError
 from dgamon.core.runs import MAX_SAMPLES, Channel, Floats
 
+_BATCH = 2**18  # samples that are resampled at once
+
 
 def check_length(path: Path, samples: float) -> None:
     if samples > MAX_SAMPLES:
@@ -20,17 +22,31 @@ def even_channel(path: Path, name: str, times_s: Floats, signal: Floats) -> Chan
         raise InputError(t"{path}: a trace needs at least two samples")
     if not (times_s[1:] > times_s[:-1]).all():
         times_s, signal = _in_order(path, times_s, signal)
-    span_s, (typical_s, step_s, few_holes) = float(times_s[-1] - times_s[0]), _steps(times_s)
-    _check_span(path, span_s, step_s)
-    if few_holes and (slots := _slots(times_s, step_s)) is not None:
-        even, step_s = signal, span_s / float(slots[-1])
-        if slots[-1] >= len(signal):
-            even = np.full(int(slots[-1]) + 1, np.nan)
-            even[slots.astype(np.intp)] = signal
+    span_s = float(times_s[-1] - times_s[0])
+    if _fit(times_s, np.arange(len(times_s), dtype=np.float64)):
+        even, step_s = signal, span_s / (len(signal) - 1)
     else:
-        _check_span(path, span_s, step_s := typical_s)
-        even = _resampled(times_s, signal, step_s)
+        even, step_s = _evened(path, times_s, signal, span_s)
     return Channel(name, float(f"{1 / step_s:.9g}"), even, float(times_s[0]))
+
+
+def _fit(times_s: Floats, slots: Floats) -> bool:
+    """Whether the samples lie at these places of an even grid."""
+    step_s = (times_s[-1] - times_s[0]) / slots[-1]
+    misses_s = slots * step_s
+    misses_s += times_s[0]
+    misses_s -= times_s
+    return bool(max(misses_s.max(), -misses_s.min()) < 0.2 * step_s)
+
+
+def _evened(path: Path, times_s: Floats, signal: Floats, span_s: float) -> tuple[Floats, float]:
+    """The signal with its holes in place, or else resampled; and its step."""
+    typical_s, step_s, few_holes = _steps(times_s)
+    _check_span(path, span_s, step_s)
+    if few_holes and (even := _with_holes(times_s, signal, step_s)) is not None:
+        return even, span_s / (len(even) - 1)
+    _check_span(path, span_s, typical_s)
+    return _resampled(times_s, signal, typical_s), typical_s
 
 
 def _check_span(path: Path, span_s: float, step_s: float) -> None:
@@ -50,18 +66,17 @@ def _steps(times_s: Floats) -> tuple[float, float, bool]:
     return typical_s, mean_s, len(holes_s) <= max(2, 0.1 * len(steps_s))  # more is a change of rate
 
 
-def _slots(times_s: Floats, step_s: float) -> Floats | None:
-    """Each sample's place on an even grid; None if they fit no such grid."""
+def _with_holes(times_s: Floats, signal: Floats, step_s: float) -> Floats | None:
+    """None if the samples fit no even grid."""
     slots = np.zeros(len(times_s))
     np.subtract(times_s[1:], times_s[:-1], out=slots[1:])
     slots /= step_s
     np.maximum(np.rint(slots, out=slots)[1:], 1, out=slots[1:])
-    slots.cumsum(out=slots)
-    step_s = (times_s[-1] - times_s[0]) / slots[-1]
-    misses_s = slots * step_s
-    misses_s += times_s[0]
-    misses_s -= times_s
-    return slots if max(misses_s.max(), -misses_s.min()) < 0.2 * step_s else None
+    if not _fit(times_s, slots.cumsum(out=slots)):
+        return None
+    even = np.full(int(slots[-1]) + 1, np.nan)
+    even[slots.astype(np.intp)] = signal
+    return even
 
 
 def _in_order(path: Path, times_s: Floats, signal: Floats) -> tuple[Floats, Floats]:
@@ -84,15 +99,11 @@ def _in_order(path: Path, times_s: Floats, signal: Floats) -> tuple[Floats, Floa
 
 
 def _resampled(times_s: Floats, signal: Floats, step_s: float) -> Floats:
-    holes = _holes(times_s, step_s)
-    grid_s = np.arange(int((times_s[-1] - times_s[0]) / step_s) + 1, dtype=np.float64)
-    grid_s *= step_s
-    grid_s += times_s[0]
-    even = np.interp(grid_s, times_s, signal)
-    edges = np.zeros(len(even) + 1, np.int8)
-    edges[np.searchsorted(grid_s, times_s[holes], "right")] += 1
-    edges[np.searchsorted(grid_s, times_s[holes + 1], "right")] -= 1
-    even[edges[:-1].cumsum(dtype=np.int8) > 0] = np.nan
+    holes, even = _holes(times_s, step_s), np.empty(int((times_s[-1] - times_s[0]) / step_s) + 1)
+    for first in range(0, len(even), _BATCH):
+        grid_s = times_s[0] + step_s * np.arange(first, min(first + _BATCH, len(even)))
+        is_lost = np.isin(np.searchsorted(times_s, grid_s) - 1, holes)
+        even[first : first + _BATCH] = np.where(is_lost, np.nan, np.interp(grid_s, times_s, signal))
     return even
 
 
