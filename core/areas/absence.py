@@ -13,7 +13,7 @@ from dgamon.core.areas.shapes import (
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import Track, could_be
 from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
-from dgamon.core.peaks.fitting import Fit, Shape, Window
+from dgamon.core.peaks.fitting import Fit, FitWindow, Shape
 
 MODEL_ERROR = 0.05  # the share of a neighbour that its fitted shape may get wrong
 UNKNOWN_TAIL = 0.02  # of a stranger's height
@@ -32,7 +32,7 @@ def second_look(track: Track, naming: Naming, detection: Detection, shapes: Mapp
     limit = CLEAR_SNR * detection.noise(track.width_s)
     doubt_s = max(track.doubt * track.retention_s, 0.1 * track.width_s)
     least = usual_shape(track, track.retention_s, track.sign * limit, 0.05)
-    window = Window(detection, least._replace(centre_doubt_s=doubt_s), others, doubt_s)
+    window = FitWindow(detection, least._replace(centre_doubt_s=doubt_s), others, doubt_s)
     fit = window.probe() if window.is_usable else Fit(least._replace(area=0.0), 1.0, 1.0)
     height = track.sign * fit.shape.level(fit.shape.centre_s + 0.5 * fit.shape.sigma_s)
     height *= abs(fit.shape.centre_s - least.centre_s) < 2.5 * doubt_s

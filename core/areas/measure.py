@@ -18,7 +18,7 @@ from dgamon.core.areas.shapes import (
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import Track
 from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
-from dgamon.core.peaks.fitting import Fit, Shape, Window, guess_of
+from dgamon.core.peaks.fitting import Fit, FitWindow, Shape, guess_of
 
 WIDTH_DOUBT = 0.02  # of a gas's usual width; a strong peak overrules it, and noise or a neighbour must not
 MAX_WIDENING = 1.07  # times; a poor fit that needs so much has taken in something else, or left some out
@@ -61,7 +61,9 @@ def _fit(peak: Peak, track: Track, detection: Detection, others: list[Shape]) ->
 
     Even a poor fit errs alike in the standard and in a sample, and the integrator's baseline does not.
     """
-    window = Window(detection, usual_shape(track, peak.apex_s, peak.height, WIDTH_DOUBT), others, seen=peak)
+    window = FitWindow(
+        detection, usual_shape(track, peak.apex_s, peak.height, WIDTH_DOUBT), others, seen=peak
+    )
     if SPOILT & set(peak.flags) or not window.is_usable:
         return None
     fit = window.fit()

@@ -10,7 +10,7 @@ from msgspec import structs
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import Track, is_overloaded, reshape, skew_of
 from dgamon.core.peaks import CLEAR_SNR, Detection, Peak, emg
-from dgamon.core.peaks.fitting import Fit, Shape, Window, guess, guess_of
+from dgamon.core.peaks.fitting import Fit, FitWindow, Shape, guess, guess_of
 from dgamon.core.runs import Floats
 
 STRONG_SNR = 300  # above this, integrating a lone peak is as precise as fitting it, and assumes less
@@ -84,7 +84,7 @@ def learn_profiles(naming: Naming, detection: Detection) -> Naming:
     shapes = {peak: guess_of(peak) for peak in detection.peaks}
     for gas, peak in sorted(naming.peaks.items(), key=lambda item: -abs(item[1].area)):
         others = [shape for other, shape in shapes.items() if other is not peak]
-        window = Window(detection, shapes[peak], others, seen=peak)
+        window = FitWindow(detection, shapes[peak], others, seen=peak)
         if SPOILT & set(peak.flags):
             continue
         if peak.snr > STRONG_SNR and window.is_usable:

@@ -95,7 +95,7 @@ def guess_of(peak: Peak) -> Shape:
     return guess(peak.apex_s, peak.height, peak.width_s, peak.tailing)
 
 
-class Window:
+class FitWindow:
     """The stretch of trace around one expected peak. `seen` is that peak, if the detector found it."""
 
     def __init__(
