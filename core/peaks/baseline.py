@@ -12,6 +12,8 @@ from dgamon.core.runs import Floats
 
 # A straight baseline: first sample, last sample, and its level at each.
 type Chord = tuple[int, int, float, float]
+# A foot's next step: its length, the pyramid's level that suits it, and the ground where it ends.
+type _Step = tuple[int, int, float]
 
 STEP_GROWTH = 0.12  # steps lengthen with distance, so that a slow tail stays above the noise
 NEGLIGIBLE = 0.005  # of a peak's height: a dip this shallow does not stop its foot
@@ -48,7 +50,14 @@ def _with_foot(chord: Chord, direction: int, position: int, level: float) -> Cho
     return (chord[0], position, chord[2], level) if direction > 0 else (position, chord[1], level, chord[3])
 
 
-@pasted
+@inline
+def _next_step(pyramid: Singles, seed: Floats, foot: int, direction: int, limit: int) -> _Step:
+    length = max(0, min(step_at(seed, foot), direction * (limit - foot)))
+    level = level_for(length)
+    return length, level, smoothed(pyramid, foot + direction * length, level)
+
+
+@inline
 def _advance(
     pyramid: Singles,
     noises: Floats,
@@ -56,6 +65,7 @@ def _advance(
     top: float,
     chord: Chord,
     direction: int,
+    next_step: _Step,
     low: int,
     high: int,
 ) -> Chord:
@@ -63,12 +73,11 @@ def _advance(
     sign, sigma = seed[SIGN], seed[SIGMA]
     foot, other = (chord[1], chord[0]) if direction > 0 else (chord[0], chord[1])
     room, other_room = (high - foot, other - low) if direction > 0 else (foot - low, high - other)
-    step = min(step_at(seed, foot), room)
-    if step <= 0:
+    step, level, ground = next_step
+    if not step:
         return chord
     foot_level, slope = chord[3] if direction > 0 else chord[2], (chord[3] - chord[2]) / (chord[1] - chord[0])
-    ahead, level = foot + direction * step, level_for(step)
-    ground = smoothed(pyramid, ahead, level)
+    ahead = foot + direction * step
     moved = _with_foot(chord, direction, ahead, ground)
     drop = sign * (foot_level + slope * direction * step - ground)
     distance = max(seed[LEFT] - foot, foot - seed[RIGHT]) + sigma
@@ -96,7 +105,7 @@ def _advance(
     return chord if domed or steep < 0.01 * height else moved
 
 
-@pasted
+@inline
 def _polish(
     pyramid: Singles, noises: Floats, seed: Floats, chord: Chord, direction: int, limit: int
 ) -> Chord:
@@ -125,19 +134,20 @@ def settle(
     """Lower the chord until it is a tangent between low and high. Each end belongs to a seed."""
     front_top = smoothed(pyramid, front[APEX], level_for(0.5 * front[SIGMA]))
     back_top = smoothed(pyramid, back[APEX], level_for(0.5 * back[SIGMA]))
-    length = 0
+    front_step = _next_step(pyramid, front, chord[0], -1, low)
+    back_step, length = _next_step(pyramid, back, chord[1], 1, high), 0
     while length != chord[1] - chord[0]:
-        length = chord[1] - chord[0]
-        for direction in range(-1, 2, 2):
-            seed, top = (back, back_top) if direction > 0 else (front, front_top)
-            chord = _advance(pyramid, noises, seed, top, chord, direction, low, high)
-    for direction in range(-1, 2, 2):
-        seed, limit = (back, high) if direction > 0 else (front, low)
-        chord = _polish(pyramid, noises, seed, chord, direction, limit)
-    return chord
+        first, last, length = chord[0], chord[1], chord[1] - chord[0]
+        chord = _advance(pyramid, noises, front, front_top, chord, -1, front_step, low, high)
+        if chord[0] != first:
+            front_step = _next_step(pyramid, front, chord[0], -1, low)
+        chord = _advance(pyramid, noises, back, back_top, chord, 1, back_step, low, high)
+        if chord[1] != last:
+            back_step = _next_step(pyramid, back, chord[1], 1, high)
+    return _polish(pyramid, noises, back, _polish(pyramid, noises, front, chord, -1, low), 1, high)
 
 
-@pasted
+@leaf
 def _obstacle(seeds: Floats, own: Floats, start: int, direction: int) -> int:
     """The first seed from `start` on that is taller than `own` or of the other sign; -1 if none is near.
 

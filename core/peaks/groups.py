@@ -52,7 +52,7 @@ def _is_level_between(pyramid: Singles, before: Floats, after: Floats, joint: Ch
     return max(early, late) < 1.25 * min(early, late, rise_at(pyramid, after, joint, 0.5 * (first + last)))
 
 
-@leaf
+@pasted
 def _join(pyramid: Singles, noises: Floats, seeds: Floats, early: Floats, late: Floats) -> bool:
     """Take `late` into `early`, if they overlap or meet above their common baseline."""
     one, two = chord_of(early), chord_of(late)

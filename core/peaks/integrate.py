@@ -29,7 +29,7 @@ SLOPE_NOISE = 0.008  # of a sloping flank's rise: no real tail is smoother than 
 _noise_of_mean = inline(noise_of_mean)
 
 
-@pasted
+@leaf
 def _measure(pyramid: Singles, seed: Floats, chord: Chord, first: int, last: int, row: Floats) -> None:
     apex, rise = summit(pyramid, seed, chord, first, last)
     front = distance_to(pyramid, seed, chord, apex, 0.5 * rise, first)

@@ -40,7 +40,10 @@ def leaf[Function: Callable[..., object]](function: Function) -> Function:
 
 
 def pasted[Function: Callable[..., object]](function: Function) -> Function:
-    """Compiled as a part of its one caller, since each layer of calls compiles all below it again."""
+    """Compiled as a part of its one caller, since each layer of calls compiles all below it again.
+
+    Not for an inner loop, which can come out a third slower.
+    """
     return _compile(function, inline="always")
 
 

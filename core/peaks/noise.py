@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dgamon.core.peaks.jit import inline, kernel, leaf, pasted
+from dgamon.core.peaks.jit import inline, kernel, leaf
 from dgamon.core.peaks.lanes import LANES, Singles, first_true, load, only, ramp, summed, zeros
 from dgamon.core.peaks.seeds import LEFT, RIGHT, SEED_COLUMNS, SIGMA
 from dgamon.core.runs import Floats
@@ -46,7 +46,7 @@ def _up_to(sizes: Singles, limit: float) -> tuple[float, float]:
     return summed(counts), summed(totals)
 
 
-@pasted
+@leaf
 def _quiet_mean(sizes: Singles, count: int) -> float:
     """The mean of the quiet blocks. The search starts low, so it holds while a quarter of them are quiet."""
     for i in range(count, MAX_BLOCKS):

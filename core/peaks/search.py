@@ -82,7 +82,7 @@ def _follow(curve: Singles, start: int, direction: int, sign: float) -> tuple[in
         i += direction * LANES
 
 
-@pasted
+@leaf
 def _quietest_near(curve: Singles, first: int, last: int) -> float:
     """The mean size of the curve in the quietest of three blocks on each side; 0 near an end."""
     if first < 4 + 3 * BLOCK or last > len(curve) - 4 - 3 * BLOCK:
@@ -139,7 +139,7 @@ def _find_lobes(curve: Singles, scale: int, noise: float, lobes: Floats) -> int:
     return count
 
 
-@pasted
+@leaf
 def _is_bulge(pyramid: Singles, lobe: Floats) -> bool:
     """Seen sharply, the blur of neighbours bends the wrong way, and a step's corner is level on one side."""
     apex, sign, near = lobe[APEX], lobe[SIGN], max(1.0, lobe[SIGMA])
