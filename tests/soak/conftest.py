@@ -109,3 +109,8 @@ def debian(clean_debian, tmp_path):
     run("cp", "-a", clean_debian, tmp_path / "root")
     yield tmp_path / "root"
     shutil.rmtree(tmp_path / "root")
+
+
+def pytest_collection_modifyitems(items):
+    """The kills are many and short, so they go last and keep every core busy to the end."""
+    items.sort(key=lambda item: item.path == Path(__file__).with_name("test_kills.py"))
