@@ -56,6 +56,8 @@ class InstrumentState(Struct, frozen=True):
             return None
         if doubts := self.calibration_doubts(time, limits):
             return doubts[0]
+        if self.sensitivity.unchecked:
+            return Analysis.ALL_ROSE()
         if abs(change := self._drifted(time)) > EARLY_SHARE * STEP:
             return Analysis.DRIFTING(change=round(math.expm1(change), 3))
         days = self.calibration_days(time)

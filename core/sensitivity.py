@@ -76,6 +76,7 @@ class Sensitivity(Struct, frozen=True, omit_defaults=True):
     standards: tuple[PastStandard, ...] = ()  # of this bottle: two years of them, thinned, and the latest
     new_bottle: bool = False
     disputed: bool = False  # the samples have spoken against this bottle
+    unchecked: bool = False  # every gas of the latest sample has risen, so none can vouch for the gain
     drift: float = 0.0  # of log ppm per day, between the last standard runs
 
 
@@ -156,6 +157,7 @@ def take_sample(
     step = max((each for each in steps if each is not None), key=abs, default=known.step)
     oil_rise = RETURN_STEP if tank.returning else STEP * exponent + tank.rise * sample.standard_days
     step = tank.jump or (0.0 if 0 < step < oil_rise else step)
+    unchecked = len(changes) >= MIN_GASES and min(changes.values()) > oil_rise and not tank.returning
     recent = {gas: _followed(tank.recent.get(gas, level), level) for gas, level in levels.items()}
     if not step and (tank.runs < SETTLING_RUNS or len(tank.reference) < MIN_GASES):
         reference = tank.reference | {gas: recent[gas] for gas in sample.clear}
@@ -169,7 +171,9 @@ def take_sample(
     tank = structs.replace(
         tank, recent=recent, runs=min(tank.runs + 1, SETTLING_RUNS), clear=tuple(sample.clear)
     )
-    return structs.replace(known, tanks=known.tanks | {sample.tank: tank}, step=round(step, 4))
+    return structs.replace(
+        known, tanks=known.tanks | {sample.tank: tank}, step=round(step, 4), unchecked=unchecked
+    )
 
 
 def _followed(old: float, new: float) -> float:

@@ -29,6 +29,7 @@ SHAPE_ERROR = 0.5  # of the change from the gas's usual shape
 FOREIGN_ERROR = 0.25  # of the height that neither the gas nor a neighbour's flank explains
 OVERLOAD_ERROR = 0.4  # of the correction of an overloaded peak
 MISFIT_ERROR = 0.003  # for each unit of a fit's misfit, where overload may have caused that
+BEND_ERROR = 0.025  # of the baseline's rise under the peak: a steep one is seldom straight
 
 
 def estimate_area(
@@ -39,6 +40,8 @@ def estimate_area(
     A column gives a gas the same shape in each run. Among neighbours, a fit finds the height well and
     the flanks badly. So there the usual shape counts, and the fit's own only shows how unsure the area is.
     """
+    large = may_overload(peak, track)
+    deformed = large and not fit and track.fitted and not SPOILT & set(peak.flags)
     if fit and not _is_better(fit, peak):
         fit = None
     height = fit.shape.height if fit else peak.height
@@ -48,25 +51,26 @@ def estimate_area(
     if fit:
         area = abs(fit.shape.whole_area)
         added, lowered = math.log(area / abs(peak.area)), math.log(peak.height / height)
-        large = may_overload(peak, track)  # then the fit and the integrator may differ with no neighbour
+        # Over a large peak, the fit and the integrator may differ with no neighbour to blame.
         crowding = min(1.0, (valley + (0.0 if large else abs(added))) / CROWDED)
         errors += [
             UNSEEN_ERROR * max(0.0, added),
             (COVER_ERROR + LAW_COVER_ERROR * abs(1 - exponent)) * lowered,
             FOREIGN_ERROR * max(0.0, math.expm1(lowered) - valley),
             MISFIT_ERROR * fit.misfit * large,
+            BEND_ERROR * (peak.baseline_end - peak.baseline_start) / height,
         ]
     else:
         area, crowding = abs(peak.area), float(bool(errors))
         errors += [FOREIGN_ERROR * (1.0 if "rider" in peak.flags else valley)]
-    if has_usual_shape(peak, track):
+    if deformed:
+        area = _in_usual_shape(peak, track, exponent, detection)
+        errors += [OVERLOAD_ERROR * math.log(area / abs(peak.area))]
+    elif has_usual_shape(peak, track):
         errors += [SHAPE_ERROR * crowding * widening]
         false_widening = (1 + FOOT_SHARE) * crowding * widening if fit else 0.0
         # Under a power law, the same gas gives more area when it is spread wider.
         area *= math.exp(-false_widening - (1 - exponent) * (1 - crowding) * widening)
-    elif track.fitted and not fit and not SPOILT & set(peak.flags):
-        area = _in_usual_shape(peak, track, exponent, detection)
-        errors += [OVERLOAD_ERROR * math.log(area / abs(peak.area))]
     return area, math.hypot(*errors)
 
 
@@ -88,7 +92,7 @@ def _is_better(fit: Fit, peak: Peak) -> bool:
 
 
 def _in_usual_shape(peak: Peak, track: Track, exponent: float, detection: Detection) -> float:
-    """The area that an overloaded peak's gas would give in the gas's usual shape.
+    """The area that a deformed peak's gas would give in the gas's usual shape.
 
     The gas is summed with the power law undone, and near the top, as the fit does for the standard.
     """

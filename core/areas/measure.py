@@ -16,11 +16,12 @@ from dgamon.core.areas.shapes import (
     usual_shape,
 )
 from dgamon.core.naming.namer import Naming
-from dgamon.core.naming.tracks import Track
+from dgamon.core.naming.tracks import Track, may_overload
 from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
 from dgamon.core.peaks.fitting import Fit, FitWindow, Shape, guess_of
 
 WIDTH_DOUBT = 0.02  # of a gas's usual width; a strong peak overrules it, and noise or a neighbour must not
+DEFORMED_MISFIT, DEFORMED_HEIGHT = 12.0, 1.15  # past both, a large peak is better summed than fitted
 MAX_WIDENING = 1.07  # times; a poor fit that needs so much has taken in something else, or left some out
 DISAGREEMENT = 1.3  # times; a poor fit that is so far from the peak's height leaves the area in doubt
 
@@ -69,7 +70,14 @@ def _fit(peak: Peak, track: Track, detection: Detection, others: list[Shape]) ->
     fit = window.fit()
     in_place = abs(fit.shape.centre_s - peak.apex_s) < 3 * max(fit.shape.sigma_s, peak.width_s / 2)
     shows = fit.shape.height / peak.height * peak.snr > CLEAR_SNR / 2
-    return fit if in_place and shows and (has_usual_shape(peak, track) or _is_close(fit, peak)) else None
+    usual = has_usual_shape(peak, track) and not _is_deformed(fit, peak, track)
+    return fit if in_place and shows and (usual or _is_close(fit, peak)) else None
+
+
+def _is_deformed(fit: Fit, peak: Peak, track: Track) -> bool:
+    """A slow detector hides the skew of an overloaded peak. But the usual shape then misses its top."""
+    misses = fit.misfit > DEFORMED_MISFIT and not is_within(fit.shape.height / peak.height, DEFORMED_HEIGHT)
+    return misses and may_overload(peak, track)
 
 
 def _is_in_doubt(fit: Fit | None, peak: Peak, track: Track, misshapen: bool) -> bool:
@@ -77,7 +85,8 @@ def _is_in_doubt(fit: Fit | None, peak: Peak, track: Track, misshapen: bool) -> 
         return not (fit and is_alike(fit, track, 1.1))
     if fit is None:
         # Only the integrator vouches for this area, so its top must account for it.
-        return has_usual_shape(peak, track) and peak.area / guess_of(peak).area > DISAGREEMENT
+        usual = has_usual_shape(peak, track) and not may_overload(peak, track)
+        return usual and peak.area / guess_of(peak).area > DISAGREEMENT
     if _is_close(fit, peak) or agrees(fit, peak):
         return False
     # Their areas part wherever a long tail fills the baseline, but their heights should not.

@@ -69,12 +69,9 @@ def may_overload(peak: Peak, track: Track) -> bool:
 
 
 def is_overloaded(peak: Peak, track: Track) -> bool:
-    """Clipped, or large and deformed. Its top and its shape are then not the gas's usual ones."""
-    if not may_overload(peak, track):
-        return bool(track.width_s) and "saturated" in peak.flags
-    # A slow detector hides most of the skew, but not the widening.
-    deformed = abs(skew_of(peak, track)) + max(0.0, math.log(widening_of(peak, track)))
-    return deformed > OVERLOAD_SKEW or "saturated" in peak.flags
+    """Clipped, or large and lopsided. Its top and its shape are then not the gas's usual ones."""
+    lopsided = may_overload(peak, track) and abs(skew_of(peak, track)) > OVERLOAD_SKEW
+    return lopsided or (bool(track.width_s) and "saturated" in peak.flags)
 
 
 def retention_of(peak: Peak, track: Track) -> tuple[float, float]:

@@ -93,7 +93,7 @@ def test_one_bad_injection_is_suspect_by_itself():
     "ppm",
     [
         HEALTHY_PPM | ARC,
-        HEALTHY_PPM | ARC | {"CO": 900, "CO2": 3000},
+        HEALTHY_PPM | ARC | {"CO": 900},
         times(HEALTHY_PPM, 1.45) | {"CO2": HEALTHY_PPM["CO2"]},
         HEALTHY_PPM | {"H2": 5},
     ],
@@ -135,6 +135,14 @@ def test_a_rise_that_a_standard_run_has_shown_to_be_the_oils_may_go_on():
         qualities.append(outcome.result.quality)
         assert not outcome.wants_standard or story.standard()
     assert qualities.count("suspect") == 1
+
+
+def test_a_flashover_that_raises_every_gas_stays_good_and_asks_for_a_standard_run():
+    story, ppm = Story(), HEALTHY_PPM | ARC | {"CO": 900, "CO2": 3000}
+    outcome = story.sample(ppm)
+    assert (outcome.result.quality, outcome.wants_standard.code) == ("good", Analysis.ALL_ROSE)
+    assert story.standard()
+    assert not story.sample(ppm, days=1).wants_standard
 
 
 def test_one_steady_gas_beside_a_fault_shows_a_leaking_bottle():
