@@ -20,6 +20,7 @@ from dgamon.core.lab import Agreement
 from dgamon.core.locale import TRANSLATIONS
 from dgamon.core.messages import message_id
 from dgamon.core.messages.json import CATALOGUES
+from dgamon.core.naming.tree import CLASSES, PeakFeatures
 from dgamon.core.results import Quality
 from dgamon.core.runs import RunKind
 from dgamon.device.actions import following, forcing
@@ -93,6 +94,8 @@ TERMS = {  # the kinds that `term` and `{x:@kind}` take
     "level": _codes(AlarmLevel),
     "oxygen": _codes(Oxygen),
     "model": ["in use", "adopted", "refused"],
+    "peak class": list(CLASSES),
+    "peak feature": list(PeakFeatures._fields),
     "period": _codes(Period),
     "quality": _codes(Quality),
     "result": ["pass", "fail", "skip"],

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from dgamon.core.messages import term, tr
+
 CLASSES = ("invalid", "valid")
 
 
@@ -66,11 +68,14 @@ def rules_of(
             return
         tests = [
             (f"{low:.4g} < " if low > -math.inf else "")
-            + attributes[attribute]
+            + term(attributes[attribute], "peak feature")
             + (f" <= {high:.4g}" if high < math.inf else "")
             for attribute, (low, high) in bounds.items()
         ]
-        verdict = f"{classes[node.label]} ({sum(node.counts)} cases, {node.errors} wrong)"
-        yield f"if {' and '.join(tests)}: {verdict}" if tests else f"always {verdict}"
+        label, count = classes[node.label], sum(node.counts)
+        if tests:
+            yield tr(t"if {tests: and }: {label:@peak class} ({count} cases, {node.errors} wrong)")
+        else:
+            yield tr(t"always {label:@peak class} ({count} cases, {node.errors} wrong)")
 
     return list(walk(tree, {}))
