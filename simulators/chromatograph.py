@@ -1,4 +1,7 @@
-"""A gas chromatograph with the flaws of real ones. The same seed and day give the same trace."""
+"""A gas chromatograph with the flaws of real ones. The same seed and day give the same trace.
+
+The noise's correlation, the tailing and the differences in drift follow laboratory instruments' measurements.
+"""
 
 import math
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""The limits and paces for each kind of tank. docs/tanks.md gives their reasons."""
+"""The limits and paces for each kind of tank. docs/tanks.md gives their sources."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -74,6 +74,7 @@ _FLUIDS: dict[Fluid, Rules] = {
 
 # Switching makes gas by the thousand ppm in one design and none in another. So its gases count only
 # against the unit's own history, and heating counts only as far as arcing does not explain it.
+# The zone in triangle 2 raises no alarm, because many healthy units lie outside the normal zone.
 _SWITCHING = Pacing((Pace(50, 30), Pace(50, 30), Pace(50, 30)), 100, own_times=3)
 _TAP_CHANGER = Rules(
     {"H2": Limit(10_000), "C2H4": Limit(6000), "C2H2": Limit(15_000)},
@@ -90,7 +91,7 @@ _TAP_CHANGER = Rules(
     air=False,
     added={HEAT: Limit(500, 2000)},
 )
-# These take the place of the fluid's rules.
+# These take the place of the fluid's rules. Small equipment's limits are the top of its typical range.
 _EQUIPMENT: dict[Equipment, Rules] = {
     "tap-changer": _TAP_CHANGER,
     "bushing": Rules(
@@ -121,6 +122,6 @@ def rules_of(kind: TankKind) -> Rules:
     )
     if wet := rules.saturation:
         added |= {WATER: Limit(alarm_ppm=float(f"{full_ppm:.2g}")), SATURATION: wet}
-    if rules.air and kind.breathing == "sealed":
+    if rules.air and kind.breathing == "sealed":  # breathing changes no limit of a fault gas
         pacings["O2"], added["O2"] = _AIR_PACING, _AIR_LIMIT
     return rules._replace(pacings=pacings, added=added)

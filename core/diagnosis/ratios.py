@@ -67,6 +67,7 @@ DLT_CODES = {
 KEY_GASES = (("C2H2", 0, "D"), ("H2", 0.05, "D"), ("H2", 0, "PD"), ("C2H4", 0, "T"), ("CO", 0, "P"))
 
 # Numerator, denominator, range, a gas with the level that it must pass for the ratio to matter, meaning.
+# The levels of CO and CO2 were not confirmed in a standard's text.
 AUXILIARY = (
     ("CO2", "CO", _under(3), "CO", 1000, t"paper may be involved in a fault"),
     ("CO2", "CO", _over(10), "CO2", 10_000, t"paper may be ageing or mildly overheated"),

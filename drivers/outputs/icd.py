@@ -1,6 +1,7 @@
 """The IEC 61850 model as an ICD file (SCL 2007B4). The server builds itself from the same file.
 
 Each tank is a logical device. What SIML has no name for is in a GGIO, so that no private namespace is needed.
+There is no GasInsAlm, because that is the Buchholz relay's.
 """
 
 from collections.abc import Mapping

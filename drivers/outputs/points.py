@@ -41,7 +41,7 @@ class ScadaPoint(NamedTuple):
 
     @property
     def dnp3_scale(self) -> int:
-        """py1815 sends events as integers only."""
+        """py1815 sends events as integers only. 16 bits would end at 32.767 ppm, so all requests get 32."""
         return 1 if self.flag or self.codes else 1000
 
     @property
