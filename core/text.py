@@ -1,4 +1,11 @@
-"""Text on its way to a terminal, a page or a log."""
+"""Text on its way to a terminal, a page or a log, or from a keyboard."""
+
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
+
+
+def half_width(typed: str) -> str:
+    """A Chinese keyboard types wide colons, commas and digits. NFKC would also turn 10² into 102."""
+    return typed.translate(_HALF_WIDTH)
 
 
 def one_line(text: str) -> str:

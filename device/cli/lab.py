@@ -14,7 +14,7 @@ from dgamon.core.gases import FAULT_GASES, in_gas_order
 from dgamon.core.lab import LAB_SHARE, MONITOR_SHARE, Accuracy
 from dgamon.core.locale import current_locale
 from dgamon.core.messages import term
-from dgamon.core.text import ppm_text
+from dgamon.core.text import half_width, ppm_text
 from dgamon.core.times import time_text, zone_name
 from dgamon.core.typed_times import parse_time
 from dgamon.device.cli import options
@@ -96,7 +96,7 @@ def add(
     from dgamon.drivers.files.typed import typed_sample
 
     with open_database(data) as db:
-        if not any("=" in each and not Path(each).exists() for each in values):
+        if not any("=" in half_width(each) and not Path(each).exists() for each in values):
             if time or replace:
                 raise options.Misuse(t"--time and --replace go with typed values, like H2=14")
             shared = {

@@ -15,6 +15,7 @@ import click
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM, formula_of
 from dgamon.core.messages import Words, tr
+from dgamon.core.text import half_width
 from dgamon.core.typed_times import parse_time
 from dgamon.device.cli.locale import stated_zone
 from dgamon.device.host import lock
@@ -79,7 +80,7 @@ class GasAmount(click.ParamType[tuple[str, float]]):
         self.name, self._gases, self._may_be_off = f"GAS={unit}", gases, may_be_off
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        name, equals, amount = (part.strip() for part in value.partition("="))
+        name, equals, amount = (part.strip() for part in half_width(value).partition("="))
         gas = formula_of(name) or (name.upper() if self._gases else name)
         if not equals:
             self.fail(tr(t"{value!r} is not like C2H2=1.5"), param, ctx)

@@ -9,6 +9,7 @@ import click
 from dgamon.core.gases import FAULT_GASES, formula_of
 from dgamon.core.kinds import CHOICES
 from dgamon.core.messages import tr
+from dgamon.core.text import half_width
 from dgamon.device.cli import link_options, options
 from dgamon.device.settings.locale import named_zone
 from dgamon.device.settings.place import SYSTEM_SETTINGS
@@ -19,7 +20,7 @@ KINDS = ("traces", "ppm")
 
 def peak_values(gas: str, text: str) -> dict[str, float]:
     """Only a peak that is no fault gas may go without ppm. `2,000` could be read two ways."""
-    parts = text.replace(":", " ").split()
+    parts = half_width(text).replace(":", " ").split()
     with suppress(ValueError):
         if 1 + (gas in FAULT_GASES) <= len(parts) <= 2 and all(0 < float(part) <= 1e9 for part in parts):
             return dict(zip(("retention_s", "ppm"), map(float, parts), strict=False))
@@ -27,7 +28,7 @@ def peak_values(gas: str, text: str) -> dict[str, float]:
 
 
 def parse_peak(text: str) -> tuple[str, dict[str, float]]:
-    name, equals, values = text.partition("=")
+    name, equals, values = half_width(text).partition("=")
     if not equals:
         raise ValueError(tr(t"{text!r} is not like H2=52.4:100"))
     gas = formula_of(name) or name.strip()

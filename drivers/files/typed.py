@@ -8,6 +8,7 @@ from string.templatelib import Template
 from dgamon.core.errors import InputError
 from dgamon.core.gases import FAULT_GASES, MAX_PPM, SATURATION, WATER
 from dgamon.core.runs import Health
+from dgamon.core.text import half_width
 from dgamon.drivers.files.cells import concentration, number
 from dgamon.drivers.files.dates import in_utc, read_times, zone_of
 from dgamon.drivers.files.headers import LOAD, NO_GASES, OIL, heading_of
@@ -19,14 +20,14 @@ def typed_time(text: str, order: DateOrder | None, timezone: str | None) -> date
     def fail(_: int, why: Template) -> InputError:
         return InputError(t"--time: {why}")
 
-    times = read_times([text.strip()], order, zone_of(timezone) if timezone else UTC, fail)
+    times = read_times([half_width(text).strip()], order, zone_of(timezone) if timezone else UTC, fail)
     return in_utc(times, [""], fail)[0][0]
 
 
 def typed_sample(words: Sequence[str], time: datetime | None = None) -> TableRow:
     """From words like H2=12, C2H2=<0.5, CO=>900, water=8 and oil=55, or from a pasted line of them."""
     values, limits, over_range = dict[str, float | None](), {}, []
-    line = re.sub(r"\s*=\s*", "=", " ".join(words)).strip(",; ")
+    line = re.sub(r"\s*=\s*", "=", half_width(" ".join(words))).strip(",; ")
     line = re.sub(r"(?<=[^\W_])\s*(?=[<>≤≥])", "=", line)  # C2H2>1000 and C2H2<=0.5
     for pair in re.split(r"(?i)(?<!carbon)[,;\s]+(?=(?:carbon )?[^\W\d][\w-]*=)", line):
         name, _, cell = pair.partition("=")
