@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from dgamon.core.incidents.summary import IncidentMessage, IncidentSummary
 from dgamon.core.messages import Words, term
-from dgamon.core.times import time_text
+from dgamon.core.times import zoned_text
 from dgamon.device.cli.alarm_text import COLOURS, acknowledged_text
 from dgamon.device.cli.output import print_wrapped, shortened
 
@@ -28,7 +28,7 @@ def print_incidents(incidents: Iterable[IncidentSummary]) -> None:
         firsts = {each.gas or n: n for n, each in reversed(list(enumerate(incident.messages)))}
         messages = [incident.messages[n] for n in sorted(firsts.values())[:MOST_MESSAGES]]
         for message in messages:
-            print_wrapped(shortened(f"{time_text(message.since)} {message.text}", 4), 4)
+            print_wrapped(shortened(f"{zoned_text(message.since)} {message.text}", 4), 4)
         if more := len(incident.messages) - len(messages):
             print_wrapped(t"and {more} more: `dgamon incidents show {incident.id}`", 4)
 
@@ -42,8 +42,8 @@ def print_whole(incident: IncidentSummary) -> None:
 
 def _head(message: IncidentMessage) -> Words:
     level = term(message.level or "", "level").upper()
-    parts: list[Words] = [f"{time_text(message.since)} {level}".strip(), *filter(None, message.tanks)]
+    parts: list[Words] = [f"{zoned_text(message.since)} {level}".strip(), *filter(None, message.tanks)]
     parts += [t"{message.count} times"] if message.count > 1 else []
     if message.until != message.since:
-        parts.append(t"until {time_text(message.until)}" if message.until else t"not ended")
+        parts.append(t"until {message.until:time}" if message.until else t"not ended")
     return t"{parts:clauses}"
