@@ -17,6 +17,7 @@ class Tanks(Code):
     SET = "{user} described {tank}: {kind}"
     SET_IN_SETTINGS = "the settings describe {tank}: {kind}"
     KIND = "{fluid:@fluid}, {equipment:@equipment}, breathing {breathing:@breathing}"
+    KIND_WITHOUT_BREATHING = "{fluid:@fluid}, {equipment:@equipment}"
     MOVED = (
         "it changed places in the settings, so it starts with no history; the earlier readings are in {name}"
     )

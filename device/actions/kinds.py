@@ -22,7 +22,8 @@ def state_kind(db: Database, tank: str, stated: Stated, user: str | None) -> Non
     if (new := old | stated) != old:
         alarm_state.write_kind(db, tank, new)
     if kind_of(new) != kind_of(old):
-        kind = Tanks.KIND(**structs.asdict(kind_of(new)))
+        said = Tanks.KIND if kind_of(new).breathing else Tanks.KIND_WITHOUT_BREATHING
+        kind = said(**structs.asdict(kind_of(new)))
         news = (
             Tanks.SET(user=user, tank=tank, kind=kind)
             if user

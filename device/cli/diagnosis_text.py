@@ -88,7 +88,7 @@ def _story(sample: TableRow, evidence: Evidence, heading: Words | None) -> str:
 
     if heading:
         time = zoned_text(sample.time) if sample.time else ""
-        say(heading, t"{list(filter(None, (*_place(sample), time)))}")
+        say(heading, t"{list(filter(None, (*_place(sample), time))):clauses}")
     if said := named(answer):
         say(t"Fault", said, *[t"with signs of both discharge and overheating"] * answer.mixed)
     if doubt := doubt_of(answer):

@@ -1,5 +1,6 @@
 """The checklist."""
 
+import re
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from dgamon.device.views.doctor.checklist import Check
 
 WIDTH = 79
+# A command that ends a text stays on one line, because its halves would run apart when pasted.
+_LAST_COMMAND = re.compile(r"(?:^|(?<=[:\uff1a]) ?)(sudo (?:[^,;\uff0c\uff1b]|; sudo )*)$")
 COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
 
 
@@ -32,7 +35,8 @@ def _print(checks: list[Check]) -> None:
     indent = result_width + 2 + name_width + 1
 
     def beside(text: Words) -> str:
-        return f"\n{' ' * indent}".join(wrap(one_line(tr(text)), WIDTH - indent))
+        words, *command = _LAST_COMMAND.split(one_line(tr(text)))[:2]
+        return f"\n{' ' * indent}".join([*wrap(words, WIDTH - indent), *command])
 
     for check, name in zip(checks, names, strict=True):
         result = click.style(padded(results[check.result], result_width), COLOURS[check.result])

@@ -6,10 +6,12 @@ import re
 import sys
 from collections.abc import Iterable
 from copy import copy
+from typing import Any
 
 import click
 
 from dgamon.core.locale import current_locale, translated
+from dgamon.core.messages import tr
 from dgamon.device.cli.wide import padded, shorten, width_of, wrap
 
 _SUBCOMMAND_COLUMNS = 60
@@ -27,8 +29,17 @@ def translate_click() -> None:
     click.Context.formatter_class = _Formatter
 
 
+class _Sentence(str):
+    """click puts the name of a type, such as `integer range`, into a sentence without translating it."""
+
+    def format(self, *given: Any, **values: Any) -> str:
+        if name := values.get("number_type"):
+            values["number_type"] = tr(t"whole number" if "integer" in name else t"number")
+        return super().format(*given, **values)
+
+
 def _singular(english: str) -> str:
-    return translated(english, "click")
+    return _Sentence(translated(english, "click"))
 
 
 def _plural(one: str, several: str, count: int) -> str:

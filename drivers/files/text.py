@@ -103,14 +103,28 @@ def read_toml[T](path: Path, kind: type[T]) -> T:
     try:
         return msgspec.convert(tomllib.loads(text), kind)
     except tomllib.TOMLDecodeError as error:
-        place = t"{path}: not valid TOML at line {error.lineno}, column {error.colno} ({error.msg})"
-        if re.search("[\xa0\u201c\u201d]", text):
-            raise InputError(t"{place}; retype any no-break space or curly quote") from error
-        raise InputError(place) from error
+        step = _step_for(error)
+        raise InputError(
+            t"{path}: not valid TOML at line {error.lineno}, column {error.colno}; {step}"
+        ) from error
     except msgspec.ValidationError as error:
         raise InputError(t"{path}: {_in_plain_words(str(error), kind)}") from error
     except RecursionError:
         raise InputError(t"{path}: nested too deeply") from None
+
+
+def _step_for(error: tomllib.TOMLDecodeError) -> Template:
+    """tomllib's own sentences are for programmers, and only in English. The line may hold a password."""
+    line = error.doc.split("\n")[error.lineno - 1]
+    if re.search("overwrite|twice|Duplicate|redefine|mutate", error.msg):
+        return t"this key or table is given twice"
+    if re.search("[\xa0\u2018-\u201d\u3000\u3010\u3011\uff01-\uff5e]", line.partition("#")[0]):
+        return t"retype any no-break space, curly quote or full-width sign"
+    if re.search("Unescaped|hex value", error.msg):
+        return t"write a backslash twice"
+    if error.msg == "Invalid value":
+        return t"give a number, true, false, or text in quotes"
+    return t"check the quotes, brackets, commas and equals sign there"
 
 
 def _in_plain_words(error: str, kind: type) -> Template:
@@ -121,6 +135,9 @@ def _in_plain_words(error: str, kind: type) -> Template:
         choices = _choices(inspect.type_info(kind), re.findall(r"[a-z]\w*", key))
         return t"`{key}` cannot be {odd[1]}; choose from {list(map(repr, choices))}"
     said = _cause_in_plain_words(cause)
+    unknown = re.fullmatch(r"Object contains unknown field `(.*)`", cause)
+    if key and unknown and unknown[1] in getattr(kind, "__struct_fields__", ()):
+        return t"{said} - at `{key}`; move it to the top of the file, before any table"
     return t"{said} - at `{key}`" if key else said
 
 

@@ -91,4 +91,4 @@ def unpack(archive: Path, folder: Path) -> None:
             with path.open("wb") as file:
                 shutil.copyfileobj(source, file, 2**20)
     except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise InputError(t"{archive} is damaged or no backup ({error}); nothing was changed") from error
+        raise InputError(t"{archive} is damaged or no backup; nothing was changed") from error

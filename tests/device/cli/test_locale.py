@@ -11,14 +11,14 @@ import pytest
 from click.testing import CliRunner
 from wcwidth import width
 
-from dgamon.core.locale import Locale, in_locale, translations
+from dgamon.core.locale import TRANSLATIONS, Locale, in_locale, translations
 from dgamon.core.messages.json import encode_local_words, encode_words
 from dgamon.core.messages.links import Links
 from dgamon.core.typed_times import parse_time, typed_text
 from dgamon.device.cli import main
 from dgamon.device.settings.locale import named_zone
 from dgamon.device.views.board import clock_command
-from tests.helpers import command
+from tests.helpers import ROOT, command
 from tests.pages import fill, story
 
 CHINESE = {"DGAMON_LANG": "zh"}
@@ -133,3 +133,76 @@ def test_a_console_with_no_chinese_gets_english_but_the_report_does_not(site, tm
     shown = command("report", "--data", tmp_path, "--output", page := tmp_path / "r.html", **options).stdout
     assert shown.isascii() != is_chinese and "?" not in shown
     assert '<html lang="zh-Hans">' in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "typed", ["2026/3/1 9:00", "2026-03-01T09\uff1a00", "2026年3月1日9:00", "2026.3.1 1:00Z", "2026-03-01T09"]
+)
+def test_a_time_may_be_typed_as_in_china(site, typed):
+    (work,) = json.loads(site(f"log note hello --time '{typed}' --json").stdout)
+    assert work["time"] == "2026-03-01T01:00:00Z"
+
+
+@pytest.mark.parametrize("typed", ["2026/3/110:00", "3/1/2026", "2026/13/1"])
+def test_an_unclear_time_is_refused(typed):
+    with pytest.raises(ValueError, match="is not a date"):
+        parse_time(typed)
+
+
+def test_values_may_be_typed_with_full_width_signs(site):
+    site("lab add H2\uff1d\uff11\uff14\uff0cCH4\uff1d8 --time 2026-02-20T10\uff1a00")
+    (sample,) = json.loads(site("lab list --json").stdout)
+    assert (sample["ppm"]["H2"], sample["ppm"]["CH4"], sample["time"]) == (14, 8, "2026-02-20T02:00:00Z")
+    (tank,) = json.loads(site("limits set --alarm C2H6\uff1d500 --json").stdout)
+    assert "500" in json.dumps(tank["limits"])
+
+
+@pytest.mark.parametrize("line", ["incidents", "incidents show 1"])
+def test_each_time_of_an_incident_names_its_offset(site, line):
+    """The clocks may have changed since the incident began."""
+    offsets = re.findall(r"\d\d:\d\d( UTC\+8)?", site(line, COLUMNS="300").output)
+    assert len(offsets) > 2 and all(offsets)
+
+
+def test_the_doctor_keeps_a_command_on_one_line(site):
+    for env in {}, CHINESE:
+        assert (
+            "sudo env TZ=Asia/Shanghai date -s 'YYYY-MM-DD hh:mm' && sudo hw" in site("doctor", **env).output
+        )
+
+
+def test_click_names_a_type_of_number_in_our_words(site):
+    assert "'1.5' is not a valid whole number" in site("alarms ack 1.5").output
+    assert "'x' is not a valid number" in site("alarms mute 1 --hours x").output
+
+
+def test_a_breathing_that_nobody_stated_is_left_out_of_the_log(site):
+    site("tanks set --fluid silicone")
+    assert site("events --kind tanks").output.endswith("T1: silicone, transformer\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "step"),
+    [
+        ("language = \u201czh\u201d", "line 1, column 12; retype"),
+        ('language \uff1d "zh"', "; retype"),
+        (
+            "# \u201cnote\u201d\nlanguage = zh",
+            "line 2, column 12; give a number",
+        ),
+        ("[web]\n[web]", "given twice"),
+        ('data = "a"\ndata = "b"', "given twice"),
+        ('data = "C:\\data"', "backslash twice"),
+        ('data = "a', "check the quotes"),
+        ('[web]\ntime_zone = "UTC"', "move it to the top of the file"),
+    ],
+)
+def test_a_typing_mistake_in_the_settings_gets_a_step(tmp_path, text, step):
+    (config := tmp_path / "dgamon.toml").write_text(text)
+    assert step in CliRunner().invoke(main, ["run", f"--config={config}"]).output
+
+
+def test_the_glossary_has_the_screens_own_chinese():
+    shown = (TRANSLATIONS / "zh/LC_MESSAGES/dgamon.po").read_text()
+    words = re.findall("[\u4e00-\u9fff]+", (ROOT / "docs/glossary.md").read_text())
+    assert words and [each for each in words if each not in shown] == []
