@@ -19,7 +19,7 @@ from dgamon.core.messages.json import encode
 from dgamon.core.readings import Reading, reading_of
 from dgamon.core.results import Result
 from dgamon.core.runs import Health
-from dgamon.core.times import HOUR_MS
+from dgamon.core.times import HOUR_MS, to_ms, to_time
 from dgamon.device.actions.assessing import assessing, is_old, store_changes
 from dgamon.device.actions.following import follow_tank
 from dgamon.device.store import alarm_state, requests, results
@@ -73,7 +73,8 @@ class Recorder(ExitStack):
 
         Returns the run's id, or None if the tank already has one at this time.
         """
-        origin = Origin(monitor, tank, "lab" if lab else "sample", time)
+        # Assessed at the time that the store keeps, or it would not be known again as the same reading.
+        origin = Origin(monitor, tank, "lab" if lab else "sample", to_time(to_ms(time)))
         if run := results.add_untraced(self._db, origin, health):
             self._record(run, origin, result, health, again=False)
         return run

@@ -28,7 +28,7 @@ from dgamon.core.water import water_of
 from dgamon.device.host import lock
 from dgamon.device.store.alarm_state import Assessed, assessed
 from dgamon.device.store.alarms import IMPORTED, StoredAlarm, standing_alarms
-from dgamon.device.store.database import Database
+from dgamon.device.store.database import Database, reading
 from dgamon.device.store.events import standing_faults
 from dgamon.device.store.queue import rejected_count, waiting_count, waiting_since
 from dgamon.device.store.results import StoredReading, last_valid, latest_reading, stored_count
@@ -121,6 +121,11 @@ def worst_first(status: SiteStatus) -> list[tuple[MonitorStatus, TankStatus]]:
 
 
 def read_status(db: Database, folder: Path) -> SiteStatus:
+    with reading(db):  # or each of thousands of queries would take a lock of its own
+        return _read_status(db, folder)
+
+
+def _read_status(db: Database, folder: Path) -> SiteStatus:
     tanks = stored_tanks(db)
     monitors = [
         MonitorStatus(
