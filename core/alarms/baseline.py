@@ -220,7 +220,9 @@ class Baseline(Struct, omit_defaults=True):
 
     def is_surge(self, from_ppm: float, to_ppm: float) -> bool:
         gain_ppm = to_ppm - from_ppm
-        return gain_ppm > self.pacing.paces[0].margin_ppm and gain_ppm > self._margin_ppm(0, from_ppm)
+        if gain_ppm <= self.pacing.paces[0].margin_ppm or gain_ppm <= MARGIN_SHARES[0] * from_ppm:
+            return False  # nearly always; the whole margin is slow to work out, and no smaller
+        return gain_ppm > self._margin_ppm(0, from_ppm)
 
     def rise(self, day: float, ppm: float) -> Rise | None:
         """The worst of the paces; None while learning, and for a gas that is within them all."""

@@ -6,7 +6,6 @@ They describe laboratory samples, so the status of a monitor's reading is indica
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from statistics import linear_regression
 from typing import Literal, NamedTuple
 
 from dgamon.core.gases import Ppm
@@ -99,6 +98,12 @@ def _over_table(gas: str, limit_ppm: float, table: int) -> Message:
     return Diagnoses.OVER_TABLE(gas=gas, limit_ppm=limit_ppm, table=table)
 
 
+def _rate_ppm_year(series: list[tuple[float, float]]) -> float:
+    from statistics import linear_regression  # 4 ms, and commands that only look need just the tables
+
+    return 365.25 * linear_regression(*zip(*series, strict=True)).slope
+
+
 def status(
     history: Sequence[tuple[float, Ppm]],
     oxygen: Oxygen | None = None,
@@ -135,7 +140,7 @@ def status(
         series = [(day, v) for day, each in recent if (v := each.get(gas)) is not None and v >= 0]
         series = [(day, value) for day, value in series if today - day <= 24 * MONTH_DAYS]
         if len(series) >= 3 and (months := (today - series[0][0]) / MONTH_DAYS) >= 4:
-            rate = 365.25 * linear_regression(*zip(*series, strict=True)).slope
+            rate = _rate_ppm_year(series)
             if rate > rates_ppm_year(oxygen, months)[gas] and rate * months / 12 > noise_ppm:
                 found.append((3, Diagnoses.RISES(gas=gas, ppm_year=rate)))
     if not found:

@@ -111,10 +111,8 @@ def print_table(
     if empty and len(table) == 1:
         print_wrapped(empty)
         return
-    widths = [
-        max(map(len if "".join(column).isascii() else width_of, column))
-        for column in zip(*table, strict=True)
-    ]
+    measure = len if "".join(map("".join, table[1:])).isascii() else width_of
+    widths = [max([width_of(head), *map(measure, cells)]) for head, *cells in zip(*table, strict=True)]
     sides, gap = align.ljust(len(widths), align[-1]), 2
     if sys.stdout.isatty():  # a pipe keeps a line per row
         least = [*widths[:-1], min(widths[-1], MIN_WRAPPED_COLUMNS) if sides[-1] == "<" else widths[-1]]
@@ -133,10 +131,11 @@ def print_table(
                 for row in table
                 for index, part in enumerate(wrap(row[-1], room, cut_words=True) or [""])
             ]
-    plain = (" " * gap).join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+    fields = [f"%{-width if side == '<' else width}s" for side, width in zip(sides, widths, strict=True)]
+    plain = (" " * gap).join(fields)  # twice as quick as `format`
 
     def line(row: Sequence[str]) -> str:
-        text = plain.format(*row)
+        text = plain % tuple(row)
         return (
             text if text.isascii() else (" " * gap).join(map(padded, row, widths, sides, strict=True))
         ).rstrip()

@@ -5,12 +5,12 @@ from functools import cache
 
 from dgamon.core.alarms.limits import NO_LIMIT, Limit
 from dgamon.core.alarms.records import Trend
-from dgamon.core.assessment.verdict import HEADLINES
+from dgamon.core.assessment.verdict import HEADLINES, Action
 from dgamon.core.diagnosis.words import diagnosis_text
 from dgamon.core.gases import CONDITION, SATURATION, in_gas_order, label_of
 from dgamon.core.kinds import USUAL
+from dgamon.core.locale import Locale, current_locale
 from dgamon.core.messages import Words, sentence, term, tr
-from dgamon.core.results import AT_LEAST
 from dgamon.core.text import ppm_text
 from dgamon.device.cli.alarm_text import COLOURS, print_stored
 from dgamon.device.cli.incident_text import print_incidents
@@ -56,7 +56,7 @@ def _print_tank(tank: TankStatus) -> None:
     print_wrapped(_headline(tank), colour=colour)
     if tank.kind != USUAL:
         print_wrapped(t"({tank.kind})", 2)
-    print_wrapped(sentence(HEADLINES[tank.action]()), 2)
+    print_wrapped(_advice(current_locale(), tank.action), 2)
     if tank.action != "none":
         for reason in *tank.reasons, *(tank.latest.reasons if tank.latest else ()):
             print_wrapped(reason, 4)
@@ -66,17 +66,8 @@ def _print_tank(tank: TankStatus) -> None:
     if tank.last_good:
         print_wrapped(t"The last good values, of {tank.last_good.time:time}:", 2, "yellow")
     if tank.shown:
-        values, volume = tank.values, [t"mL/day"] if tank.limits.oil_t else []
-        header: list[Words] = [
-            "  " + tr(t"gas"),
-            "ppm",
-            t"baseline",
-            t"limits",
-            t"ppm/day",
-            *volume,
-            t"to limit",
-        ]
-        print_table(header, [_gas_row(tank, gas, values[gas]) for gas in in_gas_order(values)], ">")
+        header = _header(current_locale(), bool(tank.limits.oil_t))
+        print_table(header, _gas_rows(tank, tank.shown.lower_bounds), ">")
         if beside := beside_text(tank.shown.health):
             print_wrapped(beside, 2)
         print_wrapped(t"Diagnosis: {diagnosis_text(tank.diagnosis)}", 2)
@@ -96,24 +87,33 @@ def _headline(tank: TankStatus) -> Words:
     return t"{head}; {latest.time:time}, {age}; {source}"
 
 
-def _gas_row(tank: TankStatus, gas: str, value: float | None) -> list[str]:
-    at_least = tank.shown and not AT_LEAST.isdisjoint(tank.shown.flags.get(gas, ()))
-    ppm = ">" * bool(at_least) + ppm_text(value)
-    trend, limit = tank.trends.get(gas), tank.limits.gases.get(gas, NO_LIMIT)
-    if trend is None and limit == NO_LIMIT:
-        return [label_of(gas), ppm, *[""] * (4 + bool(tank.limits.oil_t))]
-    trend = trend or Trend()
-    volume = [rate_text(trend.rate_ml_day, trend.rate_uncertainty_ml_day)] if tank.limits.oil_t else []
-    volume = [""] * len(volume) if gas in CONDITION else volume
-    return [
-        label_of(gas),
-        ppm,
-        ppm_text(trend.baseline_ppm),
-        _limits_text(limit),
-        rate_text(trend.rate_ppm_day, trend.rate_uncertainty_ppm_day),
-        *volume,
-        days_to_limit_text(trend.days_to_limit),
-    ]
+def _gas_rows(tank: TankStatus, lower_bounds: list[str]) -> Iterator[list[str]]:
+    values, has_volume = tank.values, bool(tank.limits.oil_t)
+    for gas in in_gas_order(values):
+        row = [label_of(gas), ">" * (gas in lower_bounds) + ppm_text(values[gas])]
+        trend, limit = tank.trends.get(gas), tank.limits.gases.get(gas, NO_LIMIT)
+        if trend is None and limit == NO_LIMIT:
+            yield row + [""] * (4 + has_volume)
+            continue
+        trend = trend or Trend()
+        rate = rate_text(trend.rate_ppm_day, trend.rate_uncertainty_ppm_day)
+        row += ppm_text(trend.baseline_ppm), _limits_text(limit), rate
+        if has_volume:
+            row.append(
+                "" if gas in CONDITION else rate_text(trend.rate_ml_day, trend.rate_uncertainty_ml_day)
+            )
+        yield [*row, days_to_limit_text(trend.days_to_limit)]
+
+
+@cache
+def _advice(_: Locale, action: Action) -> str:
+    return sentence(HEADLINES[action]())
+
+
+@cache
+def _header(_: Locale, has_volume: bool) -> list[str]:
+    volume = [t"mL/day"] if has_volume else []
+    return ["  " + tr(t"gas"), "ppm", *map(tr, (t"baseline", t"limits", t"ppm/day", *volume, t"to limit"))]
 
 
 @cache

@@ -5,7 +5,7 @@ The tests hold this to the wcwidth library, whose import alone would take half o
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 _OPENING = "\uff08\u3008\u300a\u300c\u300e\u3010\u201c\u2018"  # no line ends with one
 _CLOSING = "\uff09\u3009\u300b\u300d\u300f\u3011\u201d\u2019\u3001\u3002\uff0c\uff1a\uff1b\uff01\uff1f,.:;)"
@@ -20,6 +20,7 @@ def _columns_of(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
+@lru_cache(maxsize=1024)  # headings and common words come again and again
 def width_of(text: str) -> int:
     return len(text) if text.isascii() else sum(map(_columns_of, text))
 

@@ -9,8 +9,8 @@ from dgamon.core.interventions import Certificate, Correction, Intervention, Voi
 from dgamon.core.times import to_ms, to_time
 from dgamon.device.store.checkpoints import drop_checkpoints
 from dgamon.device.store.database import Database, last_id
-from dgamon.device.store.models import need_recipe
 from dgamon.device.store.queue import next_waiting
+from dgamon.device.store.recipes import need_recipe
 
 UNCONFIRMED = "certificate"  # the kind of fault of a monitor whose bottle may not match its certificate
 

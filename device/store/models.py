@@ -10,13 +10,13 @@ from dgamon.core.errors import InputError
 from dgamon.core.instrument import InstrumentState, Model, TreeModel
 from dgamon.core.messages.analysis import Analysis
 from dgamon.core.messages.json import decode, encode
-from dgamon.core.method import Recipe
 from dgamon.core.naming.tree import TrainingCase
 from dgamon.core.results import version_of
 from dgamon.core.times import to_time
 from dgamon.device.store.database import Database
 from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.packing import pack, padded, unpack
+from dgamon.device.store.recipes import need_recipe
 
 UNREADABLE = msgspec.MsgspecError, UnicodeError, TypeError
 
@@ -31,11 +31,6 @@ class StoredModel(msgspec.Struct, frozen=True):
     @property
     def state(self) -> str:
         return "in use" if self.in_use else "adopted" if self.model.adopted else "refused"
-
-
-class _Method(msgspec.Struct):
-    recipe: Recipe
-    standard: str | None
 
 
 def add_model(db: Database, monitor: str, time_ms: int, model: Model) -> None:
@@ -119,25 +114,3 @@ def add_training_cases(db: Database, monitor: str, cases: list[TrainingCase], ke
 def chromatographs(db: Database, *, configured: bool = False) -> list[str]:
     query = "SELECT name FROM monitors WHERE method IS NOT NULL AND configured >= ? ORDER BY name"
     return [name for (name,) in db.execute(query, (configured,))]
-
-
-def _method_of(db: Database, monitor: str) -> _Method | None:
-    query = "SELECT body FROM methods JOIN monitors ON method = version WHERE name = ?"
-    row = db.execute(query, (monitor,)).fetchone()
-    return msgspec.json.decode(row[0], type=_Method) if row else None
-
-
-def stored_recipe(db: Database, monitor: str) -> Recipe | None:
-    """None for a monitor that gives only ppm."""
-    return method.recipe if (method := _method_of(db, monitor)) else None
-
-
-def has_own_standard(db: Database, monitor: str) -> bool:
-    """Does the method file name a run of the standard?"""
-    return bool((method := _method_of(db, monitor)) and method.standard)
-
-
-def need_recipe(db: Database, monitor: str) -> Recipe:
-    if (recipe := stored_recipe(db, monitor)) is None:
-        raise InputError(t"{monitor} gives only ppm; it is serviced with its maker's tools")
-    return recipe

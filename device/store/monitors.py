@@ -15,8 +15,9 @@ from dgamon.device.settings.file import Monitor
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.interventions import add_intervention, first_unanalysed, interventions_on
-from dgamon.device.store.models import add_training_cases, stored_recipe
+from dgamon.device.store.models import add_training_cases
 from dgamon.device.store.places import place_tanks
+from dgamon.device.store.recipes import stored_recipe
 from dgamon.drivers.frames import decode_run, encode_run
 
 

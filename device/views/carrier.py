@@ -8,7 +8,7 @@ from dgamon.core.method import Limits
 from dgamon.core.times import DAY_MS
 from dgamon.device.store.carrier import bottle_changed_ms, latest_pressures
 from dgamon.device.store.database import Database
-from dgamon.device.store.models import stored_recipe
+from dgamon.device.store.recipes import stored_recipe
 
 LOW_DAYS = 30
 WINDOW_DAYS, WINDOW_RUNS, MIN_DAYS = 30, 750, 3

@@ -4,13 +4,13 @@ from dgamon.core.instrument_faults import InstrumentFault
 from dgamon.core.messages.faults import with_step
 from dgamon.core.messages.keeping import Keeping
 from dgamon.core.times import to_time
-from dgamon.device.store.database import Database
-from dgamon.device.store.events import standing_faults
 from dgamon.device.store.repair import LOST
 from dgamon.device.store.tanks import StoredTank
 
 
-def record_faults(db: Database, tank: StoredTank, *, lab_only: bool = False) -> list[InstrumentFault]:
+def record_faults(
+    tank: StoredTank, site_faults: list[InstrumentFault], *, lab_only: bool = False
+) -> list[InstrumentFault]:
     """Worked out at each look, so that each ends with its cause, whichever command or reading ends that."""
     doubts = []
     if tank.shown and not tank.configured and not lab_only:  # the settings name only monitored tanks
@@ -19,7 +19,7 @@ def record_faults(db: Database, tank: StoredTank, *, lab_only: bool = False) -> 
         doubts.append(("name", with_step(Keeping.MAY_BE(tanks=tank.may_be[:5]), Keeping.RENAME_OR_CLEAR())))
     if tank.configured and tank.awaits_reading:
         doubts.append(("waiting", with_step(Keeping.NO_READING_SINCE(), Keeping.WAIT_OR_MEASURE())))
-    losses = [fault.time for fault in standing_faults(db, "") if fault.kind == LOST]
+    losses = [fault.time for fault in site_faults if fault.kind == LOST]
     return [
         *(InstrumentFault(time, tank.monitor, LOST, Keeping.PAST_LOST()) for time in losses),
         *(InstrumentFault(to_time(tank.since_ms), tank.monitor, *doubt) for doubt in doubts),

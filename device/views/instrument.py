@@ -9,7 +9,8 @@ from dgamon.core.method import Recipe
 from dgamon.core.times import to_ms
 from dgamon.device.store.browsing import peaks_of, runs_across
 from dgamon.device.store.database import Database
-from dgamon.device.store.models import list_models, stored_recipe
+from dgamon.device.store.models import list_models
+from dgamon.device.store.recipes import stored_recipe
 from dgamon.device.store.tanks import stored_tanks
 from dgamon.device.views.amounts import days_left_text
 from dgamon.device.views.carrier import bottle_forecast

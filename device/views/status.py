@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -71,8 +72,8 @@ class TankStatus(Struct, frozen=True, kw_only=True):
         ppm = self.shown.usable_ppm if self.shown else {}
         if self.is_partial:  # a file lists every fault gas, also those that its monitor does not measure
             ppm = {gas: value for gas, value in ppm.items() if value is not None or gas in self.trends}
-        totals = {THC: total_hydrocarbons(ppm), HEAT: heating_gas(ppm)} if ppm else {}
-        return ppm | {name: total for name, total in totals.items() if name in self.limits.gases}
+        totals = (THC, total_hydrocarbons), (HEAT, heating_gas)
+        return ppm | {name: total_of(ppm) for name, total_of in totals if ppm and name in self.limits.gases}
 
     @property
     def is_partial(self) -> bool:
@@ -120,44 +121,54 @@ def worst_first(status: SiteStatus) -> list[tuple[MonitorStatus, TankStatus]]:
     return sorted(tanks, key=lambda pair: pair[1].severity, reverse=True)
 
 
+class _Shared(NamedTuple):
+    """What is the same for all of a monitor's tanks."""
+
+    site_faults: list[InstrumentFault]
+    monitor_faults: list[InstrumentFault]
+    waiting_since: datetime | None
+
+
+def _shared(db: Database, monitor: str) -> _Shared:
+    return _Shared(standing_faults(db, ""), standing_faults(db, monitor), waiting_since(db, monitor))
+
+
 def read_status(db: Database, folder: Path) -> SiteStatus:
     with reading(db):  # or each of thousands of queries would take a lock of its own
-        return _read_status(db, folder)
+        tanks: dict[str, dict[str, StoredTank]] = {monitor: {} for monitor in shown_monitors(db)}
+        for name, tank in stored_tanks(db).items():
+            if tank.shown and tank.monitor in tanks:
+                tanks[tank.monitor][name] = tank
+        monitors = [_read_monitor(db, *each) for each in tanks.items()]
+        shown = {tank.name for monitor in monitors for tank in monitor.tanks}
+        incidents = [each for each in lasting(db) if shown.intersection(each.tanks)]
+        counts = stored_count(db), waiting_count(db), rejected_count(db)
+        return SiteStatus(lock.is_held(folder), *counts, monitors, standing_faults(db, ""), incidents)
 
 
-def _read_status(db: Database, folder: Path) -> SiteStatus:
-    tanks = stored_tanks(db)
-    monitors = [
-        MonitorStatus(
-            name,
-            standing_faults(db, name),
-            [
-                read_tank(db, tank, each)
-                for tank, each in tanks.items()
-                if each.shown and each.monitor == name
-            ],
-            bottle_forecast(db, name),
-        )
-        for name in shown_monitors(db)
-    ]
-    shown = {tank.name for monitor in monitors for tank in monitor.tanks}
-    incidents = [each for each in lasting(db) if shown.intersection(each.tanks)]
-    counts = stored_count(db), waiting_count(db), rejected_count(db)
-    return SiteStatus(lock.is_held(folder), *counts, monitors, standing_faults(db, ""), incidents)
+def _read_monitor(db: Database, name: str, tanks: dict[str, StoredTank]) -> MonitorStatus:
+    shared = _shared(db, name)
+    found = [_read_tank(db, *each, shared) for each in tanks.items()]
+    return MonitorStatus(name, shared.monitor_faults, found, bottle_forecast(db, name))
 
 
 def read_tank(db: Database, name: str, tank: StoredTank) -> TankStatus:
+    return _read_tank(db, name, tank, _shared(db, tank.monitor))
+
+
+def _read_tank(db: Database, name: str, tank: StoredTank, shared: _Shared) -> TankStatus:
     latest = latest_reading(db, name)
     lab_only = latest is None and tank.monitor == IMPORTED
-    faults = record_faults(db, tank, lab_only=lab_only) + standing_faults(db, tank.monitor, name)
+    faults = record_faults(tank, shared.site_faults, lab_only=lab_only)
+    faults += standing_faults(db, tank.monitor, name)
     # An instrument whose clock is ahead must not look fresh for ever.
     read = min(latest.time, latest.received) if latest else None
     contact = Contact(
         datetime.now(UTC),
         read,
         timedelta(milliseconds=tank.stale_after_ms),
-        standing_faults(db, tank.monitor) + faults,
-        waiting_since(db, tank.monitor),
+        shared.monitor_faults + faults,
+        shared.waiting_since,
     )
     return tank_status(db, name, tank, assessed(db, name), standing_alarms(db, name), latest, faults, contact)
 

@@ -14,6 +14,7 @@ from dgamon.device.store import browsing, models
 from dgamon.device.store.alarms import standing_alarms
 from dgamon.device.store.browsing import StoredRun
 from dgamon.device.store.database import Database
+from dgamon.device.store.recipes import need_recipe
 from dgamon.device.store.results import latest_reading, one_tank
 from dgamon.drivers.frames import decode_run
 
@@ -74,7 +75,7 @@ def _zoom(db: Database, run: int, peaks: list[NamedPeak], gas: str) -> tuple[str
     if found := next((each for each in peaks if each.name == gas), None):
         channel, apex_s, width_s = found.channel, found.peak.apex_s, found.peak.width_s
     else:
-        recipe = models.need_recipe(db, monitor := browsing.monitor_of(db, run))
+        recipe = need_recipe(db, monitor := browsing.monitor_of(db, run))
         check_names([gas], recipe.peaks)
         track = models.need_state(db, monitor).track(gas)
         channel, apex_s, width_s = recipe.peaks[gas].channel, track.retention_s, track.width_s

@@ -15,6 +15,7 @@ from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.interventions import add_intervention
 from dgamon.device.store.monitors import load_method, method_by_version
+from dgamon.device.store.recipes import need_recipe
 from dgamon.device.store.results import Selection
 from dgamon.device.views.resuming import Progress
 
@@ -32,14 +33,14 @@ def doubt_of_correction(db: Database, run: int, number: int, name: str | None) -
     monitor, (_, _, peak) = _chosen(db, run, number, name)
     if not name or not (state := models.instrument_state(db, monitor)):
         return None
-    return state.doubt_of_name(name, peak, models.need_recipe(db, monitor).peaks[name].retention_s)
+    return state.doubt_of_name(name, peak, need_recipe(db, monitor).peaks[name].retention_s)
 
 
 def _chosen(db: Database, run: int, number: int, name: str | None) -> tuple[str, NamedPeak]:
     """The run's monitor, and the peak."""
     found, peaks = browsing.find_run(db, run), browsing.peaks_of(db, run)
     browsing.need_frame(db, run)
-    recipe = models.need_recipe(db, monitor := browsing.monitor_of(db, run))
+    recipe = need_recipe(db, monitor := browsing.monitor_of(db, run))
     if number > len(peaks):
         raise InputError(t"run {run} has {len(peaks)} peaks; `dgamon trace {run}` lists them")
     if (

@@ -18,6 +18,7 @@ from dgamon.device.store.checkpoints import drop_checkpoints
 from dgamon.device.store.database import Database, now_ms
 from dgamon.device.store.events import add_event, set_fault, standing_faults
 from dgamon.device.store.models import StoredModel
+from dgamon.device.store.recipes import has_own_standard, need_recipe
 from dgamon.device.store.results import tanks_of
 
 MAX_BACKDATING_DAYS = 7
@@ -53,7 +54,7 @@ def restart_analysis(
 ) -> int | None:
     """`time` is that of the work, if not now. Returns the first run since, which must be derived again."""
     models.need_state(db, monitor)
-    check_names(retention_s, models.need_recipe(db, monitor).peaks)
+    check_names(retention_s, need_recipe(db, monitor).peaks)
     # A slip must not void a year.
     if time and browsing.last_time_ms(db, monitor) - to_ms(time) > MAX_BACKDATING_DAYS * DAY_MS:
         raise InputError(t"--time is over {MAX_BACKDATING_DAYS} days back; correct the date, or leave it out")
@@ -68,7 +69,7 @@ def restart_analysis(
 def _last_run_in(db: Database, target: StoredModel, standards: list[StoredRun], renewed: bool) -> int:
     """The last run whose standard gas went into this calibration."""
     run = browsing.last_run_at(db, target.monitor, target.time)
-    if _is_first(target) and not renewed and models.has_own_standard(db, target.monitor):
+    if _is_first(target) and not renewed and has_own_standard(db, target.monitor):
         return run - 1  # it is the method's own, and only bears that run's time
     return run or max((each.id for each in standards if each.time <= target.time), default=0)
 

@@ -8,7 +8,8 @@ from dgamon.core.errors import InputError, message_of
 from dgamon.core.messages import tr
 from dgamon.core.messages.faults import cause_and_step
 from dgamon.device.host import lock
-from dgamon.device.store.models import chromatographs, instrument_state, need_recipe
+from dgamon.device.store.models import chromatographs, instrument_state
+from dgamon.device.store.recipes import need_recipe
 from dgamon.device.views.amounts import age_text, days_left_text
 from dgamon.device.views.doctor.inspection import Finding, Inspection, UnknownError
 

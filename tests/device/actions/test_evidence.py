@@ -126,3 +126,12 @@ def test_no_sequence_makes_a_tank_normal_without_evidence(tmp_path, seed):
         assert tank.state == "normal" or tank.action != "none", step
     site.db.close()
     assert normal
+
+
+def test_a_reading_with_microseconds_is_the_believed_one(tmp_path):
+    site = Site(tmp_path, Random(0))
+    with site.db:
+        for hours in range(3):
+            time = site.time + timedelta(hours=hours, microseconds=123_456)
+            site.record("M", time, scaled(HEALTHY, 1 + hours / 100), "good")
+        assert (site.tank().latest.time.microsecond, site.tank().last_good) == (123_000, None)
