@@ -2,14 +2,19 @@
 
 import zlib
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dgamon.core.messages import tr
 from dgamon.core.runs import Floats
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 LOST = -(2**31)  # stands for a lost sample among whole numbers
 MAX_DECIMALS = 9
 MAX_ORDER = 3
+_BATCH = 2**16  # samples at a time, so that a long trace is not copied whole
 
 
 class Coding(IntEnum):
@@ -29,23 +34,34 @@ class Packed(NamedTuple):
 def pack(signal: Floats) -> Packed:
     import numpy as np  # which the daemon does without: see plain_samples
 
-    lost = np.isnan(signal)
-    known, whole = np.where(lost, 0.0, signal) if lost.any() else signal, np.empty(len(signal))
-    largest = max(known.max(initial=0), -known.min(initial=0))
+    if (found := _whole_numbers(signal)) is None:
+        return Packed(Coding.PACKED_FLOAT64, 0, 0, deflate(signal.astype("<f8", copy=False).tobytes(), 8))
+    (decimals, steps), packings = found, []
+    for order in range(1, MAX_ORDER + 1):
+        steps = np.diff(steps, prepend=np.int32(0))
+        folded = ((steps << 1) ^ (steps >> 31)).astype("<i4", copy=False)  # small of either sign is near 0
+        packings.append(Packed(Coding.PACKED_INT32, decimals, order, deflate(folded.tobytes(), 4)))
+    return min(packings, key=lambda packing: len(packing.data))
+
+
+def _whole_numbers(signal: Floats) -> tuple[int, NDArray[np.int32]] | None:
+    """The fewest decimals that hold every sample, and the samples in that unit."""
+    import numpy as np
+
+    whole = np.empty(len(signal), "<i4")
     for decimals in range(MAX_DECIMALS + 1):
-        if largest >= (2**31 - 1) / 10**decimals:
-            break
-        np.rint(np.multiply(known, 10.0**decimals, out=whole), out=whole)  # in place: it may take 32 MB
-        if np.array_equal(whole / 10.0**decimals, known):
-            whole[lost] = LOST
-            steps, packings = whole.astype("<i4"), []
-            del known, whole
-            for order in range(1, MAX_ORDER + 1):
-                steps = np.diff(steps, prepend=np.int32(0))
-                folded = ((steps << 1) ^ (steps >> 31)).astype("<i4")  # small of either sign is near 0
-                packings.append(Packed(Coding.PACKED_INT32, decimals, order, deflate(folded.tobytes(), 4)))
-            return min(packings, key=lambda packing: len(packing.data))
-    return Packed(Coding.PACKED_FLOAT64, 0, 0, deflate(signal.astype("<f8").tobytes(), 8))
+        for first in range(0, len(signal), _BATCH):
+            lost = np.isnan(some := signal[first : first + _BATCH])
+            known = np.where(lost, 0.0, some)
+            if np.abs(known).max() >= (2**31 - 1) / 10**decimals:
+                return None
+            scaled = np.rint(known * 10.0**decimals)
+            if not np.array_equal(scaled / 10.0**decimals, known):
+                break
+            whole[first : first + _BATCH] = np.where(lost, LOST, scaled)
+        else:
+            return decimals, whole
+    return None
 
 
 def plain_bytes(packed: Packed, count: int) -> bytes:
@@ -93,4 +109,5 @@ def _inflate(data: bytes, size: int, count: int) -> bytes:
     joined = bytearray(len(planes))
     for i in range(size):
         joined[i::size] = planes[i * count : (i + 1) * count]
+    del planes  # each copy may take 32 MB
     return bytes(joined)

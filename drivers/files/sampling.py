@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from dgamon.core.errors import InputError
 from dgamon.core.runs import MAX_SAMPLES, Channel, Floats
 
-_BATCH = 2**18  # samples that are resampled at once
+_BATCH = 2**18  # samples that are worked on at once
 
 
 def check_length(path: Path, samples: float) -> None:
@@ -23,20 +23,21 @@ def even_channel(path: Path, name: str, times_s: Floats, signal: Floats) -> Chan
     if not (times_s[1:] > times_s[:-1]).all():
         times_s, signal = _in_order(path, times_s, signal)
     span_s = float(times_s[-1] - times_s[0])
-    if _fit(times_s, np.arange(len(times_s), dtype=np.float64)):
+    if _fit(times_s, np.arange(len(times_s), dtype=np.int32)):
         even, step_s = signal, span_s / (len(signal) - 1)
     else:
         even, step_s = _evened(path, times_s, signal, span_s)
     return Channel(name, float(f"{1 / step_s:.9g}"), even, float(times_s[0]))
 
 
-def _fit(times_s: Floats, slots: Floats) -> bool:
+def _fit(times_s: Floats, slots: NDArray[np.number]) -> bool:
     """Whether the samples lie at these places of an even grid."""
     step_s = (times_s[-1] - times_s[0]) / slots[-1]
-    misses_s = slots * step_s
-    misses_s += times_s[0]
-    misses_s -= times_s
-    return bool(max(misses_s.max(), -misses_s.min()) < 0.2 * step_s)
+    for first in range(0, len(slots), _BATCH):
+        misses_s = slots[first : first + _BATCH] * step_s + times_s[0] - times_s[first : first + _BATCH]
+        if not np.abs(misses_s).max() < 0.2 * step_s:
+            return False
+    return True
 
 
 def _evened(path: Path, times_s: Floats, signal: Floats, span_s: float) -> tuple[Floats, float]:
@@ -75,7 +76,8 @@ def _with_holes(times_s: Floats, signal: Floats, step_s: float) -> Floats | None
     if not _fit(times_s, slots.cumsum(out=slots)):
         return None
     even = np.full(int(slots[-1]) + 1, np.nan)
-    even[slots.astype(np.intp)] = signal
+    for first in range(0, len(slots), _BATCH):
+        even[slots[first : first + _BATCH].astype(np.intp)] = signal[first : first + _BATCH]
     return even
 
 
@@ -109,6 +111,7 @@ def _resampled(times_s: Floats, signal: Floats, step_s: float) -> Floats:
 
 def _holes(times_s: Floats, step_s: float) -> NDArray[np.intp]:
     """The samples after which a step is far longer than its neighbours. A change of rate is no hole."""
-    steps_s = np.pad(np.diff(times_s), 1, constant_values=step_s)
+    steps_s = np.full(len(times_s) + 1, step_s)
+    np.subtract(times_s[1:], times_s[:-1], out=steps_s[1:-1])
     long = np.flatnonzero(steps_s[1:-1] > 4 * step_s)
-    return long[steps_s[long + 1] > 4 * np.maximum(steps_s[long], steps_s[long + 2])]
+    return long.compress(steps_s[long + 1] > 4 * np.maximum(steps_s[long], steps_s[long + 2]))

@@ -66,6 +66,8 @@ def test_csv_and_json_exports_agree(store, tmp_path):
 
 def test_history_selects_and_draws(store):
     runs = ask("export", "--data", store)
+    for run in runs:
+        del run["tank_kind"]  # which only an export carries
     assert ask("history", "--data", store) == runs[-20:]
     assert (
         ask("history", "--data", store, "--since", runs[3]["time"], "--until", runs[5]["time"]) == runs[3:5]

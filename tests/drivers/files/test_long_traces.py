@@ -22,6 +22,7 @@ GERMAN = TRACE.replace(",", ";").replace(".", ",")
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 4096)
+    monkeypatch.setattr(sampling, "_BATCH", 700)
 
 
 def edited(text, line, row):
@@ -88,6 +89,16 @@ def test_a_late_fault_is_named(tmp_path, text, row, cause):
 )
 def test_what_is_not_plain_is_left_to_the_general_reader(text):
     assert plain_rows(text, ",", 2, ".") is None
+
+
+@pytest.mark.parametrize("jitter_s", [0, 0.05])
+def test_a_hole_keeps_its_place_across_batches(tmp_path, jitter_s):
+    times_s = np.delete(np.arange(3000) / 8 + jitter_s * (np.arange(3000) % 5 == 2), range(1391, 1410))
+    rows = "".join(f"{time_s:.3f},{2 * time_s:.3f}\n" for time_s in times_s)
+    (channel,) = read_channels(saved(tmp_path, f"time_s,signal\n{rows}"))
+    lost = np.isnan(channel.signal)
+    assert set(range(1391, 1410)) <= set(np.flatnonzero(lost)) <= set(range(1391, 1411))
+    assert channel.signal[~lost] == pytest.approx(np.arange(3000)[~lost] / 4)
 
 
 def test_a_pipe_is_read_once(tmp_path):
