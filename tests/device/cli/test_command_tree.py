@@ -20,7 +20,7 @@ from dgamon.device.store.database import open_database
 from tests.helpers import DGAMON, ROOT, ask, command, refusal
 
 # They stay, or need an instrument, files or a person.
-NOT_RUN_BARE = {"run", "demo", "simulate", "setup", "probe", "registers", "password"}
+NOT_RUN_BARE = {"run", "demo", "simulate", "setup", "probe", "registers", "password", "page"}
 
 
 def walk(node=main, path=()):
