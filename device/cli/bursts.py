@@ -19,7 +19,7 @@ from dgamon.device.cli.locale import stated_zone
 from dgamon.device.cli.output import (
     print_answer,
     print_json,
-    print_line,
+    print_note,
     print_table,
     print_wrapped,
     progress_bar,
@@ -34,7 +34,7 @@ FOLDS = 5
 
 
 def _note(text: Words) -> None:
-    print_line(text, err=True)
+    print_note(text)
 
 
 def _log(command: Callable[..., None]) -> Callable[..., None]:

@@ -14,6 +14,7 @@ from dgamon.device.cli.output import (
     print_answer,
     print_json,
     print_line,
+    print_note,
     print_table,
     print_wrapped,
     progress_bar,
@@ -92,7 +93,7 @@ def import_(
 
     def note(text: str) -> None:
         notes.append(text)
-        click.echo(text, err=True)
+        print_note(text)
 
     with progress_bar(t"Reading") as progress:
         read = read_files(

@@ -178,6 +178,9 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1250.  [default: detected]")
     @wraps(command)
     def hinted(*context: click.Context, columns: tuple[str, ...], encoding: str | None, **given: Any) -> None:
+        from dgamon.device.cli.notes import print_logged_notes  # `status` does without logging
+
+        print_logged_notes()
         command(*context, hints=TableHints(columns, encoding), **given)
 
     return hinted

@@ -83,6 +83,11 @@ def print_wrapped(text: Words, indent: int = 0, colour: str | None = None, *, er
     _echo(wrapped(text, indent), colour, err=err)
 
 
+def print_note(text: Words) -> None:
+    """On stderr. A log keeps one line for each."""
+    _echo(wrapped(text) if sys.stderr.isatty() else tr(text), err=True)
+
+
 def print_json(document: object) -> None:
     click.echo(encode_words(document))
 

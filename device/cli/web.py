@@ -26,7 +26,7 @@ from dgamon.device.store.password import stored_hash
 @click.option("--key", metavar="FILE", help="The certificate's key, if it is in a separate file.")
 @options.as_json
 def page(data: Path, listen: str, certificate: str | None, key: str | None, as_json: bool) -> None:
-    """Show stored or imported readings in a browser, with no daemon.
+    """Show the stored readings in a browser, with no daemon.
 
     Example: dgamon page --data histories
     """
