@@ -10,7 +10,15 @@ from dgamon.core.interventions import Correction
 from dgamon.core.messages.analysis import Analysis
 from dgamon.core.naming.align import BENT_ODDS, Match, NoPeak, align
 from dgamon.core.naming.classifier import LOG_TIME_PER_GAS, features_of, odds_of
-from dgamon.core.naming.tracks import SETTLED, Track, could_be, expected_width_s, follow, with_landmarks
+from dgamon.core.naming.tracks import (
+    SETTLED,
+    Track,
+    could_be,
+    expected_width_s,
+    follow,
+    may_overload,
+    with_landmarks,
+)
 from dgamon.core.naming.tree import Node, TrainingCase
 from dgamon.core.peaks import CLEAR_SNR, Peak
 
@@ -94,8 +102,7 @@ def name_peaks(
         for i in range(len(tracks))
     ]
     found = given | _found(matches, candidates, LIKELY)
-    # A technician's word moves a track at once.
-    told = [structs.replace(track, streak=SETTLED) if i in given else track for i, track in enumerate(tracks)]
+    told = [_told(track, given[i]) if i in given else track for i, track in enumerate(tracks)]
     doubts = _doubts(tracks, matches)
     moved = follow(told, found, doubts, standard=standard)
     misshapen = frozenset(
@@ -111,6 +118,12 @@ def name_peaks(
         (*ghosts, *(peak for i, peak in found.items() if tracks[i].name == GHOST)),
         misshapen,
     )
+
+
+def _told(track: Track, peak: Peak) -> Track:
+    """A technician's word moves a track at once. That is no change of flow, so it stretches no width."""
+    width_s = track.width_s if peak.flags or may_overload(peak, track) else peak.width_s
+    return structs.replace(track, streak=SETTLED, retention_s=peak.apex_s, width_s=width_s)
 
 
 def _found(matches: Sequence[Match], peaks: Sequence[Peak], least: float) -> dict[int, Peak]:
