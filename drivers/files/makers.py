@@ -33,7 +33,7 @@ class Counted(NamedTuple):
     rates_hz: str
     counts: str
     factors: str = r"(?!)"
-    after_sample: str = r"[,;\t ]*"  # on its line
+    line: str = rf"({_NUMBER})[,;\t ]*"  # of one sample
 
 
 SECTIONS = {
@@ -45,7 +45,7 @@ SECTIONS = {
     "ChemStation": Sections(r'\A(?:sep=.\n)?(?:"")?[,;\t] ?"?()\d+[.,]\d{5}[",;\t ]*$', 60),
 }
 COUNTED = {
-    "PeakSimple": Counted(r"^<RATE>=(.*)", r"^<SIZE>=(.*)", after_sample=r"(?:[,;\t ].*)?"),
+    "PeakSimple": Counted(r"^<RATE>=(.*)", r"^<SIZE>=(.*)", line=r"([-+]?\d+)(?:[,;\t ].*)?"),
     "EZChrom": Counted(r"^Sampling Rate:(.*)", r"^Total Data Points:(.*)", r"^Y Axis Multiplier:(.*)"),
 }
 
@@ -109,7 +109,7 @@ def counted_channels(path: Path, first: Piece, later: Iterator[Piece]) -> list[t
             check_length(path, sum(counts))
             samples, found = np.empty(int(sum(counts))), 0
             for piece in chain([first], later):
-                some = re.findall(rf"^[ \t]*({_NUMBER}){layout.after_sample}$", piece.text, re.M)
+                some = re.findall(rf"^[ \t]*{layout.line}$", piece.text, re.M)
                 if (found := found + len(some)) <= len(samples):
                     samples[found - len(some) : found] = some
             if found != sum(counts):

@@ -63,6 +63,7 @@ def test_messier_ones(tmp_path, text, expected):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        (PEAKSIMPLE.replace("2,2", "2.100,2.100"), "says 2 samples, but it has 1"),  # a mark of thousands
         (EZCHROM.removesuffix("9\n"), "says 5 samples, but it has 4"),
         (EZCHROM.replace("\n7\n", "\n7,5\n"), "says 5 samples, but it has 4"),
         (EZCHROM.replace("\t4,0", ""), "each channel a rate"),
