@@ -150,7 +150,9 @@ def test_readings_come_in_pages_and_match_the_export(tmp_path):
             pages.append(client.api("readings", tank="T", since=since))
             since = pages[-1]["next"]
     assert len(pages) == 2
-    assert [reading for page in pages for reading in page["readings"]] == ask("export", "--data", tmp_path)
+    exported = ask("export", "--data", tmp_path)
+    assert all(reading.pop("tank_kind") for reading in exported)  # so that an import can restore it
+    assert [reading for page in pages for reading in page["readings"]] == exported
 
 
 @pytest.mark.parametrize(
