@@ -14,6 +14,7 @@ from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.extremes import redo_extremes
 from dgamon.device.store.results import last_valid
 from dgamon.device.store.tanks import stored_tanks
+from dgamon.device.views.resuming import Progress, no_progress
 
 
 def state_kind(db: Database, tank: str, stated: Stated, user: str | None) -> None:
@@ -35,13 +36,15 @@ def state_kind(db: Database, tank: str, stated: Stated, user: str | None) -> Non
             alarm_state.mark_outdated(db, tank, alarm_state.first_result(db, tank))
 
 
-def set_kind(db: Database, tanks: Sequence[str], stated: Stated, user: str) -> None:
+def set_kind(
+    db: Database, tanks: Sequence[str], stated: Stated, user: str, progress: Progress = no_progress
+) -> None:
     reassess_outdated(db)  # or a lost memory would let the old kind's alarms stand
     with transaction(db):
         for tank in tanks:
             state_kind(db, tank, stated, user)
             set_fault(db, stored_tanks(db)[tank].monitor, "kind", None, tank)
-    reassess_outdated(db)
+    reassess_outdated(db, progress=progress)
 
 
 def take_listed_kinds(db: Database, monitors: Sequence[MonitorSettings]) -> None:

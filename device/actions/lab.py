@@ -14,10 +14,13 @@ from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.imports import add_tanks, set_health, stored_between
+from dgamon.device.views.resuming import Progress, no_progress
 from dgamon.drivers.files.records import TableRow
 
 
-def add_result(db: Database, tank: str, sample: TableRow, user: str, *, replace: bool) -> bool:
+def add_result(
+    db: Database, tank: str, sample: TableRow, user: str, *, replace: bool, progress: Progress = no_progress
+) -> bool:
     """False if this very result is stored already."""
     assert sample.time
     check_not_ahead(sample.time, "--time")
@@ -39,11 +42,13 @@ def add_result(db: Database, tank: str, sample: TableRow, user: str, *, replace:
             )
         news = Readings.LAB_REPLACED if stored else Readings.LAB_ADDED
         add_event(db, None, "lab", news(user=user, tank=tank, time=sample.time))
-    reassess_outdated(db)
+    reassess_outdated(db, progress=progress)
     return True
 
 
-def withdraw_result(db: Database, tank: str, time: datetime, user: str) -> None:
+def withdraw_result(
+    db: Database, tank: str, time: datetime, user: str, progress: Progress = no_progress
+) -> None:
     with transaction(db), Recorder(db) as recorder:
         if not (stored := _stored(db, tank, time)):
             raise InputError(
@@ -55,7 +60,7 @@ def withdraw_result(db: Database, tank: str, time: datetime, user: str) -> None:
             stored[1], Result("invalid", (Readings.WITHDRAWN(user=user),), unknown), again=True
         )
         add_event(db, None, "lab", Readings.LAB_WITHDRAWN(user=user, tank=tank, time=time))
-    reassess_outdated(db)
+    reassess_outdated(db, progress=progress)
 
 
 def _stored(db: Database, tank: str, time: datetime) -> tuple[int, int, Ppm | None] | None:

@@ -17,6 +17,7 @@ from dgamon.device.store.events import add_event
 from dgamon.device.store.extremes import redo_extremes
 from dgamon.device.store.results import check_tank
 from dgamon.device.store.tanks import StoredTank, forget_assessment, name_in_store, stored_tanks
+from dgamon.device.views.resuming import Progress, no_progress
 
 
 class Renamed(Struct, frozen=True):
@@ -28,7 +29,7 @@ class Renamed(Struct, frozen=True):
     left: list[str]  # the tanks that are stored, and not in the settings
 
 
-def rename(db: Database, old: str, new: str, user: str) -> Renamed:
+def rename(db: Database, old: str, new: str, user: str, progress: Progress = no_progress) -> Renamed:
     if not is_tank_name(new):
         raise InputError(t"{new[:80]!r} cannot name a tank; use 1 to {MAX_NAME} printable characters")
     with transaction(db):
@@ -40,7 +41,7 @@ def rename(db: Database, old: str, new: str, user: str) -> Renamed:
         else:
             renaming.rename_tank(db, old, new)
         add_event(db, None, "tanks", Keeping.RENAMED(user=user, old=old, new=new))
-    reassess_outdated(db)
+    reassess_outdated(db, progress=progress)
     left = [name for name, tank in stored_tanks(db).items() if not tank.configured and name != new]
     return Renamed(old, new, joined, len(standing_alarms(db, new)), name_in_store(db, old) == new, left)
 

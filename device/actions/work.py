@@ -19,6 +19,7 @@ from dgamon.device.store.models import chromatographs
 from dgamon.device.store.results import one_tank, tanks_of
 from dgamon.device.store.tanks import tanks_in_use
 from dgamon.device.store.work import Work, WorkKind, add_work
+from dgamon.device.views.resuming import Progress, no_progress
 
 FIRST_YEAR = 1950
 
@@ -38,6 +39,7 @@ def log_work(
     user: str,
     note: str,
     retention_s: Mapping[str, float] = {},
+    progress: Progress = no_progress,
 ) -> LoggedWork:
     """`place` names the monitor for work on it, and otherwise the tank."""
     now = datetime.now(UTC).replace(microsecond=0)
@@ -72,6 +74,6 @@ def log_work(
                 kind=kind, tanks=tanks, time=when, note=note
             )
             add_event(db, None, "work", Readings.LOGGED(user=user, work=summary))
-        reassess_outdated(db)
+        reassess_outdated(db, progress=progress)
         follow_site(db)
     return LoggedWork(logged, summary, effect, outdated)

@@ -10,6 +10,7 @@ from dgamon.core.messages import tr
 from dgamon.core.times import time_text, zone_name
 from dgamon.device.cli import options
 from dgamon.device.cli.output import (
+    ASSESSING,
     ATTENTION,
     print_answer,
     print_json,
@@ -143,8 +144,8 @@ def _undo(data: Path, number: str | None, as_json: bool) -> None:
 
     if number is not None and not (number.isdecimal() and len(number) < 19):
         raise click.UsageError(tr(t"--undo takes a number, not {number[:80]!r}; --list shows the imports"))
-    with open_database(data) as db:
-        done = undo_import(db, None if number is None else int(number), options.user())
+    with open_database(data) as db, progress_bar(ASSESSING) as progress:
+        done = undo_import(db, None if number is None else int(number), options.user(), progress=progress)
     print_answer(
         as_json,
         done,

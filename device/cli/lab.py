@@ -20,11 +20,13 @@ from dgamon.core.typed_times import parse_time
 from dgamon.device.cli import options
 from dgamon.device.cli.imports import import_
 from dgamon.device.cli.output import (
+    ASSESSING,
     print_answer,
     print_json,
     print_line,
     print_table,
     print_wrapped,
+    progress_bar,
 )
 from dgamon.device.store.database import open_database
 from dgamon.device.store.results import Selection, one_tank
@@ -115,7 +117,10 @@ def add(
         if not time:
             raise options.Misuse(t"say when the oil was drawn, like --time 2026-03-31T10:30")
         moment, tank = _sampled(time, dates, timezone), one_tank(db, tank)
-        added = add_result(db, tank, typed_sample(values, moment), options.user(), replace=replace)
+        with progress_bar(ASSESSING) as progress:
+            added = add_result(
+                db, tank, typed_sample(values, moment), options.user(), replace=replace, progress=progress
+            )
         comparison = comparison_at(db, tank, moment)
     if as_json:
         print_json({"added": int(added), **structs.asdict(comparison)})
@@ -138,7 +143,8 @@ def withdraw(data: Path, tank: str | None, time: str, as_json: bool) -> None:
 
     with open_database(data) as db:
         moment, tank = _sampled(time), one_tank(db, tank)
-        withdraw_result(db, tank, moment, options.user())
+        with progress_bar(ASSESSING) as progress:
+            withdraw_result(db, tank, moment, options.user(), progress=progress)
     text = t"Withdrew the result of {tank} for {moment:time}."
     print_answer(as_json, {"tank": tank, "time": moment}, text)
 

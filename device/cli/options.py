@@ -18,6 +18,7 @@ from dgamon.core.messages import Words, tr
 from dgamon.core.text import half_width
 from dgamon.core.typed_times import parse_time
 from dgamon.device.cli.locale import stated_zone
+from dgamon.device.cli.output import ASSESSING, progress_bar
 from dgamon.device.host import lock
 from dgamon.device.settings.place import SYSTEM_DATA
 from dgamon.device.store.alarm_state import outdated_tanks
@@ -110,8 +111,9 @@ def open_assessed(data: Path) -> Database:
     if outdated_tanks(db, 0) and not lock.is_held(data):
         from dgamon.device.actions.assessing import reassess_outdated  # which brings numpy
 
-        with suppress(StoreError):  # a user who may only read sees the tanks as unknown
-            reassess_outdated(db)
+        # A user who may only read sees the tanks as unknown.
+        with suppress(StoreError), progress_bar(ASSESSING) as progress:
+            reassess_outdated(db, progress=progress)
     return db
 
 

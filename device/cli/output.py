@@ -3,8 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import ExitStack, contextmanager
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from dgamon.core.text import one_line
 from dgamon.core.times import zone_name
 from dgamon.device.cli.wide import padded, shorten, width_of, wrap
 
+ASSESSING = t"Assessing the readings"
 ATTENTION = 3  # the exit status of a command that answered, and whose answer is bad news
 MIN_WRAPPED_COLUMNS = 20
 PROGRESS_STEP = 1000
@@ -162,17 +163,24 @@ def if_stopped(advice: Words) -> Iterator[None]:
 
 @contextmanager
 def progress_bar(label: Words) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function of (done, total). The bar shows on a terminal only."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    """Yields a function of (done, total). The bar shows on a terminal only, once some of the job is done."""
 
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(tr(label), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    @cache
+    def bar() -> Callable[..., None]:
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        shown = stack.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
+        return partial(shown.update, shown.add_task(tr(label), total=None))
+
+    def report(done: int, total: int) -> None:
+        if done and is_seen:
+            bar()(completed=done, total=total)
+
+    is_seen = sys.stderr.isatty()
+    with ExitStack() as stack:
+        yield report
 
 
 def counted[T](items: Iterable[T], total: int, label: Words) -> Iterator[T]:

@@ -10,9 +10,11 @@ from dgamon.core.messages import term, tr
 from dgamon.device.cli import options
 from dgamon.device.cli.kind_options import kind_options, take_stated
 from dgamon.device.cli.output import (
+    ASSESSING,
     print_answer,
     print_json,
     print_table,
+    progress_bar,
     shortened,
 )
 from dgamon.device.cli.wide import width_of
@@ -73,7 +75,8 @@ def set_(names: tuple[str, ...], data: Path, tank: str | None, as_json: bool, **
         raise options.Misuse(t"give --fluid, --equipment or --breathing")
     with open_database(data) as db:
         chosen = [one_tank(db, name) for name in dict.fromkeys(filter(None, (*names, tank)))]
-        set_kind(db, chosen := chosen or [one_tank(db, None)], stated, options.user())
+        with progress_bar(ASSESSING) as progress:
+            set_kind(db, chosen := chosen or [one_tank(db, None)], stated, options.user(), progress=progress)
         profiles = {name: assessed(db, name).profile for name in chosen}
     lines = [t"{name}: {each.kind}. Limits: {each.limits.source}." for name, each in profiles.items()]
     print_answer(as_json, [{"tank": name, **asdict(each.kind)} for name, each in profiles.items()], *lines)
@@ -94,8 +97,8 @@ def rename(old: str, new: str, data: Path, as_json: bool) -> None:
     """
     from dgamon.device.actions import tanks
 
-    with open_database(data) as db:
-        done = tanks.rename(db, old, new, options.user())
+    with open_database(data) as db, progress_bar(ASSESSING) as progress:
+        done = tanks.rename(db, old, new, options.user(), progress=progress)
     lines = [t"{old} is now {new}. Standing alarms: {done.alarms}."]
     if done.joined:
         lines.append(t"The readings of both names are now one history.")

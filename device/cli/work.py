@@ -11,6 +11,7 @@ from dgamon.core.text import one_line
 from dgamon.core.typed_times import parse_time, typed_text
 from dgamon.device.cli import options
 from dgamon.device.cli.output import (
+    ASSESSING,
     if_stopped,
     print_answer,
     progress_bar,
@@ -48,7 +49,8 @@ def _log(
 ) -> None:
     from dgamon.device.actions.work import log_work  # numpy
 
-    logged = log_work(data, kind, place, time, options.user(), note, retention_s)
+    with progress_bar(ASSESSING) as progress:
+        logged = log_work(data, kind, place, time, options.user(), note, retention_s, progress=progress)
     print_answer(as_json, logged.work, paragraph(t"Logged {logged.summary}.", logged.effect))
     if logged.outdated:
         from dgamon.device.actions.analysis.reprocessing import reprocess_from  # numba

@@ -13,6 +13,7 @@ from dgamon.device.store.extremes import redo_extremes
 from dgamon.device.store.imports import StoredImport
 from dgamon.device.store.incidents import forget_incidents
 from dgamon.device.store.tanks import choose_latest
+from dgamon.device.views.resuming import Progress, no_progress
 
 
 class Undone(Struct, frozen=True):
@@ -23,7 +24,7 @@ class Undone(Struct, frozen=True):
     removed_tanks: list[str]  # those that have no reading left
 
 
-def undo_import(db: Database, number: int | None, user: str) -> Undone:
+def undo_import(db: Database, number: int | None, user: str, progress: Progress = no_progress) -> Undone:
     """With no number, the latest that stands."""
     reassess_outdated(db)  # or a lost memory would let this import's alarms stand
     with transaction(db):
@@ -41,7 +42,7 @@ def undo_import(db: Database, number: int | None, user: str) -> Undone:
             user=user, number=chosen.number, count=chosen.readings, files=chosen.files
         )
         add_event(db, None, "import", said)
-    reassess_outdated(db)
+    reassess_outdated(db, progress=progress)
     return Undone(chosen.number, chosen.files, chosen.readings, tanks, empty)
 
 
