@@ -26,7 +26,7 @@ from dgamon.simulators.chromatograph import STANDARD_PPM, Chromatograph
 from dgamon.simulators.schedule import STANDARD_EVERY_DAYS, Site, Slot
 from tests import years
 
-TUNING_SEEDS, HELD_OUT_SEEDS = range(100_000), range(1_000_000, 1_100_000)
+TUNING_SEEDS, HELD_OUT_SEEDS = range(2_000_000), range(2_000_000, 2_100_000)
 RUNS = 10_000
 SITE_RUNS, INTERVAL_H = 80, 48  # 160 days, so that every fault has begun and slow ones have grown
 STANDARD_DELAY_DAYS = 1 / 24
