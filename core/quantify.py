@@ -2,6 +2,7 @@
 
 import math
 
+from dgamon.core.areas.absence import HIDDEN_LIMITS
 from dgamon.core.calibration import Response
 from dgamon.core.naming.tracks import Track
 from dgamon.core.peaks import CLEAR_SNR, Detection, lost_samples
@@ -11,6 +12,8 @@ from dgamon.core.survey import Survey
 AREA_PER_HEIGHT_WIDTH = 1.1  # a Gaussian has 1.064; tailing adds a little
 REPEATABILITY = 0.01
 MAX_UNCERTAINTY = 0.2  # of a good value, at about 95 %, from parting its peak alone
+# A neighbour only raises the limit, if what it could hide is under both of these.
+SLIGHT_NOISES, SLIGHT_PPM = 25.0, 0.3  # times the noise of one sample; and less than a laboratory detects
 
 
 def quantify(gas: str, survey: Survey, response: Response, factor: float, certificate: float) -> Value:
@@ -29,9 +32,11 @@ def quantify(gas: str, survey: Survey, response: Response, factor: float, certif
         floor_height = max(limit_height, found.floor_height)
         if _is_unrecorded(track, detection, floor_height):
             return Value(None, flags=("unrecorded",))
-        if found.flags:
-            return Value(None, flags=found.flags)
-        return Value(0.0, ppm(floor_height * area_per_height))
+        floor_ppm = ppm(floor_height * area_per_height)
+        slight = floor_height < SLIGHT_NOISES * detection.noise(0.0) and floor_ppm < SLIGHT_PPM
+        if found.flags or (floor_height > HIDDEN_LIMITS * limit_height and not slight):
+            return Value(None, flags=found.flags or ("hidden",))
+        return Value(0.0, floor_ppm)
     area, limit_ppm = found.value - response.blank_area, ppm(limit_height * area_per_height)
     if ppm(area) < limit_ppm and not set(found.flags) & set(DOUBTS):
         return Value(0.0, limit_ppm)

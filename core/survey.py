@@ -7,7 +7,7 @@ from msgspec import structs
 
 from dgamon.core.areas.measure import measure_areas
 from dgamon.core.areas.shapes import Area, follow_shapes, learn_profiles
-from dgamon.core.calibration import fit_response
+from dgamon.core.calibration import Calibration, fit_response
 from dgamon.core.errors import InputError
 from dgamon.core.instrument import InstrumentState
 from dgamon.core.interventions import Correction
@@ -15,6 +15,7 @@ from dgamon.core.messages.analysis import Analysis
 from dgamon.core.method import Method, Recipe
 from dgamon.core.naming.classifier import first_tree
 from dgamon.core.naming.namer import Naming, name_peaks, start_tracks
+from dgamon.core.naming.tracks import SETTLED
 from dgamon.core.peaks import CLEAR_SNR, Detection, detect
 from dgamon.core.results import DOUBTS
 from dgamon.core.runs import Run
@@ -33,16 +34,29 @@ class Survey(NamedTuple):
 
 
 def _survey(
-    detection: Detection, naming: Naming, exponents: Mapping[str, float], shape_weight: float
+    detection: Detection,
+    naming: Naming,
+    exponents: Mapping[str, float],
+    last_areas: Mapping[str, float],
+    shape_weight: float,
 ) -> Survey:
-    areas = measure_areas(naming, detection, exponents)
+    areas = measure_areas(naming, detection, exponents, last_areas)
+    doubts = {gas: flag for gas, flag in naming.doubts.items() if not areas[gas].confirmed}
+    naming = structs.replace(naming, doubts=doubts)
     return Survey(detection, follow_shapes(naming, areas, shape_weight), areas)
 
 
-def _first_survey(detection: Detection, retention_s: Mapping[str, float]) -> Survey:
+def _exponents(recipe: Recipe, calibration: Calibration) -> dict[str, float]:
+    stated = {gas: peak.exponent for gas, peak in recipe.peaks.items() if peak.exponent}
+    return stated | {gas: response.exponent for gas, response in calibration.items()}
+
+
+def _first_survey(
+    detection: Detection, retention_s: Mapping[str, float], exponents: Mapping[str, float]
+) -> Survey:
     """Areas rest on each gas's usual shape. So one pass finds the shapes, and the next one the areas."""
     naming = learn_profiles(start_tracks(retention_s, detection.peaks), detection)
-    return _survey(detection, _survey(detection, naming, {}, 1.0).naming, {}, 1.0)
+    return _survey(detection, _survey(detection, naming, {}, {}, 1.0).naming, exponents, {}, 1.0)
 
 
 def survey_run(
@@ -64,7 +78,8 @@ def survey_run(
                 standard=run.kind == "standard",
                 corrections=[c for c in corrections if c.channel == channel],
             ),
-            {gas: response.exponent for gas, response in state.calibration.items()},
+            _exponents(recipe, state.calibration),
+            {t.name: t.area for t in state.tracks[channel] if t.streak == SETTLED and run.kind == "sample"},
             shape_weight=0.25 if run.kind == "standard" else 0.02,
         )
         for channel, found in _detect_run(recipe, run).items()
@@ -93,7 +108,7 @@ def standard_areas(
 def start_state(method: Method, standard: Run) -> InstrumentState:
     recipe = method.recipe
     surveys = {
-        channel: _first_survey(found, recipe.retention_s(channel))
+        channel: _first_survey(found, recipe.retention_s(channel), _exponents(recipe, {}))
         for channel, found in _detect_run(recipe, standard).items()
     }
     tree = first_tree([case for survey in surveys.values() for case in survey.naming.cases])

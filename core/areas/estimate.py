@@ -45,12 +45,12 @@ def estimate_area(
     if fit and not _is_better(fit, peak):
         fit = None
     height = fit.shape.height if fit else peak.height
-    ends = (peak.start_s, peak.baseline_start), (peak.end_s, peak.baseline_end)
-    valley = max(0.0, *((signal_at(detection, time_s) - baseline) / height for time_s, baseline in ends))
+    valley = valley_of(peak, height, detection)
     errors = [SPLIT_UNCERTAINTY] if {"fused", "rider"} & set(peak.flags) else []
     if fit:
         area = abs(fit.shape.whole_area)
         added, lowered = math.log(area / abs(peak.area)), math.log(peak.height / height)
+        area *= (1 + _gas_cover(math.expm1(lowered), valley)) ** (1 - exponent)
         # Over a large peak, the fit and the integrator may differ with no neighbour to blame.
         crowding = min(1.0, (valley + (0.0 if large else abs(added))) / CROWDED)
         errors += [
@@ -72,6 +72,21 @@ def estimate_area(
         # Under a power law, the same gas gives more area when it is spread wider.
         area *= math.exp(-false_widening - (1 - exponent) * (1 - crowding) * widening)
     return area, math.hypot(*errors)
+
+
+def valley_of(peak: Peak, height: float, detection: Detection) -> float:
+    """The signal at the higher end of the peak, as a share of `height`."""
+    ends = (peak.start_s, peak.baseline_start), (peak.end_s, peak.baseline_end)
+    return max(0.0, *((signal_at(detection, time_s) - baseline) / height for time_s, baseline in ends))
+
+
+def _gas_cover(cover: float, valley: float) -> float:
+    """Of the signal under a peak's top, the part that is a neighbour's gas. Both are shares of its height.
+
+    Under a power law, a peak on such gas comes out too small. It falls steeply from the valley to the top.
+    A sensor's memory hardly falls, and takes nothing from the peak.
+    """
+    return cover * (1 - cover / valley) if 0 < cover < valley else 0.0
 
 
 def spread_of(fit: Fit | None, peak: Peak, track: Track) -> float:

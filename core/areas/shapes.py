@@ -26,6 +26,7 @@ class Area(NamedTuple):
     form: tuple[float, float] | None = None  # width and tailing, free of the neighbours, if well seen
     floor_height: float = 0.0  # for an absent gas, the least that would have shown
     uncertainty: float = 0.0  # relative, of parting it from whatever else is there
+    confirmed: bool = False  # a ghost has spoilt the peak, but a fit finds the gas as it was before
 
 
 def usual_shape(track: Track, apex_s: float, height: float, width_doubt: float) -> Shape:

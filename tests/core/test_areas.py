@@ -1,5 +1,7 @@
 """Areas on instruments whose peaks are not the shape that the fit assumes."""
 
+from dataclasses import replace
+
 import pytest
 
 from dgamon.core.analysis import Analyzer
@@ -88,3 +90,44 @@ def test_peaks_that_lean_far_forward_are_measured(seed, fault):
 def test_a_gas_on_the_tail_of_an_air_peak_does_not_read_zero():
     result, _ = first_result(304, "air", 24, 0)
     assert (result.ppm["CO"], result.values["CO"].flags) == (None, ("hidden",))
+
+
+@pytest.mark.parametrize(("seed", "day"), [(1000120, 64), (1000060, 136)])
+def test_a_neighbour_that_could_hide_very_little_only_raises_the_detection_limit(seed, day):
+    result, _ = first_result(seed, "none", day, day - 1)
+    assert (result.quality, result.ppm["C2H2"]) == ("good", 0)
+    assert result.values["C2H2"].limit_ppm < 0.3
+
+
+@pytest.mark.parametrize(("seed", "c2h2"), [(8005, 0.31), (8027, 0.63), (8034, 0.585), (8076, 0.484)])
+def test_a_first_trace_of_acetylene_beside_a_giant_does_not_read_zero(seed, c2h2):
+    chromatograph = draw.random_chromatograph(seed)
+    run = run_of(chromatograph, HEALTHY_PPM | {"C2H4": 400, "C2H6": 200, "C2H2": c2h2}, 2 + 2 / 7)
+    assert calibrated(chromatograph).analyze(run).result.ppm["C2H2"] != 0
+
+
+def test_a_peak_on_the_gas_of_its_neighbour_is_not_lost_to_the_power_law():
+    result, true_ppm = first_result(1000023, "none", 120, 119)
+    assert result.ppm["C2H2"] == pytest.approx(true_ppm["C2H2"], rel=0.13)
+
+
+def test_a_large_peak_on_a_long_tail_is_not_taken_for_an_overloaded_one():
+    site = replace(draw.random_site(1000003, START, "memory"), interval_h=48, last_day=160)
+    analyzer = Analyzer(Method(site.chromatograph.recipe()))
+    for slot in site.slots():
+        result = analyzer.analyze(site.run(slot)).result
+        if slot.kind == "sample" and slot.day > 130:
+            assert result.ppm["C2H2"] == pytest.approx(site.truth(slot)["C2H2"], rel=0.2)
+
+
+@pytest.mark.parametrize(("seed", "day", "gas"), [(1000100, 26, "CH4"), (1000008, 40, "C2H6")])
+@pytest.mark.parametrize("before", [1.0, 2.0])
+def test_a_gas_under_a_ghost_is_good_only_if_it_is_as_it_was(seed, day, gas, before):
+    site, slot = draw.random_site(seed, START), Slot(day + 2 / 1440)
+    true_ppm, clean = site.truth(slot), replace(site.chromatograph, ghosts=0)
+    analyzer = calibrated(clean, day - 4)
+    for earlier in (3, 2, 1):
+        analyzer.analyze(run_of(clean, true_ppm | {gas: before * true_ppm[gas]}, day - earlier))
+    result = analyzer.analyze(site.run(slot)).result
+    assert result.quality == ("good" if before == 1 else "suspect")
+    assert before != 1 or result.ppm[gas] == pytest.approx(true_ppm[gas], rel=0.1)
