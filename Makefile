@@ -28,8 +28,8 @@ test-lowest: | $(BIN)/uv
 	$(BIN)/uv pip install -q --python $(LOWEST) --compile-bytecode -r $(LOWEST)/versions.txt --group dev -e .
 	$(LOWEST)/bin/pytest -n 3 --dist worksteal $(PYTEST_ARGS)
 
-soak: $(READY)
-	$(BIN)/pytest -m soak -s $(PYTEST_ARGS)
+soak: $(READY) kernels
+	$(BIN)/pytest -m soak -n 3 --dist load --maxschedchunk 1 -rP $(PYTEST_ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
