@@ -32,10 +32,11 @@ def settle_strays(grid: Grid, indices: Sequence[int], numbers: Numbers, note: No
     grouped = {cell for cell, found in either.items() if found[2] != numbers.mark}
     has_decimals = _THREE_DECIMALS[numbers.mark].search
     is_usual = numbers.mark == "." or any(map(has_decimals, numbers.values))
+    is_plain = (grid.delimiter, numbers.mark) == (",", ".")  # such a file never parts thousands by a point
     for index in indices:
         cells = set(grid.columns[index])
         doubtful = cells & grouped if len(grouped) < _HABIT_CELLS else set()
-        decimal = (cells & either.keys()) - grouped
+        decimal = set() if is_plain else (cells & either.keys()) - grouped
         if not any(map(has_decimals, cells)) and not (is_usual and 2 * len(decimal) > len(cells)):
             doubtful |= decimal
         if doubtful:

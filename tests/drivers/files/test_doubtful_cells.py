@@ -34,6 +34,11 @@ def test_a_cell_in_the_way_of_its_file_is_as_written(tmp_path, cells, h2, value)
     assert (values[1], notes) == (value, [])
 
 
+def test_a_point_in_a_file_parted_by_commas_is_always_a_decimal_one(tmp_path):
+    rows = read_samples(saved(tmp_path, "H2,CO2\n9.5,3000\n9.5,3300\n9.5,1.145\n9.5,1250\n"))
+    assert rows[2].ppm["CO2"] == 1.145
+
+
 @pytest.mark.parametrize("cells", ["40 2,100 900", "2,100 2,150 2,180", "2,05 2.100 2,2"])
 def test_a_cell_that_the_file_does_not_explain_is_refused(tmp_path, cells):
     with pytest.raises(InputError, match=r"may be 2\.1 or 2100"):
