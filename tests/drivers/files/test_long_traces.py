@@ -63,8 +63,9 @@ def test_sections_span_pieces(tmp_path, title):
 
 
 def test_counted_samples_span_pieces(tmp_path):
-    text = "<RATE>=8Hz\n<SIZE>=3000\n" + "".join(f"{value},0\n" for value in SIGNAL)
-    assert read_channels(saved(tmp_path, text))[0].signal.tolist() == SIGNAL.tolist()
+    counts = np.rint(SIGNAL * 1000).astype(int).tolist()
+    text = "<RATE>=8Hz\n<SIZE>=3000\n" + "".join(f"{value},0\n" for value in counts)
+    assert read_channels(saved(tmp_path, text))[0].signal.tolist() == counts
 
 
 @pytest.mark.parametrize(
