@@ -170,13 +170,17 @@ def remove_spikes(signal: Floats, sweep: Sweep, noise: float) -> tuple[Floats, b
                 if not changed:
                     signal, changed = signal.copy(), True
                 signal[i] = level
-    i = _next_jolt(sweep, 4, limit)
+    i, low, high = _next_jolt(sweep, 4, limit), np.inf, -np.inf
     while i:
         length = _spike_length(signal, i, noise)
         if length and not changed:
             signal, changed = signal.copy(), True
+        if length and low > high:
+            for level in signal:
+                low, high = min(low, level), max(high, level)
+        # A top that is just clipped looks like a dent. Filling it would hide the full scale of all peaks.
         for j in range(i, i + length):
-            signal[j] = _cubic(signal, i - 1, i + length, j)
+            signal[j] = min(max(_cubic(signal, i - 1, i + length, j), low), high)
         i = _next_jolt(sweep, i + 1, limit)
     return signal, changed
 

@@ -131,6 +131,12 @@ def test_a_clipped_area_is_between_what_shows_and_the_truth(shape, ceiling, nois
     assert 0.99 * np.minimum(whole, 2e4).sum() < peak.area < 1.01 * whole.sum()
 
 
+def test_a_top_that_is_just_clipped_does_not_hide_that_another_is():
+    just, deeply = bell(1000, 1.025e5, 8), bell(3000, 3e5)
+    found = detect_peaks(np.minimum(just + deeply + noise(), 1e5), 1)
+    assert "saturated" in found[-1].flags
+
+
 def test_the_flanks_give_back_most_of_an_even_peak():
     whole = bell(3000, 1e5)
     assert np.minimum(whole, 2e4).sum() < 0.4 * whole.sum()

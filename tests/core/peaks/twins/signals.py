@@ -89,7 +89,7 @@ def remove_spikes(signal, noise):
                 and line - end[i] > limit + steps * abs(slope) + 4 * bend
             ):
                 end[i] = line
-    jolts = np.pad(np.abs(np.diff(rises, 3)), (3, 0))
+    jolts, low, high = np.pad(np.abs(np.diff(rises, 3)), (3, 0)), signal.min(), signal.max()
     for start in range(4, len(signal) - 6):
         if jolts[start] <= max(limit + 0.002 * abs(rises[start - 3]), 4 * jolts[start - 1]):
             continue
@@ -102,7 +102,7 @@ def remove_spikes(signal, noise):
             curve = Polynomial.fit(nodes, signal[nodes], 3)
             jump = np.abs(signal[inside] - curve(inside)).min()
             if jump > 10 * noise and np.abs(signal[outside] - curve(np.array(outside))).max() < 0.2 * jump:
-                signal[inside] = curve(inside)
+                signal[inside] = curve(inside).clip(low, high)
                 break
     return signal
 
