@@ -1,6 +1,7 @@
 """What happens when something fails: docs/failures.md, row by row. Kills are in test_kills.py."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -355,8 +356,8 @@ def test_the_budget_takes_the_oldest_ordinary_traces_and_nothing_else(tmp_path, 
         for change in changes_after(db, 0):
             for moment in change.alarm.since, change.alarm.time:
                 assert all(abs(time_ms - to_ms(moment)) > DAY_MS for *_, time_ms in gone())
-        notices = [text for text in events(db, "storage") if text.startswith("deleted")]
-        assert sum(int(text.split()[5]) for text in notices) == len(gone())
+        counts = re.findall(r"the raw traces of (\d+) ordinary runs", "\n".join(events(db, "storage")))
+        assert sum(map(int, counts)) == len(gone())
     assert outcome(folder) | {"traces": None} == before | {"traces": None}
 
 

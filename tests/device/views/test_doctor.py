@@ -44,7 +44,8 @@ def test_a_sound_site_passes_once_it_has_limits_of_its_own(site):
     assert [line[:12] for line in site.before_limits.stdout.splitlines() if "FAIL" in line] == [
         "FAIL  limits"
     ]
-    assert max(map(len, site.before_limits.stdout.splitlines())) < 80
+    shown = site.before_limits.stdout.replace(str(site.config), "PATH")  # which is never broken, however long
+    assert max(map(len, shown.splitlines())) < 80
     assert site.before_limits.stdout.isascii()
     checks = ask("doctor", "--config", site.config)["checks"]
     assert {check["result"] for check in checks} == {"pass"}
