@@ -5,6 +5,14 @@ import subprocess
 
 from tests.helpers import need
 
+USB_MONITOR = """
+[[monitor]]
+name = "T1"
+link = "serial"
+address = "/dev/dgamon/t1"
+method = "method.toml"
+poll_s = 1
+"""
 # For a trial that runs the service.
 WATCHING = """
 trap 'journalctl -u dgamon --no-pager | tail -60; sync; systemctl poweroff -ff' EXIT

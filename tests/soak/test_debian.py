@@ -7,7 +7,7 @@ import pytest
 
 from dgamon.simulators.chromatograph import STANDARD_PPM, Chromatograph
 from tests.helpers import ROOT, write_trace
-from tests.soak.machines import WATCHING, inside, try_in_machine, usb_adapter
+from tests.soak.machines import USB_MONITOR, WATCHING, inside, try_in_machine, usb_adapter
 
 pytestmark = pytest.mark.soak
 
@@ -81,14 +81,7 @@ def test_it_installs_offline_runs_read_only_and_keeps_the_data(root):
     )
 
 
-SETTINGS = """
-[[monitor]]
-name = "T1"
-link = "serial"
-address = "/dev/dgamon/t1"
-method = "method.toml"
-poll_s = 1
-[outputs.modbus]
+SETTINGS = f"""{USB_MONITOR}[outputs.modbus]
 [outputs.iec61850]
 [outputs.iec104]
 [outputs.dnp3]

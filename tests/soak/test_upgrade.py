@@ -8,17 +8,10 @@ import pytest
 from dgamon.simulators.chromatograph import Chromatograph
 from tests.helpers import serving
 from tests.sites import Scripted, frames_of
-from tests.soak.machines import WATCHING, inside, try_in_machine, usb_adapter
+from tests.soak.machines import USB_MONITOR, WATCHING, inside, try_in_machine, usb_adapter
 
 DAYS, RUNS_BEFORE = 20, 66
-SETTINGS = """
-[[monitor]]
-name = "T1"
-link = "serial"
-address = "/dev/dgamon/t1"
-method = "method.toml"
-poll_s = 1
-[web]
+SETTINGS = f"""{USB_MONITOR}[web]
 listen = "127.0.0.1:8080"
 [outputs.modbus]
 """
