@@ -13,6 +13,7 @@ from dgamon.core.assessment.memory import Memory
 from dgamon.core.results import Diagnosis
 from dgamon.core.times import to_ms
 from dgamon.device.actions.following import follow_tank
+from dgamon.device.host.progress import Progress, no_progress
 from dgamon.device.store import alarm_state, replay_points, results
 from dgamon.device.store.alarms import StoredAlarm, StoredChange, new_alarm, save_change, standing_alarms
 from dgamon.device.store.database import Database, last_id, reading, transaction
@@ -22,10 +23,8 @@ from dgamon.device.store.tanks import stored_tanks
 from dgamon.device.views.fault_model import model_in_use
 from dgamon.device.views.resuming import (
     POINT_READINGS,
-    Progress,
     ResumedReplay,
     basis_of,
-    no_progress,
     sisters_memories,
     stored_memory,
 )
@@ -41,9 +40,10 @@ def assessing(db: Database, tank: str, memories: dict[str, Memory] | None = None
     alone, memories = memories is None, {} if memories is None else memories
     with transaction(db):
         if tank not in memories:
-            if stored_memory(db, tank) is None:  # a new tank, an upgraded store, or damage
+            if (memory := stored_memory(db, tank)) is None:  # a new tank, an upgraded store, or damage
                 reassess(db, tank)
-            memories[tank] = stored_memory(db, tank) or Memory()
+                memory = stored_memory(db, tank) or Memory()
+            memories[tank] = memory
         assessor = Assessor(alarm_state.assessed(db, tank).profile, model_in_use(db)[1], memories[tank])
         assessor.sisters = sisters_memories(db, tank, memories)
         yield assessor

@@ -7,6 +7,7 @@ from msgspec import structs
 from dgamon.core.kinds import Stated, kind_of
 from dgamon.core.messages.tanks import Tanks
 from dgamon.device.actions.assessing import reassess_outdated
+from dgamon.device.host.progress import Progress, no_progress
 from dgamon.device.settings.file import MonitorSettings
 from dgamon.device.store import alarm_state
 from dgamon.device.store.database import Database, transaction
@@ -14,7 +15,6 @@ from dgamon.device.store.events import add_event, set_fault
 from dgamon.device.store.extremes import redo_extremes
 from dgamon.device.store.results import last_valid
 from dgamon.device.store.tanks import stored_tanks
-from dgamon.device.views.resuming import Progress, no_progress
 
 
 def state_kind(db: Database, tank: str, stated: Stated, user: str | None) -> None:

@@ -10,11 +10,11 @@ from dgamon.core.times import to_ms
 from dgamon.device.actions.assessing import reassess_outdated
 from dgamon.device.actions.imports.judging import check_not_ahead, result_of
 from dgamon.device.actions.recording import Recorder
+from dgamon.device.host.progress import Progress, no_progress
 from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.imports import add_tanks, set_health, stored_between
-from dgamon.device.views.resuming import Progress, no_progress
 from dgamon.drivers.files.records import TableRow
 
 

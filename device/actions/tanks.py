@@ -9,6 +9,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.messages.keeping import Keeping
 from dgamon.device.actions.assessing import reassess_outdated
 from dgamon.device.actions.imports.tank_names import MAX_NAME, MINGLED_PLACES, is_tank_name
+from dgamon.device.host.progress import Progress, no_progress
 from dgamon.device.store import renaming
 from dgamon.device.store.alarm_state import mark_outdated
 from dgamon.device.store.alarms import StoredChange, save_change, standing_alarms
@@ -17,7 +18,6 @@ from dgamon.device.store.events import add_event
 from dgamon.device.store.extremes import redo_extremes
 from dgamon.device.store.results import check_tank
 from dgamon.device.store.tanks import StoredTank, forget_assessment, name_in_store, stored_tanks
-from dgamon.device.views.resuming import Progress, no_progress
 
 
 class Renamed(Struct, frozen=True):

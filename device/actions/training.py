@@ -1,12 +1,13 @@
 """Making a diagnosis model file from tables of cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from dgamon.core.diagnosis.adapt import Adaptation, adapt
 from dgamon.core.diagnosis.model import FaultModel, default_model
 from dgamon.core.diagnosis.train import TrainingPlan, train
 from dgamon.core.errors import InputError
+from dgamon.device.host.progress import Progress
 from dgamon.drivers.files.cases import read_cases
 from dgamon.drivers.files.fault_model import write_model
 from dgamon.drivers.files.hints import TableHints
@@ -19,7 +20,7 @@ def train_model(
     label_column: str | None,
     hints: TableHints,
     carbon_oxides: bool | None,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> tuple[FaultModel, int, int]:
     """The model, the number of cases, and the file's size."""
     _check_output(output, tables)

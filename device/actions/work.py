@@ -12,6 +12,7 @@ from dgamon.core.messages.readings import Readings
 from dgamon.device.actions.analysis.servicing import restart_analysis
 from dgamon.device.actions.assessing import assessing, reassess_outdated
 from dgamon.device.actions.following import follow_site
+from dgamon.device.host.progress import Progress, no_progress
 from dgamon.device.store.alarm_state import mark_outdated
 from dgamon.device.store.database import open_database, transaction
 from dgamon.device.store.events import add_event
@@ -19,7 +20,6 @@ from dgamon.device.store.models import chromatographs
 from dgamon.device.store.results import one_tank, tanks_of
 from dgamon.device.store.tanks import tanks_in_use
 from dgamon.device.store.work import Work, WorkKind, add_work
-from dgamon.device.views.resuming import Progress, no_progress
 
 FIRST_YEAR = 1950
 

@@ -1,6 +1,6 @@
 """How well a diagnosis model, or a way of training one, does on tables of cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from dgamon.core.diagnosis.evaluate import Score, answers_of, held_out_answers, 
 from dgamon.core.diagnosis.faults import known_ppm
 from dgamon.core.diagnosis.model import default_model
 from dgamon.core.diagnosis.train import TrainingPlan, fit_model
+from dgamon.device.host.progress import Progress
 from dgamon.drivers.files.cases import CaseTable, read_cases
 from dgamon.drivers.files.fault_model import read_model
 from dgamon.drivers.files.hints import TableHints
@@ -42,7 +43,7 @@ def evaluate_training(
     label_column: str | None,
     hints: TableHints,
     carbon_oxides: bool | None,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> ModelTest:
     table = read_cases(tables, label_column, carbon_oxides, hints=hints)
     check_trainable(table.cases)

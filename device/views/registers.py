@@ -1,6 +1,5 @@
 """A Modbus monitor's registers, raw and decoded, and whether its profile fits them."""
 
-from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
@@ -8,6 +7,7 @@ from dgamon.core.errors import InputError, message_of
 from dgamon.core.messages import Words, tr
 from dgamon.core.messages.faults import cause_and_step
 from dgamon.core.times import to_time
+from dgamon.device.host.progress import Progress
 from dgamon.drivers.links.mailbox import BadReplyError
 from dgamon.drivers.links.modbus import Bus
 from dgamon.drivers.links.points import Point, RegisterWords
@@ -32,7 +32,7 @@ def raw_registers(
     first: Point,
     count: int,
     expected: dict[str, float],
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> dict[str, Any]:
     with closing(Bus(settings, BLOCK_REGISTERS)) as bus:
         words = read_range(bus, first.bank, first.address, count, progress)

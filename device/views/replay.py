@@ -22,11 +22,12 @@ from dgamon.core.messages import Message
 from dgamon.core.messages.alarms import Alarms
 from dgamon.core.readings import Reading
 from dgamon.core.times import END, to_ms
+from dgamon.device.host.progress import Progress, no_progress
 from dgamon.device.store.database import Database, reading
 from dgamon.device.store.replay_points import BEGINNING_MS, count_between
 from dgamon.device.store.results import history
 from dgamon.device.views.history import fresh_assessor
-from dgamon.device.views.resuming import Progress, ResumedReplay, no_progress
+from dgamon.device.views.resuming import ResumedReplay
 from dgamon.drivers.files.hints import NO_HINTS, DateOrder, TableHints
 from dgamon.drivers.files.records import stated_kinds
 from dgamon.drivers.files.tables import read_history

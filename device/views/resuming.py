@@ -4,7 +4,7 @@ Each point has a digest of all that went into it, so whatever changes the past n
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import DecodeError, Struct
@@ -16,6 +16,7 @@ from dgamon.core.assessment.memory import Memory
 from dgamon.core.messages.json import encode
 from dgamon.core.results import version_of
 from dgamon.core.times import END, HOUR_MS, to_ms, to_time
+from dgamon.device.host.progress import Progress, no_progress
 from dgamon.device.store import alarm_state, replay_points
 from dgamon.device.store.database import Database
 from dgamon.device.store.packing import pack
@@ -26,12 +27,6 @@ from dgamon.device.views.fault_model import model_in_use
 from dgamon.device.views.history import TankReplay, acts_on
 
 POINT_READINGS = 200  # between two points
-
-type Progress = Callable[[int, int], None]
-
-
-def no_progress(done: int, total: int) -> None:
-    pass
 
 
 def stored_memory(db: Database, tank: str) -> Memory | None:

@@ -1,18 +1,18 @@
 """What trace files hold: their peaks, or with a method their results. No store is involved."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from dgamon.core.errors import InputError
 from dgamon.core.peaks import CLEAR_SNR, Peak, detect
 from dgamon.core.runs import Channel
+from dgamon.device.host.progress import Progress
 from dgamon.drivers.files.traces import group_runs, read_channels, read_files, run_of
 
 if TYPE_CHECKING:
     from dgamon.core.analysis import Outcome
 
-type _Progress = Callable[[int, int], None]
 type Names = dict[Peak, str | None]  # the clear peaks, in order of time
 
 
@@ -23,7 +23,7 @@ class AnalysedFile(NamedTuple):
 
 
 def analysed_files(
-    paths: Sequence[Path], method_path: Path, unit: str | None, progress: _Progress
+    paths: Sequence[Path], method_path: Path, unit: str | None, progress: Progress
 ) -> Iterator[AnalysedFile]:
     """In order of time."""
     from dgamon.core.analysis import Analyzer  # slow to import, and `peaks` mostly needs no method
@@ -50,7 +50,7 @@ def analysed_files(
 
 
 def peaks_in_files(
-    paths: Sequence[Path], method_path: Path | None, unit: str | None, progress: _Progress
+    paths: Sequence[Path], method_path: Path | None, unit: str | None, progress: Progress
 ) -> Iterator[tuple[Path, list[tuple[Channel, Names]]]]:
     """Each file once. A method names the peaks, and takes the files in order of time."""
     if method_path:

@@ -10,6 +10,7 @@ from dgamon.core.messages.analysis import Analysis
 from dgamon.core.method import check_names
 from dgamon.core.results import NamedPeak
 from dgamon.device.actions.analysis.reprocessing import reprocess_from
+from dgamon.device.host.progress import Progress
 from dgamon.device.store import analyses, browsing, models
 from dgamon.device.store.database import Database, transaction
 from dgamon.device.store.events import add_event
@@ -17,7 +18,6 @@ from dgamon.device.store.interventions import add_intervention
 from dgamon.device.store.monitors import load_method, method_by_version
 from dgamon.device.store.recipes import need_recipe
 from dgamon.device.store.results import Selection
-from dgamon.device.views.resuming import Progress
 
 
 class Corrected(NamedTuple):

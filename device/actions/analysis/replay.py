@@ -12,6 +12,7 @@ from dgamon.core.interventions import NewMethod, Void
 from dgamon.core.times import to_ms
 from dgamon.device.actions.analysis.pipeline import MAX_CRASHES, checkpoint_after, save_outcome
 from dgamon.device.actions.recording import Recorder
+from dgamon.device.host.progress import Progress
 from dgamon.device.store import analyses, checkpoints
 from dgamon.device.store.analyses import AnalysedRun
 from dgamon.device.store.checkpoints import Checkpoint
@@ -20,7 +21,6 @@ from dgamon.device.store.interventions import StoredIntervention, due_at, interv
 from dgamon.device.store.models import UNREADABLE
 from dgamon.device.store.monitors import StoredMethod, method_by_version
 from dgamon.device.store.results import Selection
-from dgamon.device.views.resuming import Progress
 
 BATCH_RUNS = 50  # per transaction; the daemon must get its turn to write
 

@@ -8,12 +8,12 @@ from dgamon.core.messages.analysis import Analysis
 from dgamon.core.method import WhichMethod
 from dgamon.device.actions.analysis.replay import AnalysisReplay
 from dgamon.device.actions.assessing import reassess_outdated
+from dgamon.device.host.progress import Progress
 from dgamon.device.store import analyses, interventions, models
 from dgamon.device.store.database import Database, now_ms, transaction
 from dgamon.device.store.events import add_event
 from dgamon.device.store.monitors import load_method, method_by_version
 from dgamon.device.store.results import Selection, check_tank, tank_names
-from dgamon.device.views.resuming import Progress
 
 
 def reprocess_period(

@@ -17,10 +17,11 @@ from msgspec import Struct, structs
 from dgamon.core.errors import InputError
 from dgamon.core.messages import Message, tr
 from dgamon.core.messages.device import Device
-from dgamon.device.actions.archives.packing import Progress, packing, unpack
+from dgamon.device.actions.archives.packing import packing, unpack
 from dgamon.device.actions.archives.taking_up import take_up_restored
 from dgamon.device.host import lock
 from dgamon.device.host.files import hand_over, make_folder, move_into_place, write_whole
+from dgamon.device.host.progress import Progress
 from dgamon.device.settings.named_files import SettingsFile, collect, lay_out
 from dgamon.device.settings.place import SYSTEM_DATA, remember_settings
 from dgamon.device.store.database import FILE_NAME, SCHEMA, Database, StoreError, open_database

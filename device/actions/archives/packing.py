@@ -6,7 +6,7 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -14,7 +14,6 @@ from typing import IO
 from dgamon.core.errors import InputError
 from dgamon.device.host.files import hand_over, move_into_place
 
-Progress = Callable[[int, int], None]
 MAGIC_ZIP, MAGIC_GZIP = b"PK", b"\x1f\x8b"
 MAX_MEMBERS = 10_000
 LEVEL = 1  # most of the bytes are traces, which are packed already

@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from functools import partial
@@ -27,6 +27,7 @@ from dgamon.device.actions.kinds import state_kind
 from dgamon.device.actions.recording import Recorder
 from dgamon.device.host import lock
 from dgamon.device.host.files import exists, make_folder
+from dgamon.device.host.progress import Progress
 from dgamon.device.store.alarm_state import stated_kind
 from dgamon.device.store.alarms import IMPORTED
 from dgamon.device.store.database import FILE_NAME, Database, last_id, open_database, transaction
@@ -100,7 +101,7 @@ def read_files(
     timezone: str | None,
     hints: TableHints,
     note: Notify,
-    progress: Callable[[int, int], None],
+    progress: Progress,
     *,
     lab: bool,
 ) -> list[tuple[Path, list[TableRow]]]:
@@ -125,7 +126,7 @@ def import_files(
     asked: Sequence[str],
     user: str,
     note: Notify,
-    writing: AbstractContextManager[Callable[[int, int], None]] | None,
+    writing: AbstractContextManager[Progress] | None,
     *,
     lab: bool,
     merge: bool,
@@ -253,9 +254,7 @@ def _conflict(row: ImportRow, other: Ppm, rival: ImportRow | None) -> Conflict:
     return Conflict(str(row.path), row.sample.line, row.tank, row.time, tr(why))
 
 
-def _carry_out(
-    db: Database, plan: ImportPlan, user: str, progress: Callable[[int, int], None], *, share: bool
-) -> None:
+def _carry_out(db: Database, plan: ImportPlan, user: str, progress: Progress, *, share: bool) -> None:
     """In batches, oldest first, so that the same command finishes one that was cut short.
 
     With `share`, a running daemon gets its turn between them.

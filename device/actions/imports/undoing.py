@@ -5,6 +5,7 @@ from msgspec import Struct
 from dgamon.core.errors import InputError
 from dgamon.core.messages.keeping import Keeping
 from dgamon.device.actions.assessing import reassess, reassess_outdated
+from dgamon.device.host.progress import Progress, no_progress
 from dgamon.device.store import imports
 from dgamon.device.store.alarm_state import mark_outdated
 from dgamon.device.store.database import Database, transaction
@@ -13,7 +14,6 @@ from dgamon.device.store.extremes import redo_extremes
 from dgamon.device.store.imports import StoredImport
 from dgamon.device.store.incidents import forget_incidents
 from dgamon.device.store.tanks import choose_latest
-from dgamon.device.views.resuming import Progress, no_progress
 
 
 class Undone(Struct, frozen=True):
