@@ -8,7 +8,6 @@ from datetime import timedelta
 from msgspec import Struct, structs
 
 from dgamon.core import sensitivity
-from dgamon.core.areas.shapes import STRONG_SNR
 from dgamon.core.calibration import oil_factor
 from dgamon.core.errors import InputError, message_of
 from dgamon.core.instrument import CalibrationModel, InstrumentState, Model, TreeModel
@@ -28,6 +27,7 @@ KEPT_CORRECTIONS = 20
 PAUSE = timedelta(days=7)  # after this long without a run, a large drift is no surprise
 CLEAR_LIMITS = 3  # from so many detection limits on, a gas is steady enough to show the sensitivity
 SAME_STANDARD = 0.01  # the run that made the first calibration, measured again, differs by less
+STRONG_SNR = 300  # no ghost is so tall
 MAX_BLANK_SHARE = 0.2  # of the standard's area; more is a leak or carry-over, not a background
 
 
@@ -152,12 +152,15 @@ class Analyzer:
             state, findings = self._take_blank(state, surveys, values)
             reasons += findings
         else:
-            tracks = {channel: survey.naming.tracks for channel, survey in surveys.items()}
             if run.kind == "standard":
                 state = self._take_standard(run, state, surveys, oven)
             corrected = (*state.corrected, *(x for each in surveys.values() for x in each.naming.corrected))
             state = structs.replace(
-                state, tracks=tracks, last_time=run.time, corrected=corrected[-KEPT_CORRECTIONS:]
+                state,
+                tracks={channel: survey.naming.tracks for channel, survey in surveys.items()},
+                backgrounds={channel: survey.background for channel, survey in surveys.items()},
+                last_time=run.time,
+                corrected=corrected[-KEPT_CORRECTIONS:],
             )
             if run.kind == "sample":
                 state = self._take_sample(run, state, values)
@@ -293,7 +296,7 @@ def _oven_doubts(health: Health, limits: Limits) -> list[Message]:
 
 def _named_peaks(surveys: Mapping[str, Survey]) -> list[NamedPeak]:
     listed = []
-    for channel, (detection, naming, _) in surveys.items():
+    for channel, (detection, naming, *_) in surveys.items():
         names = {peak: gas for gas, peak in naming.peaks.items()}
         shown = sorted({*detection.clear_peaks, *names}, key=lambda peak: peak.apex_s)
         listed += [NamedPeak(channel, names.get(peak), peak) for peak in shown]

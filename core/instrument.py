@@ -20,6 +20,14 @@ FIRST_WAIT, LONGEST_WAIT = timedelta(hours=12), timedelta(days=7)  # each reques
 FAR_RATIO, UNLIKE_RATIO = 1.3, 4.0  # of a peak's time and width to its gas's
 
 
+class Background(Struct, frozen=True, omit_defaults=True):
+    """What one channel shows beside its gases."""
+
+    memory: float = 0.0  # the share of the sensor's response that comes late
+    recovery_s: float = 0.0  # the time constant of that share
+    bend: float = 0.0  # the usual curvature of the baseline, in signal per second squared; 0 until known
+
+
 class InstrumentState(Struct, frozen=True):
     tracks: dict[str, tuple[Track, ...]]  # by channel
     tree: Node
@@ -34,6 +42,7 @@ class InstrumentState(Struct, frozen=True):
     sensitivity: Sensitivity = Sensitivity()
     asked: datetime | None = None  # when a standard run was last asked for
     unanswered: int = 0  # such requests since one passed
+    backgrounds: dict[str, Background] = {}  # by channel
 
     def calibration_days(self, time: datetime | None) -> float:
         return abs(time - self.calibrated) / timedelta(days=1) if time and self.calibrated else 0.0

@@ -2,7 +2,6 @@
 
 import math
 
-from dgamon.core.areas.absence import HIDDEN_LIMITS
 from dgamon.core.calibration import Response
 from dgamon.core.naming.tracks import Track
 from dgamon.core.peaks import CLEAR_SNR, Detection, lost_samples
@@ -12,14 +11,15 @@ from dgamon.core.survey import Survey
 AREA_PER_HEIGHT_WIDTH = 1.1  # a Gaussian has 1.064; tailing adds a little
 REPEATABILITY = 0.01
 MAX_UNCERTAINTY = 0.2  # of a good value, at about 95 %, from parting its peak alone
+HIDDEN_LIMITS = 2.5  # a gas is unknown if so many times its usual detection limit could go unseen
 # A neighbour only raises the limit, if what it could hide is under both of these.
 SLIGHT_NOISES, SLIGHT_PPM = 25.0, 0.3  # times the noise of one sample; and less than a laboratory detects
 
 
 def quantify(gas: str, survey: Survey, response: Response, factor: float, certificate: float) -> Value:
     """`factor` turns the standard's units into the result's; `certificate` is its relative uncertainty."""
-    detection, naming, areas = survey
-    track = next(track for track in naming.tracks if track.name == gas)
+    detection, naming, areas, _ = survey
+    track = naming.gases[gas]
     found, doubt = areas[gas], naming.flags(gas)
     noise = detection.noise(track.width_s)
     area_per_height = AREA_PER_HEIGHT_WIDTH * track.width_s
@@ -51,7 +51,7 @@ def quantify(gas: str, survey: Survey, response: Response, factor: float, certif
 
 def at_least(gas: str, survey: Survey, response: Response, factor: float) -> Value | None:
     """A lower bound, if the gas has clipped the detector. No doubt of its name may hide so much gas."""
-    detection, naming, areas = survey
+    detection, naming, areas, _ = survey
     area, flags = areas[gas].value, areas[gas].flags + naming.flags(gas)
     if not (area and "saturated" in flags):
         unclaimed = [

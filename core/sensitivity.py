@@ -36,6 +36,7 @@ RETURN_STANDARDS, RETURN_STEP = 3, 0.28  # after it, only a larger rise from one
 
 # How far a standard's response may move without the samples
 UNSHARED = 0.10
+UNCHECKED = 0.18  # in all, while a fault raises every gas; the bottle and the gain then look alike
 OIL_PER_YEAR = 0.08  # ageing raises all gases, and hides so much of a fading gain
 SHARED_DOUBT = 0.15  # of the part that they do share
 OIL_FALL, OIL_RISE = 0.12, 0.06  # samples that move further by themselves show the oil, and not the gain
@@ -207,8 +208,12 @@ def take_standard(
         if min(abs(math.expm1(change)), abs(math.expm1(beyond))) > limit:
             return known, Analysis.RESPONSE_CHANGED(gas=gas, change=math.expm1(change))
 
-    # Where the samples cannot tell, changes may add up to the limit, and no further.
-    trust = max(0.0, 1 + UNSHARED * exponent / math.log1p(-limit)) / (1 + SHARED_DOUBT) * (not known.disputed)
+    # Where the samples cannot tell, changes may add up to what a good result can bear, and no further.
+    trust = (
+        max(0.0, 1 + UNSHARED / math.log1p(-min(limit, UNCHECKED)))
+        / (1 + SHARED_DOUBT)
+        * (not known.disputed)
+    )
     last = known.standards[-1] if known.standards else PastStandard(since)
     response, shown = {}, {}
     for gas, change in changes.items():

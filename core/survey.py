@@ -1,28 +1,35 @@
 """One run's peaks, their names and their areas; and how a method's standard starts the analysis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import median
 from typing import NamedTuple
 
 from msgspec import structs
 
-from dgamon.core.areas.measure import measure_areas
-from dgamon.core.areas.shapes import Area, follow_shapes, learn_profiles
+from dgamon.core.areas.fit import Model
+from dgamon.core.areas.learning import with_bend, with_shapes, with_true_widths
+from dgamon.core.areas.measure import Area, measure_areas
+from dgamon.core.areas.memory import learn_memory, prompt_signal
+from dgamon.core.areas.peaks import peak_of, with_peaks
+from dgamon.core.areas.resolve import first_model, resolve
+from dgamon.core.areas.window import window_of
 from dgamon.core.calibration import Calibration, fit_response
 from dgamon.core.errors import InputError
-from dgamon.core.instrument import InstrumentState
+from dgamon.core.instrument import Background, InstrumentState
 from dgamon.core.interventions import Correction
 from dgamon.core.messages.analysis import Analysis
 from dgamon.core.method import Method, Recipe
 from dgamon.core.naming.classifier import first_tree
 from dgamon.core.naming.namer import Naming, name_peaks, start_tracks
-from dgamon.core.naming.tracks import SETTLED
-from dgamon.core.peaks import CLEAR_SNR, Detection, detect
+from dgamon.core.peaks import CLEAR_SNR, Detection, Peak, detect
 from dgamon.core.results import DOUBTS
 from dgamon.core.runs import Run
 
+LINEAR = 0.97  # from this exponent on, peaks simply add up
 
-def _detect_run(recipe: Recipe, run: Run) -> dict[str, Detection]:
-    return {name: detect(channel) for name, channel in recipe.channels_of(run).items()}
+type Exponents = Mapping[str, float]  # of the gases' responses, where they are known
 
 
 class Survey(NamedTuple):
@@ -31,32 +38,73 @@ class Survey(NamedTuple):
     detection: Detection
     naming: Naming
     areas: dict[str, Area]
+    background: Background  # for the next run
 
 
-def _survey(
-    detection: Detection,
-    naming: Naming,
-    exponents: Mapping[str, float],
-    last_areas: Mapping[str, float],
-    shape_weight: float,
-) -> Survey:
-    areas = measure_areas(naming, detection, exponents, last_areas)
-    doubts = {gas: flag for gas, flag in naming.doubts.items() if not areas[gas].confirmed}
-    naming = structs.replace(naming, doubts=doubts)
-    return Survey(detection, follow_shapes(naming, areas, shape_weight), areas)
+def _detect_run(recipe: Recipe, run: Run) -> dict[str, Detection]:
+    return {name: detect(channel) for name, channel in recipe.channels_of(run).items()}
 
 
-def _exponents(recipe: Recipe, calibration: Calibration) -> dict[str, float]:
+def _exponents(recipe: Recipe, calibration: Calibration) -> Exponents:
     stated = {gas: peak.exponent for gas, peak in recipe.peaks.items() if peak.exponent}
     return stated | {gas: response.exponent for gas, response in calibration.items()}
 
 
-def _first_survey(
-    detection: Detection, retention_s: Mapping[str, float], exponents: Mapping[str, float]
+def _model(
+    naming: Naming, detection: Detection, exponents: Exponents, background: Background
+) -> Model | None:
+    tracks = list(naming.gases.values())
+    window = window_of(detection, prompt_signal(detection, tracks[0], background), tracks)
+    exponent = median([exponents[gas] for gas in naming.gases if gas in exponents] or [1.0])
+    return window and first_model(
+        naming, detection, window, exponent if exponent < LINEAR else 1.0, background.bend
+    )
+
+
+def _survey(
+    detection: Detection,
+    name: Callable[[Sequence[Peak]], Naming],
+    exponents: Exponents,
+    background: Background,
+    *,
+    standard: bool,
 ) -> Survey:
-    """Areas rest on each gas's usual shape. So one pass finds the shapes, and the next one the areas."""
-    naming = learn_profiles(start_tracks(retention_s, detection.peaks), detection)
-    return _survey(detection, _survey(detection, naming, {}, {}, 1.0).naming, exponents, {}, 1.0)
+    """Names the detector's peaks, and fits them. If the fit sees other peaks, those are named instead."""
+    naming = name(detection.peaks)
+    model = _model(naming, detection, exponents, background)
+    if model and model.exponent < 1 and standard and not naming.has_shapes:
+        background = learn_memory(model, detection, list(naming.gases.values()))
+        model = _model(naming, detection, exponents, background)
+    if not model:
+        return Survey(detection, naming, dict.fromkeys(naming.gases, Area(0.0, ("unrecorded",))), background)
+
+    found = resolve(model, naming, detection)
+    parts = found.fit.parts
+    peaks = [peak_of(part, found.fit, naming.tracks, detection) for part in parts]
+    pairs = list(zip(parts, peaks, strict=True))
+    unseen = {peak for part, peak in pairs if peak and not part.peak}
+    if any(peak is not part.peak for part, peak in pairs):
+        detection = with_peaks(detection, parts, peaks)
+        naming = name(detection.peaks)
+        if naming.peaks == {
+            part.gas: peak for part, peak in pairs if part.gas and peak in detection.clear_peaks
+        }:
+            renamed = [replace(p, peak=naming.peaks.get(p.gas) if p.gas else peak) for p, peak in pairs]
+            found = found._replace(fit=replace(found.fit, model=found.fit.model._replace(parts=renamed)))
+        else:
+            found = resolve(_model(naming, detection, exponents, background) or model, naming, detection)
+    naming = with_shapes(naming, found.fit, standard=standard)
+    areas = measure_areas(found, naming, exponents, unseen, standard)
+    return Survey(detection, naming, areas, with_bend(background, found.fit))
+
+
+def _first_survey(detection: Detection, retention_s: Mapping[str, float], exponents: Exponents) -> Survey:
+    def name(peaks: Sequence[Peak]) -> Naming:
+        naming, found = start_tracks(retention_s, peaks), structs.replace(detection, peaks=list(peaks))
+        model = _model(naming, found, exponents, Background())
+        return with_true_widths(naming, model) if model else naming
+
+    return _survey(detection, name, exponents, Background(), standard=True)
 
 
 def survey_run(
@@ -67,23 +115,22 @@ def survey_run(
     after_pause: bool = True,
     corrections: Sequence[Correction] = (),
 ) -> dict[str, Survey]:
-    return {
-        channel: _survey(
-            found,
-            name_peaks(
-                state.tracks[channel],
-                state.tree,
-                found.peaks,
-                after_pause=after_pause,
-                standard=run.kind == "standard",
-                corrections=[c for c in corrections if c.channel == channel],
-            ),
-            _exponents(recipe, state.calibration),
-            {t.name: t.area for t in state.tracks[channel] if t.streak == SETTLED and run.kind == "sample"},
-            shape_weight=0.25 if run.kind == "standard" else 0.02,
+    surveys, standard = {}, run.kind == "standard"
+    for channel, detection in _detect_run(recipe, run).items():
+        name = partial(
+            name_peaks,
+            state.tracks[channel],
+            state.tree,
+            after_pause=after_pause,
+            standard=standard,
+            corrections=[each for each in corrections if each.channel == channel],
         )
-        for channel, found in _detect_run(recipe, run).items()
-    }
+        exponents, background = (
+            _exponents(recipe, state.calibration),
+            state.backgrounds.get(channel, Background()),
+        )
+        surveys[channel] = _survey(detection, name, exponents, background, standard=standard)
+    return surveys
 
 
 def areas_of(surveys: Mapping[str, Survey]) -> dict[str, float]:
@@ -106,17 +153,31 @@ def standard_areas(
 
 
 def start_state(method: Method, standard: Run) -> InstrumentState:
+    stated = _exponents(method.recipe, {})
+    state = _start_state(method, standard, stated)
+    found = _exponents(method.recipe, state.calibration)
+    # Areas depend on the detector's law, which only the areas of several levels may have shown.
+    is_news = any(gas not in stated and exponent < LINEAR for gas, exponent in found.items())
+    return _start_state(method, standard, found) if is_news else state
+
+
+def _start_state(method: Method, standard: Run, exponents: Exponents) -> InstrumentState:
     recipe = method.recipe
     surveys = {
-        channel: _first_survey(found, recipe.retention_s(channel), _exponents(recipe, {}))
+        channel: _first_survey(found, recipe.retention_s(channel), exponents)
         for channel, found in _detect_run(recipe, standard).items()
     }
-    tree = first_tree([case for survey in surveys.values() for case in survey.naming.cases])
     state = InstrumentState(
-        {channel: survey.naming.tracks for channel, survey in surveys.items()}, tree, {}, standard.time
+        {channel: survey.naming.tracks for channel, survey in surveys.items()},
+        first_tree([case for survey in surveys.values() for case in survey.naming.cases]),
+        {},
+        standard.time,
+        backgrounds={channel: survey.background for channel, survey in surveys.items()},
     )
-    blank = areas_of(survey_run(recipe, state, method.blank)) if method.blank else {}
-    levels = [(survey_run(recipe, state, level.run), level.ppm) for level in method.levels]
+    peaks = {gas: structs.replace(peak, exponent=exponents.get(gas)) for gas, peak in recipe.peaks.items()}
+    survey_of = partial(survey_run, structs.replace(recipe, peaks=peaks), state)
+    blank = areas_of(survey_of(method.blank)) if method.blank else {}
+    levels = [(survey_of(level.run), level.ppm) for level in method.levels]
     points: dict[str, list[tuple[float, float]]] = {gas: [] for gas in recipe.standard_ppm}
     for each, ppm in [(surveys, recipe.standard_ppm), *levels]:
         for gas, area in standard_areas(recipe, each, ppm).items():

@@ -1,130 +1,118 @@
-"""The area of each gas of a named run: the integrator's, or a fit where that does better."""
+"""From the fit to each gas's area and how sure it is, or to how much of an absent gas could be there."""
 
-from collections.abc import Mapping
-from statistics import median
+import math
+from collections.abc import Container, Mapping
+from typing import NamedTuple
 
-from dgamon.core.areas.absence import second_look
-from dgamon.core.areas.estimate import agrees, estimate_area, spread_of, valley_of
-from dgamon.core.areas.shapes import (
-    GOOD_MISFIT,
-    SPOILT,
-    STRONG_SNR,
-    Area,
-    has_usual_shape,
-    is_alike,
-    is_within,
-    usual_shape,
-)
+import numpy as np
+
+from dgamon.core.areas.fit import Fit
+from dgamon.core.areas.parts import DEFORMED, Part
+from dgamon.core.areas.peaks import SPOILT
+from dgamon.core.areas.resolve import SAME_PLACE_LARGE, Resolution
+from dgamon.core.areas.shapes import CORE, FALLS, levels_of, usual_shape
 from dgamon.core.naming.namer import Naming
-from dgamon.core.naming.tracks import Track, may_overload
-from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
-from dgamon.core.peaks.fitting import Fit, FitWindow, Shape, guess_of
+from dgamon.core.naming.tracks import SETTLED, Track, may_overload
+from dgamon.core.peaks import Peak
+from dgamon.core.peaks.model import SHAPE, STEP
+from dgamon.core.runs import Floats
 
-WIDTH_DOUBT = 0.02  # of a gas's usual width; a strong peak overrules it, and noise or a neighbour must not
-DEFORMED_MISFIT, DEFORMED_HEIGHT = 12.0, 1.15  # past both, a large peak is better summed than fitted
-MAX_WIDENING = 1.07  # times; a poor fit that needs so much has taken in something else, or left some out
-SAME_AREA, SAME_ERROR = 1.15, 0.06  # times; and the uncertainty of an area that is so near the last one
-DISAGREEMENT = 1.3  # times; a poor fit that is so far from the peak's height leaves the area in doubt
+# The error budget, as standard deviations of the log of an area. A fit's own assumes that its model is true.
+FIT_ERROR = 1.5  # times that
+LAW_ERROR = 0.15  # of what the power law takes from a peak on a flank
+FOREIGN_ERROR = 0.15  # of the foreign signal under it
+TWIN_ERROR = 0.4  # of a like peak on its shoulder that only the fit sees; it may be the gas's own
+SPREAD_ERROR, OVERLOAD_ERROR = 0.5, 0.08  # of a deformed peak's widening, for which overload is a reason
+FOOT_ERROR = 0.8  # of what its foot adds to a deformed peak; that may be a broad ghost
+
+DEEP = 3.0  # times its own signal; so far under its neighbours, a peak may be a flaw in their shapes
+FLANK_SHARE, TWIN_SHARE = 0.04, 0.5  # that an absent gas may have of any signal, and of a like peak's
+
+
+class Area(NamedTuple):
+    value: float  # positive, for a negative peak too
+    flags: tuple[str, ...]
+    floor_height: float = 0.0  # for an absent gas, the least that would have shown
+    uncertainty: float = 0.0  # relative, of parting it from whatever else is there
 
 
 def measure_areas(
-    naming: Naming, detection: Detection, exponents: Mapping[str, float], last_areas: Mapping[str, float]
+    found: Resolution, naming: Naming, exponents: Mapping[str, float], unseen: Container[Peak], standard: bool
 ) -> dict[str, Area]:
-    """An absent gas has an area of 0. `exponents` are those of the gases' responses, where they are known.
-
-    `last_areas` are those of the gases that the last samples have all shown.
-    """
-    tracks = {track.name: track for track in naming.tracks if track.is_named}
-    shapes = {peak: guess_of(peak) for peak in detection.peaks}
-    fits: dict[str, Fit | None] = {}
-    # Largest first: its fitted shape is then known when its small neighbours need its tail.
-    for gas, peak in sorted(naming.peaks.items(), key=lambda item: -abs(item[1].area)):
-        others = [shape for other, shape in shapes.items() if other is not peak]
-        fits[gas] = fit = _fit(peak, tracks[gas], detection, others)
-        shapes[peak] = fit.shape if fit else shapes[peak]
-    widenings = {gas: spread_of(fits[gas], peak, tracks[gas]) for gas, peak in naming.peaks.items()}
-    well_seen = [gas for gas, peak in naming.peaks.items() if fits[gas] and peak.snr > STRONG_SNR / 3]
-    areas = {}
-    if "unmatched" in naming.doubts.values():  # then a gas's past says nothing about these peaks
-        last_areas = {}
-    for gas, fit in fits.items():
-        peak, track = naming.peaks[gas], tracks[gas]
-        # A column that ages widens all its peaks, and the tracks follow that only after the run.
-        shared = median([widenings[other] for other in well_seen if other != gas] or [0.0])
-        area, uncertainty = estimate_area(
-            fit, peak, track, widenings[gas] - shared, exponents.get(gas, 1.0), detection
-        )
-        form = fit.shape.width_and_tailing if fit else None if peak.flags else (peak.width_s, peak.tailing)
-        flags = peak.flags + ("misshapen",) * _is_in_doubt(fit, peak, track, gas in naming.misshapen)
-        areas[gas] = Area(area, flags, form, uncertainty=uncertainty)
-        if _is_confirmed(area, fit, peak, track, last_areas.get(gas)):
-            areas[gas] = Area(area, flags, form, uncertainty=min(uncertainty, SAME_ERROR), confirmed=True)
-    for gas, track in tracks.items():
-        if gas not in areas:
-            areas[gas] = _without_peak(track, naming, detection, shapes, last_areas.get(gas))
+    """`unseen` are the peaks that the detector missed. `exponents` are the responses', where known."""
+    fit, areas = found.fit, {}
+    alone = np.array([part.alone(fit.window.times_s) for part in fit.parts]).reshape(-1, len(fit.signal))
+    for part, overlaps in zip(fit.parts, alone @ alone.T + 1e-300, strict=True):
+        if not part.gas:
+            continue
+        track, peak = naming.gases[part.gas], part.peak
+        covers = dict(zip(fit.parts, (overlaps / overlaps[fit.parts.index(part)]).tolist(), strict=True))
+        del covers[part]
+        area, uncertainty = _estimate(part, track, fit, exponents.get(part.gas, 1.0), covers, unseen)
+        if not peak:  # the namer did not take it
+            areas[part.gas] = Area(0.0, naming.flags(part.gas), part.height * (1 + min(uncertainty, 3)))
+        elif SPOILT & set(peak.flags):
+            areas[part.gas] = Area(abs(peak.area), peak.flags)
+        else:
+            is_expected = standard or track.streak == SETTLED
+            is_guess = peak in unseen and (sum(covers.values()) > DEEP or not is_expected)
+            doubts = ("misshapen",) * (part.gas in naming.misshapen) + ("second_look",) * is_guess
+            areas[part.gas] = Area(area, peak.flags + doubts, uncertainty=uncertainty)
+    for gas, search in found.missing.items():
+        floor_height = max(search.floor_height, _unprovable_height(naming.gases[gas], fit, naming))
+        areas[gas] = Area(0.0, naming.flags(gas), floor_height)
     return areas
 
 
-def _without_peak(
-    track: Track, naming: Naming, detection: Detection, shapes: Mapping[Peak, Shape], last_area: float | None
-) -> Area:
-    """A ghost can take the top of a gas's peak. If a fit finds the gas as it was, no doubt is left."""
-    doubts = naming.flags(track.name)
-    if doubts and not last_area:
-        return Area(0.0, doubts)
-    found = second_look(track, naming, detection, shapes)
-    if last_area and is_within(found.value / last_area, SAME_AREA):
-        return found._replace(flags=(), confirmed=True)
-    return Area(0.0, doubts) if doubts else found
+def _estimate(
+    part: Part, track: Track, fit: Fit, exponent: float, covers: Mapping[Part, float], unseen: Container[Peak]
+) -> tuple[float, float]:
+    """The area and its uncertainty. `covers` are the other parts' signals under this one, over its own."""
+    usual = (levels_of(usual_shape(track)) if track.shape else part.levels)[CORE]
+    usual_area = part.height * track.width_s * STEP * float(usual.sum())
+    # A peak in its usual shape is measured near its top, where other things matter least.
+    spread, slopes = _spread(part, track, usual, exponent, emphasis=2)
+    cover, law = sum(covers.values()), fit.model.exponent
+    foreign = [other for other in covers if not other.gas]
+    errors = [
+        LAW_ERROR * math.log(max((1 + cover ** (1 / law)) ** law - cover, 1e-9)) if cover < 1e6 else math.inf,
+        FOREIGN_ERROR * math.log1p(sum(covers[other] for other in foreign)),
+        *(
+            TWIN_ERROR * math.log1p(other.height / part.height)
+            for other in foreign
+            if (not other.peak or other.peak in unseen) and other.is_near_twin(part, SAME_PLACE_LARGE)
+        ),
+    ]
+    if part.kind is DEFORMED:
+        near_top, (spread, slopes) = spread, _spread(part, track, usual, exponent, emphasis=1)
+        is_large = part.peak and may_overload(part.peak, track)
+        errors += [
+            (OVERLOAD_ERROR if is_large else SPREAD_ERROR) * spread,
+            FOOT_ERROR * max(spread - near_top, 0),
+        ]
+    return usual_area * math.exp(spread), math.hypot(FIT_ERROR * fit.deviation(part, slopes), *errors)
 
 
-def _is_confirmed(area: float, fit: Fit | None, peak: Peak, track: Track, last_area: float | None) -> bool:
-    """The peak has changed since the last sample, but the part of it with the gas's shape has not."""
-    if not (fit and last_area and is_alike(fit, track, 1.1)):
-        return False
-    return is_within(area / last_area, SAME_AREA) and not is_within(abs(peak.area) / last_area, DISAGREEMENT)
+def _spread(part: Part, track: Track, usual: Floats, exponent: float, emphasis: int) -> tuple[float, Floats]:
+    """The height that its gas would have in the usual shape: the log of it over its own, and its slopes.
 
-
-def _fit(peak: Peak, track: Track, detection: Detection, others: list[Shape]) -> Fit | None:
-    """With the gas's usual shape, which a faint or crowded peak shows badly. None if it cannot be believed.
-
-    Even a poor fit errs alike in the standard and in a sample, and the integrator's baseline does not.
+    Under a power law, the same gas gives more area when it is spread wider. So the gas itself is summed.
     """
-    window = FitWindow(
-        detection, usual_shape(track, peak.apex_s, peak.height, WIDTH_DOUBT), others, seen=peak
+    gas, usual_gas = (levels ** (emphasis / exponent) for levels in (part.levels[CORE], usual))
+    spread = exponent * math.log(part.unit_s / track.width_s * gas.sum() / usual_gas.sum())
+    by_shape = emphasis * np.exp(part.values[SHAPE:]) * (gas @ FALLS[CORE]) / gas.sum()
+    return spread, np.concatenate([(1.0, 0.0, exponent), by_shape])
+
+
+def _unprovable_height(track: Track, fit: Fit, naming: Naming) -> float:
+    """Shapes are learnt from traces. So they may have taken in some of a gas that was always there."""
+    twins = sum(
+        float(part.alone(track.retention_s))
+        for part in fit.parts
+        if not part.gas
+        and part.sign == track.sign
+        and part.peak not in naming.ghosts
+        and 0.6 < part.width_s / track.width_s < 2
     )
-    if SPOILT & set(peak.flags) or not window.is_usable:
-        return None
-    fit = window.fit()
-    in_place = abs(fit.shape.centre_s - peak.apex_s) < 3 * max(fit.shape.sigma_s, peak.width_s / 2)
-    shows = fit.shape.height / peak.height * peak.snr > CLEAR_SNR / 2
-    usual = has_usual_shape(peak, track) and not _is_deformed(fit, peak, track, detection)
-    return fit if in_place and shows and (usual or _is_close(fit, peak)) else None
-
-
-def _is_deformed(fit: Fit, peak: Peak, track: Track, detection: Detection) -> bool:
-    """A slow detector hides the skew of an overloaded peak. But the usual shape then misses its top."""
-    share = fit.shape.height / peak.height
-    covered = share + valley_of(peak, peak.height, detection)  # a neighbour's tail may make up the rest
-    misses = share > DEFORMED_HEIGHT or covered < 1 / DEFORMED_HEIGHT
-    return misses and fit.misfit > DEFORMED_MISFIT and may_overload(peak, track)
-
-
-def _is_in_doubt(fit: Fit | None, peak: Peak, track: Track, misshapen: bool) -> bool:
-    if misshapen:
-        return not (fit and is_alike(fit, track, 1.1))
-    if fit is None:
-        # Only the integrator vouches for this area, so its top must account for it.
-        usual = has_usual_shape(peak, track) and not may_overload(peak, track)
-        return usual and peak.area / guess_of(peak).area > DISAGREEMENT
-    if _is_close(fit, peak) or agrees(fit, peak):
-        return False
-    # Their areas part wherever a long tail fills the baseline, but their heights should not.
-    return not (
-        is_within(fit.shape.height / peak.height, DISAGREEMENT)
-        and is_within(fit.shape.width_and_tailing[0] / track.width_s, MAX_WIDENING)
-    )
-
-
-def _is_close(fit: Fit, peak: Peak) -> bool:
-    return fit.misfit < GOOD_MISFIT * (4 if "rider" in peak.flags else 1)
+    flank = track.sign * float(np.interp(track.retention_s, fit.window.times_s, fit.signal))
+    return max(TWIN_SHARE * twins, FLANK_SHARE * flank)

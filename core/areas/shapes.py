@@ -1,116 +1,52 @@
-"""The shape that each gas's peak usually has: learnt from the standard, and followed from run to run."""
+"""A peak's shape, whatever its height, time and width. core/peaks/model.py says how one is held."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
-from dgamon.core.naming.namer import Naming
-from dgamon.core.naming.tracks import Track, is_overloaded, reshape, skew_of
-from dgamon.core.peaks import CLEAR_SNR, Detection, Peak, emg
-from dgamon.core.peaks.fitting import Fit, FitWindow, Shape, guess, guess_of
+from dgamon.core.naming.tracks import Track
+from dgamon.core.peaks.model import FIRST, STEP
 from dgamon.core.runs import Floats
 
-STRONG_SNR = 300  # above this, integrating a lone peak is as precise as fitting it, and assumes less
-GOOD_MISFIT = 4.0
-SPOILT = {"saturated", "gap", "cut_off"}
-FRONTING = 0.85  # a tailing under this is more than noise
-_KNOTS = emg.PROFILE_FIRST + emg.PROFILE_STEP * np.arange(emg.PROFILE_POINTS)
+# Offsets are in widths from the top. Stored shapes have a number for each knot.
+KNOTS = np.array([-0.2, -0.4, -0.62, -0.9, -1.3, -2, 0.2, 0.42, 0.68, 1, 1.4, 1.9, 2.6, 3.6, 5.5])
+OFFSETS = np.arange(FIRST, 18, STEP)
+TOP = round(-FIRST / STEP)
+CORE = slice(TOP - round(2.5 / STEP), TOP + round(4 / STEP))  # further out, a tail passes for ground
 
 
-class Area(NamedTuple):
-    value: float  # positive, for a negative peak too
-    flags: tuple[str, ...]
-    form: tuple[float, float] | None = None  # width and tailing, free of the neighbours, if well seen
-    floor_height: float = 0.0  # for an absent gas, the least that would have shown
-    uncertainty: float = 0.0  # relative, of parting it from whatever else is there
-    confirmed: bool = False  # a ghost has spoilt the peak, but a fit finds the gas as it was before
+def _falls() -> Floats:
+    knots = np.sort(np.append(KNOTS, 0))
+    slopes = np.array([-np.sign(knot) * np.interp(OFFSETS, knots, knots == knot) for knot in KNOTS]).T
+    falls = STEP * (np.cumsum(slopes, axis=0) - slopes / 2)
+    return np.ascontiguousarray(falls - falls[TOP])
 
 
-def usual_shape(track: Track, apex_s: float, height: float, width_doubt: float) -> Shape:
-    return guess(apex_s, height, track.width_s, track.tailing)._replace(
-        width_doubt=width_doubt, profile=track.profile
-    )
+FALLS = _falls()  # at each offset, what a steepness of 1 at each knot adds to the log of the level
 
 
-def levels_of(shape: Shape, times_s: Floats) -> Floats:
-    """With its profile."""
-    plain = np.array([shape.level(time_s) for time_s in times_s.tolist()])
-    if not shape.profile:
-        return plain
-    extra = np.interp((times_s - shape.centre_s) / shape.sigma_s, _KNOTS, shape.profile, left=0, right=0)
-    return np.asarray(plain + shape.area / shape.sigma_s * extra)
+def plain_shape(tailing: float) -> Floats:
+    """Two half Gaussians, of which the later one ends in a long tail."""
+    front = 1 / (1 + min(max(tailing, 0.3), 4.0))
+    steepness = 2 * math.log(2) * abs(KNOTS) / np.where(KNOTS < 0, front, 1 - front) ** 2
+    tail = np.interp(KNOTS, (1.0, 3.0), (2.0, 1.0)) / (1 - front)
+    return np.asarray(np.log(np.where(KNOTS < 0, steepness, (steepness**-3 + tail**-3) ** (-1 / 3))))
 
 
-def signal_at(detection: Detection, time_s: float) -> float:
-    index = round((time_s - detection.channel.start_s) * detection.channel.rate_hz)
-    return float(detection.cleaned[min(max(index, 0), len(detection.cleaned) - 1)])
+def usual_shape(track: Track) -> Floats:
+    return np.array(track.shape) if track.shape else plain_shape(track.tailing)
 
 
-def has_usual_shape(peak: Peak, track: Track) -> bool:
-    return track.fitted and not is_overloaded(peak, track) and not SPOILT & set(peak.flags)
+def levels_of(shape: Floats) -> Floats:
+    """At each offset, as a share of the height."""
+    return np.asarray(np.exp(FALLS @ np.exp(shape)))
 
 
-def is_within(ratio: float, times: float) -> bool:
-    return 1 / times < ratio < times
+def levels_at(levels: Floats, offsets: Floats | float) -> Floats:
+    return np.asarray(np.interp(offsets, OFFSETS, levels, left=0, right=0))
 
 
-def is_alike(fit: Fit, track: Track, widening: float) -> bool:
-    """Does the gas's usual shape explain the trace?"""
-    return fit.misfit < GOOD_MISFIT and is_within(fit.shape.width_and_tailing[0] / track.width_s, widening)
-
-
-def follow_shapes(naming: Naming, areas: Mapping[str, Area], own_weight: float) -> Naming:
-    """Let the tracks take the shapes of the peaks that were strong and settled, and so well seen."""
-    anchors = {track.name for track in naming.tracks if not track.doubt}
-    forms = {
-        gas: form
-        for gas, peak in naming.peaks.items()
-        if gas in anchors and peak.snr > 3 * CLEAR_SNR and (form := areas[gas].form)
-    }
-    tracks = []
-    for track in reshape(naming.tracks, forms, own_weight):
-        if track.name in forms and "rider" not in (peak := naming.peaks[track.name]).flags:
-            bias = track.tailing_bias * math.exp(own_weight * skew_of(peak, track))
-            track = structs.replace(track, tailing_bias=bias)
-        tracks.append(track)
-    return structs.replace(naming, tracks=tuple(tracks))
-
-
-def learn_profiles(naming: Naming, detection: Detection) -> Naming:
-    """From a standard: give each strong peak's track its own shape, so that traces are fitted with it."""
-    tracks = {track.name: structs.replace(track, fitted=True) for track in naming.tracks}
-    shapes = {peak: guess_of(peak) for peak in detection.peaks}
-    for gas, peak in sorted(naming.peaks.items(), key=lambda item: -abs(item[1].area)):
-        others = [shape for other, shape in shapes.items() if other is not peak]
-        window = FitWindow(detection, shapes[peak], others, seen=peak)
-        if SPOILT & set(peak.flags):
-            continue
-        if peak.snr > STRONG_SNR and window.is_usable:
-            shapes[peak] = window.learn()
-        if not shapes[peak].profile and _leans_forward(peak, detection):
-            shapes[peak] = _fronting(peak)
-        if profile := shapes[peak].profile:
-            width_s, tailing = shapes[peak].width_and_tailing
-            tracks[gas] = structs.replace(tracks[gas], width_s=width_s, tailing=tailing, profile=profile)
-    return structs.replace(naming, tracks=tuple(tracks.values()))
-
-
-def _leans_forward(peak: Peak, detection: Detection) -> bool:
-    """By itself, and not through noise or a neighbour."""
-    near = [other for other in detection.clear_peaks if abs(other.apex_s - peak.apex_s) < 2 * peak.width_s]
-    rivals = [other for other in near if other is not peak and abs(other.area) > 0.05 * abs(peak.area)]
-    return peak.tailing < FRONTING and peak.snr > 5 * CLEAR_SNR and not rivals
-
-
-def _fronting(peak: Peak) -> Shape:
-    """The plain model can only tail. Its profile makes it two half Gaussians, the wider one first."""
-    shape = guess_of(peak)
-    times_s = shape.centre_s + shape.sigma_s * _KNOTS
-    front_s = peak.width_s / (1 + peak.tailing)  # at half height
-    half_widths_s = np.where(times_s < peak.apex_s, front_s, peak.tailing * front_s)
-    wanted = peak.height * 0.5 ** (((times_s - peak.apex_s) / half_widths_s) ** 2)
-    profile = (wanted - levels_of(shape, times_s)) * shape.sigma_s / shape.area
-    return shape._replace(profile=tuple(profile.round(5).tolist()))
+def half_widths(levels: Floats) -> tuple[float, float]:
+    """Before and after the top, at half height."""
+    front = np.interp(0.5, levels[: TOP + 1], OFFSETS[: TOP + 1])
+    return -float(front), float(np.interp(-0.5, -levels[TOP:], OFFSETS[TOP:]))

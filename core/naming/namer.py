@@ -17,6 +17,7 @@ from dgamon.core.naming.tracks import (
     expected_width_s,
     follow,
     may_overload,
+    nearest_gas,
     with_landmarks,
 )
 from dgamon.core.naming.tree import Node, TrainingCase
@@ -36,6 +37,14 @@ class Naming(Struct, frozen=True):
     corrected: tuple[TrainingCase, ...] = ()  # by a technician
     ghosts: tuple[Peak, ...] = ()  # which a technician has called no gas, in this run or before
     misshapen: frozenset[str] = frozenset()  # gases named for their time and their past, against the tree
+
+    @property
+    def gases(self) -> dict[str, Track]:
+        return {track.name: track for track in self.tracks if track.is_named}
+
+    @property
+    def has_shapes(self) -> bool:
+        return any(track.shape for track in self.tracks)
 
     def flags(self, gas: str) -> tuple[str, ...]:
         return (self.doubts[gas],) if gas in self.doubts else ()
@@ -177,8 +186,7 @@ def _cases(
 
 def _case(peak: Peak, gas: str | None, tracks: Sequence[Track]) -> TrainingCase:
     """A peak that is no gas is described as the nearest one, for which it could be taken."""
-    own = [track for track in tracks if track.name == gas] or [track for track in tracks if track.is_named]
-    track = min(own, key=lambda track: abs(track.retention_s - peak.apex_s))
+    track = next((track for track in tracks if track.name == gas), None) or nearest_gas(tracks, peak.apex_s)
     return TrainingCase(features_of(peak, track, tracks), gas is not None)
 
 

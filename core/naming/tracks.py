@@ -12,6 +12,7 @@ from dgamon.core.peaks import Peak
 SETTLED = 3  # sightings in a row before a gas's own peak is believed; one ghost must not move it
 OVERLOAD_SNR, OVERLOAD_SKEW = 300, 0.2
 WIDTHS_PER_SKEW = 1.35  # how far overload moves the top, in the peak of Haarhoff and van der Linde (1966)
+LOST = 0.04  # the wander of a gas that the standard did not show
 SHARED_WEIGHT = 0.3  # of the newest run in the change of shape that all gases share
 
 
@@ -28,18 +29,23 @@ class Track(Struct, frozen=True):
     sign: int = 1
     area: float = 0.0  # in the last sample; 0 if absent
     tailing: float = 1.1
-    tailing_bias: float = 1.0  # what the detector measures over that, which is the fitted model's
-    profile: tuple[float, ...] = ()  # how the standard's peak differed from the fitted model
-    fitted: bool = False  # the calibration rests on the fit, however poor; in 0.2.0 only on a close one
+    shape: tuple[float, ...] = ()  # once a standard has shown it; see core/peaks/model.py
     standard_area: float = 0.0  # in the first standard; 0 if that is not known
     streak: int = SETTLED
     doubt: float = 0.0  # standard deviation of log retention, built up while unseen
+    wander: float = 0.0  # how far the last standard found it from where the others' drift had carried it
     landmarks: tuple[Landmark, ...] = ()  # every track, when this one was last well seen
 
     @property
     def is_named(self) -> bool:
         """Unnamed peaks of the standard are followed too, so that they are not taken for a gas."""
         return not self.name.startswith("?")
+
+
+def nearest_gas(tracks: Sequence[Track], time_s: float) -> Track:
+    return min(
+        (track for track in tracks if track.is_named), key=lambda track: abs(track.retention_s - time_s)
+    )
 
 
 def expected_width_s(tracks: Sequence[Track], retention_s: float) -> float:
@@ -60,7 +66,7 @@ def widening_of(peak: Peak, track: Track) -> float:
 
 def skew_of(peak: Peak, track: Track) -> float:
     """The log of its tailing over the usual."""
-    return math.log(peak.tailing / (track.tailing * track.tailing_bias))
+    return math.log(peak.tailing / track.tailing)
 
 
 def may_overload(peak: Peak, track: Track) -> bool:
@@ -108,6 +114,7 @@ def follow(
             anchors.append(i)
         moved.append(track)
     if anchors:
+        moved = _with_wander(tracks, moved, anchors) if standard else moved
         now = _landmarks(moved)
         moved = [t if i in anchors else _carried(t, i, now, anchors) for i, t in enumerate(moved)]
     now = _landmarks(moved)
@@ -118,6 +125,14 @@ def with_landmarks(tracks: Sequence[Track]) -> tuple[Track, ...]:
     """In order of time, with drift counted from now."""
     ordered = sorted(tracks, key=lambda track: track.retention_s)
     return tuple(structs.replace(track, landmarks=_landmarks(ordered)) for track in ordered)
+
+
+def _with_wander(before: Sequence[Track], after: Sequence[Track], anchors: list[int]) -> list[Track]:
+    """A standard shows every gas. One that has moved by itself since it was last seen may go on moving."""
+    moves = {i: math.log(after[i].retention_s / before[i].retention_s) for i in anchors}
+    common = median(moves.values())
+    wanders = [min(abs(moves[i] - common), LOST) if i in moves else LOST for i in range(len(after))]
+    return [structs.replace(t, wander=round(x, 4) * t.is_named) for t, x in zip(after, wanders, strict=True)]
 
 
 def reshape(
@@ -172,5 +187,5 @@ def _carried(track: Track, index: int, now: Sequence[Landmark], anchors: list[in
     # It also differs by gas: by as much as it does among the others, and by a share of the whole.
     squares = [(s - shift) ** 2 for s in shifts]
     spread = math.sqrt(0.6 * mean(squares) + 0.4 * sum(squares) / len(squares))
-    doubt = math.hypot(0.005, spread, min(0.15 * abs(shift), 0.01), 0.5 * trend)
+    doubt = math.hypot(0.005, track.wander, spread, min(0.15 * abs(shift), 0.01), 0.5 * trend)
     return _moved(track, math.exp(then[index] + shift + 0.5 * trend), doubt)

@@ -54,11 +54,12 @@ def test_a_peak_that_is_bridged_with_a_spike_does_not_read_zero():
 
 def test_a_trace_deep_under_a_long_tail_says_that_it_is_imprecise():
     chromatograph = draw.random_site(3, START, "memory").chromatograph
-    for c2h2, imprecise in (0.1, True), (10, False):
+    for c2h2, imprecise in (0.03, True), (0.1, False), (10, False):
         ppm = HEALTHY_PPM | {"C2H4": 25, "C2H6": 10, "C2H2": c2h2}
         result = calibrated(chromatograph).analyze(run_of(chromatograph, ppm, 1)).result
         assert ("imprecise" in result.values["C2H2"].flags) == imprecise
         assert result.quality == ("suspect" if imprecise else "good")
+        assert imprecise or result.ppm["C2H2"] == pytest.approx(c2h2, rel=0.1)
 
 
 def first_result(seed, fault, day, standard_day):
@@ -88,8 +89,8 @@ def test_peaks_that_lean_far_forward_are_measured(seed, fault):
 
 
 def test_a_gas_on_the_tail_of_an_air_peak_does_not_read_zero():
-    result, _ = first_result(304, "air", 24, 0)
-    assert (result.ppm["CO"], result.values["CO"].flags) == (None, ("hidden",))
+    result, true_ppm = first_result(304, "air", 24, 0)
+    assert (result.quality, result.ppm["CO"]) == ("suspect", pytest.approx(true_ppm["CO"], rel=0.2))
 
 
 @pytest.mark.parametrize(("seed", "day"), [(1000120, 64), (1000060, 136)])
@@ -122,12 +123,11 @@ def test_a_large_peak_on_a_long_tail_is_not_taken_for_an_overloaded_one():
 
 @pytest.mark.parametrize(("seed", "day", "gas"), [(1000100, 26, "CH4"), (1000008, 40, "C2H6")])
 @pytest.mark.parametrize("before", [1.0, 2.0])
-def test_a_gas_under_a_ghost_is_good_only_if_it_is_as_it_was(seed, day, gas, before):
+def test_a_gas_under_a_ghost_reads_right_whatever_it_was_before(seed, day, gas, before):
     site, slot = draw.random_site(seed, START), Slot(day + 2 / 1440)
     true_ppm, clean = site.truth(slot), replace(site.chromatograph, ghosts=0)
     analyzer = calibrated(clean, day - 4)
     for earlier in (3, 2, 1):
         analyzer.analyze(run_of(clean, true_ppm | {gas: before * true_ppm[gas]}, day - earlier))
     result = analyzer.analyze(site.run(slot)).result
-    assert result.quality == ("good" if before == 1 else "suspect")
-    assert before != 1 or result.ppm[gas] == pytest.approx(true_ppm[gas], rel=0.1)
+    assert (result.quality, result.ppm[gas]) == ("good", pytest.approx(true_ppm[gas], rel=0.1))

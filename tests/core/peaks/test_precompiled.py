@@ -11,12 +11,12 @@ from dgamon.core.peaks.precompiled import EXTENSION, precompiled, symbol_of
 
 
 def test_the_builds_sample_reaches_every_kernel_that_python_calls():
-    assert "dgamon.core.peaks.emg.shape(number,number,number)" in exercise.recorded_calls()
+    assert "dgamon.core.peaks.model.shown_slopes(<f8*3,<f8*3,<f8*1,number)" in exercise.recorded_calls()
 
 
 def test_the_build_fails_if_its_sample_misses_a_kernel(monkeypatch):
     monkeypatch.setattr(exercise, "exercise", lambda: None)
-    with pytest.raises(LookupError, match=r"emg\.shape"):
+    with pytest.raises(LookupError, match=r"model\.linearise"):
         exercise.recorded_calls()
 
 

@@ -10,12 +10,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dgamon.core import peaks
+from dgamon.core.areas import shapes
 from dgamon.core.peaks import (
     dips,
-    emg,
     glitches,
     groups,
     integrate,
+    model,
     noise,
     pyramid,
     saturation,
@@ -227,23 +228,35 @@ def test_in_seconds(seed):
     assert_allclose(integrate.in_seconds(*arguments), areas.in_seconds(*arguments))
 
 
-@SEEDS
-def test_shape(seed):
-    arguments = np.random.default_rng(seed).uniform([-9, 0.5, 0.25], [30, 4, 12])
-    assert_allclose(emg.shape(*arguments), areas.shape(*arguments), rtol=1e-8, atol=1e-12)
+def random_peaks(seed):
+    """The arguments of `linearise`."""
+    random, count = np.random.default_rng(seed), 1 + seed % 4
+    peaks = np.column_stack(
+        [
+            random.uniform([0, 10, 0.5], [5, 30, 2], (count, 3)),
+            shapes.plain_shape(1.3) + random.normal(0, 0.3, (count, len(shapes.KNOTS))),
+        ]
+    )
+    signs = random.choice([1.0, 1.0, -1.0], count)
+    return np.sort(random.uniform(0, 60, 80)), peaks, signs, shapes.FALLS, random.choice([0.6, 1]), 1e-9
 
 
 @SEEDS
-def test_normal_equations(seed):
-    random, count = np.random.default_rng(seed), 1 + seed % 3
-    shapes = random.uniform([1, -0.5, -2.5, -1], [5, 0.5, -1.5, 1.5], (count, 4))
-    parameters, times = np.r_[random.normal(size=3), shapes.ravel()], np.linspace(-1, 1, 40)
-    profiles = 0.01 * random.normal(size=(count, emg.PROFILE_POINTS))
-    prior = parameters + random.normal(size=len(parameters)), random.uniform(0.1, 2, len(parameters))
-    problem = emg.Problem(times, random.normal(5, 5, 40), random.uniform(0.5, 2, 40), *prior, profiles)
-    both = emg._normal_equations(problem, parameters, 9.0), areas._normal_equations(problem, parameters, 9.0)
-    for ours, plain in zip(*both, strict=True):
+def test_linearise(seed):
+    for ours, plain in zip(
+        model.linearise(*random_peaks(seed)), areas.linearise(*random_peaks(seed)), strict=True
+    ):
         assert_allclose(ours, plain, rtol=1e-4, atol=1e-4)
+
+
+@SEEDS
+def test_shown_slopes(seed):
+    random, slopes = np.random.default_rng(seed), model.linearise(*random_peaks(seed))[1]
+    count, size, points = slopes.shape
+    modes = np.tril(random.normal(size=(count, size, size)))
+    arguments = slopes, modes, random.uniform(1, 9, points), 0.3
+    for ours, plain in zip(model.shown_slopes(*arguments), areas.shown_slopes(*arguments), strict=True):
+        assert_allclose(ours, plain, atol=1e-9)
 
 
 def test_the_random_traces_hold_what_the_kernels_look_for():
@@ -273,7 +286,7 @@ def test_every_kernel_has_a_twin():
             elif isinstance(node, ast.ImportFrom) and node.module.startswith(peaks.__name__):
                 used_by_python |= {alias.name for alias in node.names}
     entries = used_by_python & set(compiled)
-    assert {"clean_and_search", "measure_seeds", "_normal_equations"} < entries <= callable_by_python
+    assert {"clean_and_search", "measure_seeds", "linearise"} < entries <= callable_by_python
     for name in entries:
         assert any(
             hasattr(twins, name) for twins in (signals, plain_search, baselines, areas, plain_steps)

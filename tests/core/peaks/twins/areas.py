@@ -3,9 +3,8 @@
 from itertools import groupby, pairwise, zip_longest
 
 import numpy as np
-from scipy.stats import exponnorm, norm
 
-from dgamon.core.peaks import emg
+from dgamon.core.peaks import model
 from dgamon.core.peaks.integrate import AREA, CLARITY, CUT_OFF, FUSED, RIDER, SATURATED
 from tests.core.peaks.twins.baselines import SIDES, area, distance_to, grouped, rise, summit, valley
 
@@ -97,34 +96,24 @@ def in_seconds(rows, step_s, start_s, origin, min_snr):
     return rows[(rows[:, AREA] != 0) & (rows[:, CLARITY] >= min_snr)] * scales + offsets
 
 
-def shape(offset, sigma, tail):
-    return exponnorm.pdf(offset, tail, 0, sigma), norm.pdf(offset, 0, sigma)
+def linearise(times_s, peaks, signs, falls, exponent, _least):
+    offsets = model.FIRST + model.STEP * np.arange(len(falls))
+
+    def signal(peaks):
+        sums = {1: 0.0, -1: 0.0}
+        for sign, (log_height, apex_s, log_width, *shape) in zip(signs, peaks, strict=True):
+            fall = np.interp(
+                (times_s - apex_s) / np.exp(log_width), offsets, falls @ np.exp(shape), -np.inf, -np.inf
+            )
+            sums[sign] += np.exp(log_height + fall) ** (1 / exponent)
+        return sums[1] ** exponent - sums[-1] ** exponent
+
+    steps = 1e-7 * np.eye(peaks.size).reshape(-1, *peaks.shape)
+    slopes = [(signal(peaks + step) - signal(peaks - step)) / 2e-7 for step in steps]
+    return signal(peaks), np.reshape(slopes, (*peaks.shape, -1))
 
 
-def _linearise(times, levels, parameters, profiles):
-    knots = emg.PROFILE_FIRST + emg.PROFILE_STEP * np.arange(emg.PROFILE_POINTS)
-
-    def model(parameters):
-        total = np.polyval(parameters[2::-1], times)
-        for (size, centre, log_sigma, log_tail), profile in zip(
-            parameters[3:].reshape(-1, 4), profiles, strict=True
-        ):
-            sigma = np.exp(log_sigma)
-            extra = np.interp((times - centre) / sigma, knots, profile, left=0, right=0) / sigma
-            total = total + size * (shape(times - centre, sigma, np.exp(log_tail))[0] + extra)
-        return total
-
-    slopes = [
-        (model(parameters + step) - model(parameters - step)) / 2e-7
-        for step in 1e-7 * np.eye(len(parameters))
-    ]
-    return levels - model(parameters), np.transpose(slopes)
-
-
-def _normal_equations(problem, parameters, outlier):
-    residuals, slopes = _linearise(problem.times, problem.levels, parameters, problem.profiles)
-    pulls, squares = (problem.prior - parameters) / problem.prior_sigma, (residuals / problem.errors) ** 2
-    slopes, weights = slopes * problem.prior_sigma, 1 / (1 + squares / outlier) / problem.errors**2
-    cost = pulls @ pulls + outlier * np.log1p(squares / outlier).sum()
-    curvature = np.eye(len(parameters)) + slopes.T @ np.diag(weights) @ slopes
-    return cost, curvature, pulls + slopes.T @ (weights * residuals), residuals
+def shown_slopes(slopes, modes, errors, least):
+    rows = np.einsum("pki,pkm->pmi", slopes, modes) / errors
+    shown = ((rows**2).sum(axis=2) > least) | (np.arange(slopes.shape[1]) < model.SHAPE)
+    return rows[shown], np.flatnonzero(shown)
