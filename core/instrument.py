@@ -20,11 +20,17 @@ FIRST_WAIT, LONGEST_WAIT = timedelta(hours=12), timedelta(days=7)  # each reques
 FAR_RATIO, UNLIKE_RATIO = 1.3, 4.0  # of a peak's time and width to its gas's
 
 
+class Lag(Struct, frozen=True):
+    """A share of a sensor's response that comes late."""
+
+    share: float
+    recovery_s: float  # its time constant
+
+
 class Background(Struct, frozen=True, omit_defaults=True):
     """What one channel shows beside its gases."""
 
-    memory: float = 0.0  # the share of the sensor's response that comes late
-    recovery_s: float = 0.0  # the time constant of that share
+    memory: tuple[Lag, ...] = ()
     bend: float = 0.0  # the usual curvature of the baseline, in signal per second squared; 0 until known
 
 

@@ -54,7 +54,7 @@ def _model(
     naming: Naming, detection: Detection, exponents: Exponents, background: Background
 ) -> Model | None:
     tracks = list(naming.gases.values())
-    window = window_of(detection, prompt_signal(detection, tracks[0], background), tracks)
+    window = window_of(detection, prompt_signal(detection, tracks[0], background.memory), tracks)
     exponent = median([exponents[gas] for gas in naming.gases if gas in exponents] or [1.0])
     return window and first_model(
         naming, detection, window, exponent if exponent < LINEAR else 1.0, background.bend
@@ -73,7 +73,7 @@ def _survey(
     naming = name(detection.peaks)
     model = _model(naming, detection, exponents, background)
     if model and model.exponent < 1 and standard and not naming.has_shapes:
-        background = learn_memory(model, detection, list(naming.gases.values()))
+        background = Background(learn_memory(model, detection, list(naming.gases.values())))
         model = _model(naming, detection, exponents, background)
     if not model:
         return Survey(detection, naming, dict.fromkeys(naming.gases, Area(0.0, ("unrecorded",))), background)

@@ -4,8 +4,8 @@ from msgspec import structs
 
 from dgamon.core.areas import parts
 from dgamon.core.areas.fit import Fit, Model, solve
-from dgamon.core.areas.parts import DEFORMED, UNMEASURED, Part
-from dgamon.core.areas.shapes import half_widths
+from dgamon.core.areas.parts import DEFORMED, UNMEASURED, VARIED, Part
+from dgamon.core.areas.shapes import half_widths, usual_shape
 from dgamon.core.instrument import Background
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import Track, reshape
@@ -50,8 +50,9 @@ def with_shapes(naming: Naming, fit: Fit, *, standard: bool) -> Naming:
 
 
 def _taught(track: Track, part: Part) -> Track:
-    weight = STANDARD_WEIGHT / (1 + part.strain / HALVING_STRAIN) if track.shape else 1.0
-    shape = (part.prior + weight * (part.values - part.prior))[SHAPE:]
+    strain = part.strain + HALVING_STRAIN * (part.kind is VARIED)
+    weight = STANDARD_WEIGHT / (1 + strain / HALVING_STRAIN) if track.shape else 1.0
+    shape = (1 - weight) * usual_shape(track) + weight * part.values[SHAPE:]
     return structs.replace(track, shape=tuple(shape.round(3).tolist()))
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dgamon.core.areas.fit import Fit
-from dgamon.core.areas.parts import DEFORMED, Part
+from dgamon.core.areas.parts import DEFORMED, HEIGHT_DOUBT, VARIED, Part
 from dgamon.core.areas.peaks import SPOILT
 from dgamon.core.areas.resolve import SAME_PLACE_LARGE, Resolution
-from dgamon.core.areas.shapes import CORE, FALLS, levels_of, usual_shape
+from dgamon.core.areas.shapes import CORE, FALLS, OFFSETS, levels_at, levels_of, usual_shape
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import SETTLED, Track, may_overload
 from dgamon.core.peaks import Peak
@@ -50,7 +50,8 @@ def measure_areas(
         del covers[part]
         area, uncertainty = _estimate(part, track, fit, exponents.get(part.gas, 1.0), covers, unseen)
         if not peak:  # the namer did not take it
-            areas[part.gas] = Area(0.0, naming.flags(part.gas), part.height * (1 + min(uncertainty, 3)))
+            floor_height = max(part.height * (1 + uncertainty), _unprovable_height(track, fit, naming))
+            areas[part.gas] = Area(0.0, naming.flags(part.gas), floor_height)
         elif SPOILT & set(peak.flags):
             areas[part.gas] = Area(abs(peak.area), peak.flags)
         else:
@@ -68,14 +69,16 @@ def _estimate(
     part: Part, track: Track, fit: Fit, exponent: float, covers: Mapping[Part, float], unseen: Container[Peak]
 ) -> tuple[float, float]:
     """The area and its uncertainty. `covers` are the other parts' signals under this one, over its own."""
-    usual = (levels_of(usual_shape(track)) if track.shape else part.levels)[CORE]
+    usual = levels_of(usual_shape(track))[CORE]
+    if not track.shape:  # then its own stands in, at the usual width
+        usual = levels_at(part.levels, OFFSETS[CORE] * part.width_s / part.unit_s)
     usual_area = part.height * track.width_s * STEP * float(usual.sum())
     # A peak in its usual shape is measured near its top, where other things matter least.
     spread, slopes = _spread(part, track, usual, exponent, emphasis=2)
-    cover, law = sum(covers.values()), fit.model.exponent
+    cover, law = min(sum(covers.values()), 1e6), fit.model.exponent
     foreign = [other for other in covers if not other.gas]
     errors = [
-        LAW_ERROR * math.log(max((1 + cover ** (1 / law)) ** law - cover, 1e-9)) if cover < 1e6 else math.inf,
+        LAW_ERROR * math.log(max((1 + cover ** (1 / law)) ** law - cover, 1e-9)),
         FOREIGN_ERROR * math.log1p(sum(covers[other] for other in foreign)),
         *(
             TWIN_ERROR * math.log1p(other.height / part.height)
@@ -83,14 +86,15 @@ def _estimate(
             if (not other.peak or other.peak in unseen) and other.is_near_twin(part, SAME_PLACE_LARGE)
         ),
     ]
-    if part.kind is DEFORMED:
+    if part.kind in (VARIED, DEFORMED):
         near_top, (spread, slopes) = spread, _spread(part, track, usual, exponent, emphasis=1)
         is_large = part.peak and may_overload(part.peak, track)
         errors += [
-            (OVERLOAD_ERROR if is_large else SPREAD_ERROR) * spread,
+            (OVERLOAD_ERROR if is_large else SPREAD_ERROR) * max(spread, 0),
             FOOT_ERROR * max(spread - near_top, 0),
         ]
-    return usual_area * math.exp(spread), math.hypot(FIT_ERROR * fit.deviation(part, slopes), *errors)
+    uncertainty = math.hypot(FIT_ERROR * fit.deviation(part, slopes), *errors)
+    return usual_area * math.exp(spread), min(uncertainty, HEIGHT_DOUBT)
 
 
 def _spread(part: Part, track: Track, usual: Floats, exponent: float, emphasis: int) -> tuple[float, Floats]:

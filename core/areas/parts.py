@@ -37,6 +37,7 @@ class Kind:
 
 
 USUAL = Kind(0.2, 0.02, 0.02, 0.004)  # a column gives a gas the same shape in each run
+VARIED = Kind(0.2, 0.08, 0.12, 0.004)  # but another amount or injection can change it a little
 UNLEARNT = Kind(0.2, 0.02, 0.5, 0.004)  # until a standard has shown that shape
 UNMEASURED = Kind(0.3, 0.3, 0.5, 0.004)  # in that standard, where a neighbour hides the width
 DEFORMED = Kind(0.3, 0.3, 0.5, 0.015)
@@ -128,6 +129,6 @@ def foreign(nearest: Track, peak: Peak | None, height: float, apex_s: float, wid
     return _part(None, peak, FOREIGN, height, apex_s, width_s, usual_shape(nearest))
 
 
-def loosened(part: Part, kind: Kind = DEFORMED) -> Part:
+def loosened(part: Part, kind: Kind) -> Part:
     height = part.sign * part.height
     return _part(part.gas, part.peak, kind, height, part.apex_s, part.unit_s, part.values[SHAPE:])

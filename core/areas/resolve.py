@@ -7,7 +7,7 @@ import numpy as np
 
 from dgamon.core.areas import parts
 from dgamon.core.areas.fit import Fit, Model, solve
-from dgamon.core.areas.parts import DEFORMED, SIZE, Part
+from dgamon.core.areas.parts import DEFORMED, SIZE, UNLEARNT, USUAL, VARIED, Part
 from dgamon.core.areas.search import Candidate, Search, search_foreign, search_gas, strains
 from dgamon.core.areas.window import Window
 from dgamon.core.naming.namer import Naming
@@ -112,16 +112,17 @@ def _mended(fit: Fit, stranger: Candidate, time_s: float, tracks: Mapping[str, T
         )
     ):
         added = None
-    strained = [
-        part
-        for part in fit.parts
-        if part.gas
-        and part.peak
-        and part.kind is not DEFORMED
-        and -1.5 < (time_s - part.apex_s) / part.unit_s < 2.5
-        and (is_large(part) or (not added and part.strain > STRAINED_PART))
-    ]
-    loose = fit.changed([parts.loosened(part) for part in strained], strained) if strained else None
+    freer: dict[Part, Part] = {}
+    for part in fit.parts:
+        if not (part.gas and part.peak and -1.5 < (time_s - part.apex_s) / part.unit_s < 2.5):
+            continue
+        if part.kind is UNLEARNT or (is_large(part) and part.kind is not DEFORMED):
+            freer[part] = parts.loosened(part, DEFORMED)
+        elif part.strain > STRAINED_PART and part.kind is USUAL:
+            freer[part] = parts.loosened(part, VARIED)
+        elif part.strain > STRAINED_PART and part.kind is VARIED and not added:
+            freer[part] = parts.loosened(part, DEFORMED)
+    loose = fit.changed(list(freer.values()), list(freer)) if freer else None
     return loose if loose and loose.surprise < (added.surprise + PRICE if added else fit.surprise) else added
 
 

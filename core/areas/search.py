@@ -7,7 +7,7 @@ import numpy as np
 
 from dgamon.core.areas import parts
 from dgamon.core.areas.fit import Fit
-from dgamon.core.areas.parts import DEFORMED, Part
+from dgamon.core.areas.parts import DEFORMED, UNLEARNT, Part
 from dgamon.core.areas.shapes import levels_at, levels_of, usual_shape
 from dgamon.core.areas.window import POINTS_PER_WIDTH
 from dgamon.core.naming.tracks import Track
@@ -88,7 +88,7 @@ def search_foreign(fit: Fit, nearest: Track, point: int) -> Candidate:
     squares, matches = fit.tries(near, added)
     allowed = ((matches * nearest.sign > 0) | (FOREIGN_WIDTHS == SPIKE)) & (added.max(axis=1) > 0.5)
     for part in fit.parts:
-        if part.kind is DEFORMED:  # its top may have any shape
+        if part.kind in (DEFORMED, UNLEARNT):  # its top may have any shape
             allowed &= abs(apexes_s - part.apex_s) > part.unit_s
     # One that the other peaks can nearly stand in for would come out taller than the signal.
     rises = np.interp(apexes_s, window.times_s, abs(window.levels - fit.baseline))
