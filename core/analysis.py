@@ -82,7 +82,9 @@ class Analyzer:
                 case None, Certificate(ppm):
                     self._certified_ppm |= ppm
                 case InstrumentState() as state, Certificate(ppm):
-                    vouched = structs.replace(state.sensitivity, new_bottle=True, disputed=False)
+                    vouched = structs.replace(
+                        state.sensitivity, new_bottle=True, disputed=False, disproved=False
+                    )
                     self.state = structs.replace(
                         state, certificate_ppm=state.certificate_ppm | ppm, sensitivity=vouched
                     )

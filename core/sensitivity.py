@@ -77,6 +77,7 @@ class Sensitivity(Struct, frozen=True, omit_defaults=True):
     standards: tuple[PastStandard, ...] = ()  # of this bottle: two years of them, thinned, and the latest
     new_bottle: bool = False
     disputed: bool = False  # the samples have spoken against this bottle
+    disproved: bool = False  # and then stayed as they were; so if they fall later, that is degassing
     unchecked: bool = False  # every gas of the latest sample has risen, so none can vouch for the gain
     drift: float = 0.0  # of log ppm per day, between the last standard runs
 
@@ -172,9 +173,9 @@ def take_sample(
     tank = structs.replace(
         tank, recent=recent, runs=min(tank.runs + 1, SETTLING_RUNS), clear=tuple(sample.clear)
     )
-    return structs.replace(
-        known, tanks=known.tanks | {sample.tank: tank}, step=round(step, 4), unchecked=unchecked
-    )
+    disproved = known.disproved or (known.disputed and not step and any(each is not None for each in steps))
+    tanks = known.tanks | {sample.tank: tank}
+    return structs.replace(known, tanks=tanks, step=round(step, 4), unchecked=unchecked, disproved=disproved)
 
 
 def _followed(old: float, new: float) -> float:
@@ -200,13 +201,13 @@ def take_standard(
 
     `limit` is the largest share by which a response may jump while the samples do not.
     """
-    common = median(changes.values())
+    common, disputed = median(changes.values()), structs.replace(known, disputed=True)
     witness, shared = _witness(known, common)
     confirmed = shared is not None and not _is_unshared(common, shared, 0.0, exponent)
     for gas, change in changes.items():
         beyond = change - shared if shared and confirmed else change
         if min(abs(math.expm1(change)), abs(math.expm1(beyond))) > limit:
-            return known, Analysis.RESPONSE_CHANGED(gas=gas, change=math.expm1(change))
+            return disputed, Analysis.RESPONSE_CHANGED(gas=gas, change=math.expm1(change))
 
     # Where the samples cannot tell, changes may add up to what a good result can bear, and no further.
     trust = (
@@ -227,7 +228,7 @@ def take_standard(
     if math.exp(median(response.values())) < LEAST_SENSITIVITY:
         return known, Analysis.INSENSITIVE(share=math.exp(median(response.values())))
     if reason := _dispute(now, past, exponent):
-        return structs.replace(known, disputed=True), reason
+        return disputed, reason
 
     if len(past) > 1 and _days(past[-2].time, past[-1].time) < KEPT_APART.days:
         past = past[:-1]
@@ -248,7 +249,7 @@ def _drift(known: Sensitivity, common: float, days: float, exponent: float) -> f
 def _witness(known: Sensitivity, common: float) -> tuple[Levels, float | None]:
     """The changes in the tank that agrees best with the standard, and what they share."""
     low, high = min(common, 0.0) - OIL_FALL, max(common, 0.0) + OIL_RISE + SHARED_DOUBT * abs(common)
-    witnesses = []
+    low, witnesses = max(low, -STEP) if known.disproved else low, []
     for tank in known.tanks.values():
         changes = tank.changes(tank.recent)
         if not tank.near_standard or tank.runs < SETTLING_RUNS or len(changes) < MIN_GASES:

@@ -38,7 +38,8 @@ def with_shapes(naming: Naming, fit: Fit, *, standard: bool) -> Naming:
     tracks, forms, seen = naming.gases, {}, {}
     for part in fit.parts:
         gas, peak = part.gas, part.peak
-        if gas and peak and peak.snr > 3 * CLEAR_SNR and part.kind is not DEFORMED and not tracks[gas].doubt:
+        is_usual = part.kind is not DEFORMED and (standard or part.kind is not VARIED)
+        if gas and peak and peak.snr > 3 * CLEAR_SNR and is_usual and not tracks[gas].doubt:
             forms[gas] = part.unit_s, tracks[gas].tailing if peak.flags else peak.tailing
             seen[gas] = part
     weight = (STANDARD_WEIGHT if naming.has_shapes else 1.0) if standard else SAMPLE_WEIGHT

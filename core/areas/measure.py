@@ -22,7 +22,8 @@ FIT_ERROR = 1.5  # times that
 LAW_ERROR = 0.15  # of what the power law takes from a peak on a flank
 FOREIGN_ERROR = 0.15  # of the foreign signal under it
 TWIN_ERROR = 0.4  # of a like peak on its shoulder that only the fit sees; it may be the gas's own
-SPREAD_ERROR, OVERLOAD_ERROR = 0.5, 0.08  # of a deformed peak's widening, for which overload is a reason
+WIDER_ERROR, NARROWER_ERROR = 0.65, 0.3  # of a change of width; a stranger inside adds to the height too
+OVERLOAD_ERROR = 0.08  # of the same, where overload is a reason for it
 FOOT_ERROR = 0.8  # of what its foot adds to a deformed peak; that may be a broad ghost
 
 DEEP = 3.0  # times its own signal; so far under its neighbours, a peak may be a flaw in their shapes
@@ -90,7 +91,7 @@ def _estimate(
         near_top, (spread, slopes) = spread, _spread(part, track, usual, exponent, emphasis=1)
         is_large = part.peak and may_overload(part.peak, track)
         errors += [
-            (OVERLOAD_ERROR if is_large else SPREAD_ERROR) * max(spread, 0),
+            (OVERLOAD_ERROR if is_large else WIDER_ERROR if spread > 0 else NARROWER_ERROR) * spread,
             FOOT_ERROR * max(spread - near_top, 0),
         ]
     uncertainty = math.hypot(FIT_ERROR * fit.deviation(part, slopes), *errors)
