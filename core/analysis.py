@@ -20,13 +20,15 @@ from dgamon.core.naming.tree import TrainingCase
 from dgamon.core.quantify import at_least, quantify
 from dgamon.core.results import DOUBTS, NamedPeak, Quality, Result, Value, version_of
 from dgamon.core.runs import Health, Run
-from dgamon.core.survey import Survey, areas_of, standard_areas, start_state, survey_run
+from dgamon.core.start import start_state
+from dgamon.core.survey import Survey, areas_of, standard_areas, survey_run
 
 MEMORY_RUNS = 240  # the most recent of a month's runs teach the next tree
 KEPT_CORRECTIONS = 20
 PAUSE = timedelta(days=7)  # after this long without a run, a large drift is no surprise
 CLEAR_LIMITS = 3  # from so many detection limits on, a gas is steady enough to show the sensitivity
 SAME_STANDARD = 0.01  # the run that made the first calibration, measured again, differs by less
+UPGRADE_CHANGE = 0.6  # that a response may make from 0.2.0, which counted a sensor's memory as gas
 STRONG_SNR = 300  # no ghost is so tall
 MAX_BLANK_SHARE = 0.2  # of the standard's area; more is a leak or carry-over, not a background
 
@@ -154,20 +156,18 @@ class Analyzer:
             state, findings = self._take_blank(state, surveys, values)
             reasons += findings
         else:
-            if run.kind == "standard":
-                state = self._take_standard(run, state, surveys, oven)
-            corrected = (*state.corrected, *(x for each in surveys.values() for x in each.naming.corrected))
-            state = structs.replace(
-                state,
-                tracks={channel: survey.naming.tracks for channel, survey in surveys.items()},
-                backgrounds={channel: survey.background for channel, survey in surveys.items()},
-                last_time=run.time,
-                corrected=corrected[-KEPT_CORRECTIONS:],
-            )
+            followed = _followed(state, surveys, run)
             if run.kind == "sample":
-                state = self._take_sample(run, state, values)
+                state = self._take_sample(run, followed, values)
                 reasons += state.calibration_doubts(run.time, self.recipe.limits)
-            elif state.refused_standard:
+            elif state.has_fitted_standard:
+                state = self._take_standard(run, followed, surveys, oven, self.recipe.limits.response_change)
+            else:  # 0.2.0 parted peaks in another way, so its areas and the new ones must not be mixed
+                fresh = structs.replace(followed, sensitivity=sensitivity.Sensitivity(new_bottle=True))
+                fresh = self._take_standard(run, fresh, surveys, oven, UPGRADE_CHANGE)
+                refusal = fresh.refused_standard
+                state = structs.replace(state, refused_standard=refusal) if refusal else fresh
+            if run.kind == "standard" and state.refused_standard:
                 reasons.append(Analysis.STANDARD_REFUSED(reason=state.refused_standard))
         wanted = (
             state.wants_standard(run.time, self.recipe.limits) if run.time and run.kind == "sample" else None
@@ -215,11 +215,16 @@ class Analyzer:
             list(values),
             *(list(self.recipe.retention_s(channel)) for channel in self.recipe.channels),
         ]
-        known = sensitivity.take_sample(state.sensitivity, sample, detectors, _least_exponent(state))
+        known = sensitivity.take_sample(state.sensitivity, sample, detectors, state.least_exponent)
         return structs.replace(state, sensitivity=known, calibrated=state.calibrated or run.time)
 
     def _take_standard(
-        self, run: Run, state: InstrumentState, surveys: Mapping[str, Survey], doubts: list[Message]
+        self,
+        run: Run,
+        state: InstrumentState,
+        surveys: Mapping[str, Survey],
+        doubts: list[Message],
+        limit: float,
     ) -> InstrumentState:
         ppm = self.recipe.standard_ppm | state.certificate_ppm
         try:
@@ -231,9 +236,8 @@ class Analyzer:
         refusal = doubts[0] if doubts else None
         if not refusal:
             logs = {gas: math.log(max(1 + change, 1e-9)) for gas, change in changes.items()}
-            limit, exponent = self.recipe.limits.response_change, _least_exponent(state)
             known, refusal = sensitivity.take_standard(
-                state.sensitivity, logs, state.calibrated, run.time, limit, exponent
+                state.sensitivity, logs, state.calibrated, run.time, limit, state.least_exponent
             )
             state = structs.replace(state, sensitivity=known)
         if refusal:
@@ -265,8 +269,15 @@ class Analyzer:
         return structs.replace(state, calibration=calibration), findings
 
 
-def _least_exponent(state: InstrumentState) -> float:
-    return min(1.0, *(response.exponent for response in state.calibration.values()))
+def _followed(state: InstrumentState, surveys: Mapping[str, Survey], run: Run) -> InstrumentState:
+    corrected = (*state.corrected, *(x for each in surveys.values() for x in each.naming.corrected))
+    return structs.replace(
+        state,
+        tracks={channel: survey.naming.tracks for channel, survey in surveys.items()},
+        backgrounds={channel: survey.background for channel, survey in surveys.items()},
+        last_time=run.time,
+        corrected=corrected[-KEPT_CORRECTIONS:],
+    )
 
 
 def _check_health(health: Health, limits: Limits) -> None:

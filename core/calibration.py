@@ -12,6 +12,7 @@ from dgamon.core.errors import InputError
 from dgamon.core.messages.analysis import Analysis
 from dgamon.core.method import Headspace, MethodPeak
 
+LINEAR = 0.97  # from this exponent on, peaks simply add up
 OIL_EXPANSION_PER_C = 0.0008
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct, structs
 
-from dgamon.core.calibration import Calibration
+from dgamon.core.calibration import LINEAR, Calibration
 from dgamon.core.interventions import Restart
 from dgamon.core.messages import Message
 from dgamon.core.messages.analysis import Analysis
@@ -30,7 +30,7 @@ class Lag(Struct, frozen=True):
 class Background(Struct, frozen=True, omit_defaults=True):
     """What one channel shows beside its gases."""
 
-    memory: tuple[Lag, ...] = ()
+    memory: tuple[Lag, ...] | None = None  # None until a standard is fitted; 0.2.0 fitted none
     bend: float = 0.0  # the usual curvature of the baseline, in signal per second squared; 0 until known
 
 
@@ -50,12 +50,22 @@ class InstrumentState(Struct, frozen=True):
     unanswered: int = 0  # such requests since one passed
     backgrounds: dict[str, Background] = {}  # by channel
 
+    @property
+    def has_fitted_standard(self) -> bool:
+        return any(background.memory is not None for background in self.backgrounds.values())
+
+    @property
+    def least_exponent(self) -> float:
+        return min(1.0, *(response.exponent for response in self.calibration.values()))
+
     def calibration_days(self, time: datetime | None) -> float:
         return abs(time - self.calibrated) / timedelta(days=1) if time and self.calibrated else 0.0
 
     def calibration_doubts(self, time: datetime | None, limits: Limits) -> list[Message]:
         """What only a standard run can settle."""
         doubts = [Analysis.STANDARD_REFUSED(reason=self.refused_standard)] if self.refused_standard else []
+        if self.least_exponent < LINEAR and not self.has_fitted_standard:
+            doubts.append(Analysis.MEMORY_UNKNOWN())
         if step := self.sensitivity.step:
             doubts.append(Analysis.COMMON_STEP(change=round(math.expm1(step), 3)))
         if self.calibration_days(time) > limits.max_calibration_days:

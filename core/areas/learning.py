@@ -33,7 +33,7 @@ def with_true_widths(naming: Naming, model: Model) -> Naming:
     return structs.replace(naming, tracks=tuple(tracks.values()))
 
 
-def with_shapes(naming: Naming, fit: Fit, *, standard: bool) -> Naming:
+def with_shapes(naming: Naming, fit: Fit, *, standard: bool, first: bool) -> Naming:
     """Let the tracks follow the peaks that were strong and settled, and so well seen."""
     tracks, forms, seen = naming.gases, {}, {}
     for part in fit.parts:
@@ -42,7 +42,7 @@ def with_shapes(naming: Naming, fit: Fit, *, standard: bool) -> Naming:
         if gas and peak and peak.snr > 3 * CLEAR_SNR and is_usual and not tracks[gas].doubt:
             forms[gas] = part.unit_s, tracks[gas].tailing if peak.flags else peak.tailing
             seen[gas] = part
-    weight = (STANDARD_WEIGHT if naming.has_shapes else 1.0) if standard else SAMPLE_WEIGHT
+    weight = 1.0 if first else STANDARD_WEIGHT if standard else SAMPLE_WEIGHT
     followed = [
         _taught(track, seen[track.name]) if standard and track.name in seen else track
         for track in reshape(naming.tracks, forms, weight)

@@ -24,6 +24,7 @@ class Analysis(Code):
     )
     DRIFTING = "the detector's sensitivity drifts, so results may be off by {change:+.0%}"
     CALIBRATION_OLD = "the calibration is over {days:g} days old; a standard run must renew it"
+    MEMORY_UNKNOWN = "this sensor was calibrated by an older version; a standard run must renew that"
     CRASHED = "analysis crashed {count} times on this run"
 
     # Why a run is invalid

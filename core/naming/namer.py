@@ -42,10 +42,6 @@ class Naming(Struct, frozen=True):
     def gases(self) -> dict[str, Track]:
         return {track.name: track for track in self.tracks if track.is_named}
 
-    @property
-    def has_shapes(self) -> bool:
-        return any(track.shape for track in self.tracks)
-
     def flags(self, gas: str) -> tuple[str, ...]:
         return (self.doubts[gas],) if gas in self.doubts else ()
 

@@ -109,7 +109,7 @@ def follow(
         if not standard and (peak or track.name not in in_doubt):
             streak = min(track.streak + 1, SETTLED) if peak else 0
             track = structs.replace(track, area=abs(peak.area) if peak else 0.0, streak=streak)
-        if peak and (standard or (track.streak == SETTLED and not is_overloaded(peak, track))):
+        if peak and (standard or track.streak == SETTLED) and not is_overloaded(peak, track):
             track = _moved(track, peak.apex_s, 0.0)
             anchors.append(i)
         moved.append(track)

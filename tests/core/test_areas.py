@@ -1,15 +1,25 @@
-"""Areas on instruments whose peaks are not the shape that the fit assumes."""
+"""Areas of crowded, deformed and hidden peaks, on random instruments."""
 
+from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from msgspec import structs
 
 from dgamon.core.analysis import Analyzer
-from dgamon.core.method import Method
+from dgamon.core.areas.memory import prompt_signal
+from dgamon.core.instrument import Lag
+from dgamon.core.messages.analysis import Analysis
+from dgamon.core.method import Level, Method, Recipe
+from dgamon.core.peaks import detect
+from dgamon.core.runs import Channel
 from dgamon.simulators import draw
-from dgamon.simulators.chromatograph import STANDARD_PPM
+from dgamon.simulators.chromatograph import STANDARD_PPM, Chromatograph
+from dgamon.simulators.detector import Detector
 from dgamon.simulators.schedule import Slot
 from dgamon.simulators.transformer import HEALTHY_PPM
+from tests.benchmarks.measurement import is_off, samples
 from tests.years import START, run_of
 
 
@@ -131,3 +141,114 @@ def test_a_gas_under_a_ghost_reads_right_whatever_it_was_before(seed, day, gas, 
         analyzer.analyze(run_of(clean, true_ppm | {gas: before * true_ppm[gas]}, day - earlier))
     result = analyzer.analyze(site.run(slot)).result
     assert (result.quality, result.ppm[gas]) == ("good", pytest.approx(true_ppm[gas], rel=0.1))
+
+
+def results_of(seed, fault, last_day):
+    """With the standards that the instrument is asked for."""
+    site = replace(draw.random_site(seed, START, fault), interval_h=48, last_day=last_day + 1)
+    return [(result, site.truth(slot)) for slot, result in samples(site, Counter())]
+
+
+@pytest.mark.parametrize(
+    ("seed", "fault", "day"),
+    [
+        (20187, "crowding", 112),  # C2H2 drifts by itself, and has no top of its own
+        (20571, "crowding", 136),  # and ends inside C2H6
+        (20459, "crowding", 148),  # two giants become one peak
+        (20014, "stranger", 48),  # a stranger five times as large stands just before C2H6
+        (20430, "stranger", 74),  # C2H2 grows on a stranger's flank
+        (21246, "stranger", 152),  # and later inside it
+        (20415, "ghosts", 104),  # a narrow ghost spoils its shape
+        (20159, "ghosts", 114),  # a broad ghost lies beside it
+        (20403, "memory", 108),
+    ],
+)
+def test_every_result_of_a_hard_site_is_right_or_in_doubt(seed, fault, day):
+    results = results_of(seed, fault, day)
+    for result, true_ppm in results:
+        assert result.quality != "good" or not any(
+            is_off(result.values[gas], true_ppm[gas]) for gas in true_ppm
+        )
+    last, true_ppm = results[-1]
+    assert last.ppm["C2H2"] != 0 or not true_ppm["C2H2"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_trace_beside_giants_reads_zero_only_near_the_stated_limit(seed):
+    chromatograph = replace(draw.random_chromatograph(seed), ghosts=0)
+    analyzer, hot = calibrated(chromatograph), HEALTHY_PPM | {"C2H4": 1000, "C2H6": 300}
+    assert not analyzer.analyze(run_of(chromatograph, hot, 1)).result.ppm["C2H2"]
+    for day, c2h2 in enumerate((0.03, 0.1, 0.3, 1.0), 2):
+        value = analyzer.analyze(run_of(chromatograph, hot | {"C2H2": c2h2}, day)).result.values["C2H2"]
+        assert value.ppm != 0 or c2h2 < min(2 * value.limit_ppm, 0.5)
+
+
+@pytest.mark.parametrize(("share", "recovery_s"), [(0.1, 12), (0.3, 40)])
+def test_a_sensors_memory_is_learnt_from_the_standard_and_undone(share, recovery_s):
+    sensor = Chromatograph(ghosts=0, spikes=0, detector=Detector(0.7, share, recovery_s))
+    state = calibrated(sensor).state
+    lags = state.backgrounds[""].memory
+    assert max(lags, key=lambda lag: lag.share).recovery_s == pytest.approx(recovery_s, rel=0.3)
+    assert sum(lag.share for lag in lags) == pytest.approx(share, abs=0.06)
+
+    gas = np.convolve(np.arange(3000) % 700 == 400, 9000 * np.hanning(60), "same")
+    detection = detect(Channel("", 5.0, sensor.detector.respond(gas, 5.0)))
+    prompt = (1 - share) * Detector(0.7).respond(gas, 5.0)
+    undone = prompt_signal(detection, state.track("H2"), [Lag(share, recovery_s)])
+    assert undone == pytest.approx(prompt, abs=0.005 * prompt.max())
+
+
+def test_a_power_law_that_only_the_levels_show_is_used_for_crowded_peaks():
+    sensor = Chromatograph(ghosts=0, detector=Detector(0.6, 0.3, 40))
+    peaks = {gas: structs.replace(peak, exponent=None) for gas, peak in sensor.recipe().peaks.items()}
+    weak = {gas: ppm / 5 for gas, ppm in STANDARD_PPM.items()}
+    standard, level = run_of(sensor, STANDARD_PPM, 0, "standard"), run_of(sensor, weak, 0.1, "standard")
+    analyzer = Analyzer(Method(Recipe(peaks), standard, levels=(Level(level, weak),)))
+    ppm = HEALTHY_PPM | {"C2H4": 300, "C2H6": 10, "C2H2": 2}
+    assert analyzer.analyze(run_of(sensor, ppm, 1)).result.ppm == pytest.approx(ppm, rel=0.15)
+
+
+def test_a_metal_oxide_sensor_from_an_older_version_is_in_doubt_until_a_standard_passes():
+    sensor = Chromatograph(ghosts=0, detector=Detector(0.75, 0.3, 40))
+    analyzer = calibrated(sensor)
+    state = analyzer.state
+    analyzer.state = structs.replace(
+        state,
+        backgrounds={},
+        tracks={"": tuple(structs.replace(track, shape=()) for track in state.tracks[""])},
+        calibration={gas: r.through(1.5 * r.area(1), 1) for gas, r in state.calibration.items()},
+    )
+    assert analyzer.analyze(run_of(sensor, HEALTHY_PPM, 1)).wants_standard == Analysis.MEMORY_UNKNOWN()
+    nearly_empty = {gas: ppm / 10 for gas, ppm in STANDARD_PPM.items()}
+    assert analyzer.analyze(run_of(sensor, nearly_empty, 2, "standard")).result.quality == "suspect"
+    assert Analysis.MEMORY_UNKNOWN() in analyzer.analyze(run_of(sensor, HEALTHY_PPM, 3)).result.reasons
+    analyzer.analyze(run_of(sensor, STANDARD_PPM, 4, "standard"))
+    result = analyzer.analyze(run_of(sensor, HEALTHY_PPM, 5)).result
+    assert (result.quality, result.ppm) == ("good", pytest.approx(HEALTHY_PPM, rel=0.06))
+
+
+SPOILERS = {
+    "a few samples": lambda y, random: y[:5],
+    "nothing near a gas": lambda y, random: y[:60],
+    "half lost": lambda y, random: np.where(random.random(len(y)) < 0.5, np.nan, y),
+    "flat": lambda y, random: 0 * y,
+    "upside down": lambda y, random: -y,
+    "tiny": lambda y, random: 1e-20 * y,
+    "huge": lambda y, random: 1e20 * y,
+    "a step": lambda y, random: y + 1e6 * (np.arange(len(y)) > 1220),
+    "a swell": lambda y, random: y + 1e4 * np.sin(np.arange(len(y)) / 20),
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILERS)
+@pytest.mark.parametrize("kind", ["sample", "standard"])
+def test_a_ruined_trace_is_not_good_and_does_not_ruin_the_next(spoil, kind):
+    sensor = Chromatograph(ghosts=0)
+    analyzer = calibrated(sensor)
+    analyzer.analyze(run_of(sensor, HEALTHY_PPM, 1))
+    run = run_of(sensor, HEALTHY_PPM if kind == "sample" else STANDARD_PPM, 2, kind)
+    signal = SPOILERS[spoil](run.channels[0].signal, np.random.default_rng(0))
+    result = analyzer.analyze(structs.replace(run, channels=(Channel("A", 5.0, signal),))).result
+    assert result.quality != "good"
+    assert all(np.isfinite([x.ppm or 0, x.uncertainty_ppm or 0]).all() for x in result.values.values())
+    assert analyzer.analyze(run_of(sensor, HEALTHY_PPM, 3)).result.ppm == pytest.approx(HEALTHY_PPM, rel=0.05)

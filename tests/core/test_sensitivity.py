@@ -231,6 +231,15 @@ def test_a_disputed_bottle_stays_so_through_degassing_until_someone_vouches_for_
     assert story.sample(degassed).result.quality == "good"
 
 
+def test_degassing_that_happens_to_match_a_leak_does_not_clear_the_bottle():
+    story = Story()
+    assert not story.standard(0.5)
+    story.sample()
+    story.sample(times(HEALTHY_PPM, 0.5))
+    assert not story.standard(0.5)
+    assert story.standard()
+
+
 def test_a_step_just_before_a_standard_run_is_believed_once_a_sample_shows_it():
     story = Story()
     story.gain = 0.55
