@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dgamon.core.areas.parts import DEFORMED, SIZE, USUAL, Part
 from dgamon.core.areas.shapes import FALLS
-from dgamon.core.areas.window import Window
+from dgamon.core.areas.window import FitWindow
 from dgamon.core.peaks.model import HEIGHT, SHAPE, WIDTH, linearise, shown_slopes
 from dgamon.core.runs import Floats
 
@@ -24,7 +24,7 @@ SHARED_WIDTH, SHARED_SHAPE = 0.03, 0.6  # a standard deviation of the log, and a
 
 
 class Model(NamedTuple):
-    window: Window
+    window: FitWindow
     exponent: float  # of the detector's law
     parts: Sequence[Part]
     ground: Floats  # its level at each knot
@@ -50,7 +50,7 @@ class Fit:
         return self.model.parts
 
     @property
-    def window(self) -> Window:
+    def window(self) -> FitWindow:
         return self.model.window
 
     @property
@@ -140,7 +140,8 @@ def solve(model: Model) -> Fit:
             downhill = slopes @ best.residuals - best.pulls[shown]
         else:
             damping = max(damping * 8, 4)
-        step = np.linalg.solve(curvature + np.diag(damping * (shown >= knots)), downhill)
+        damped = curvature + np.diag(damping * (shown >= knots)) if damping else curvature
+        step = np.linalg.solve(damped, downhill)
         if step @ downhill < 1 + 0.005 * best.cost:
             break
         values = best.values.copy()
@@ -157,7 +158,7 @@ def solve(model: Model) -> Fit:
 
 def _errors(model: Model, signal: Floats, slopes: Floats) -> Floats:
     window = model.window
-    shares = np.array([part.kind.error for part in model.parts])[:, None] * slopes[:, HEIGHT]
+    shares = np.array([part.leeway.error for part in model.parts])[:, None] * slopes[:, HEIGHT]
     missing = np.maximum(abs(window.levels - model.ground @ window.ground.splines) - abs(signal), 0)
     variances = window.noises**2 + (shares**2).sum(axis=0) + (USUAL.error * missing) ** 2
     variances[1:-1] += (AVERAGING_ERROR * np.diff(signal, 2)) ** 2
@@ -172,10 +173,10 @@ def _precision(model: Model) -> Floats:
     precision[:knots, :knots] = bends.T @ bends + 1e-14 * np.eye(knots)
 
     widths = np.array([knots + i * SIZE + WIDTH for i, part in enumerate(parts) if part.gas], np.intp)
-    shared = np.array([SHARED_WIDTH / part.kind.width for part in parts if part.gas])
+    shared = np.array([SHARED_WIDTH / part.leeway.width for part in parts if part.gas])
     precision[widths[:, None], widths] -= np.outer(shared, shared) / (1 + shared @ shared)
 
-    alike = [knots + i * SIZE for i, part in enumerate(parts) if part.gas and part.kind is not DEFORMED]
+    alike = [knots + i * SIZE for i, part in enumerate(parts) if part.gas and part.leeway is not DEFORMED]
     shapes = np.add.outer(np.arange(SHAPE, SIZE), np.array(alike, np.intp))
     common = SHARED_SHAPE / (1 + (len(alike) - 1) * SHARED_SHAPE)
     precision[shapes[:, :, None], shapes[:, None]] = (np.eye(len(alike)) - common) / (1 - SHARED_SHAPE)

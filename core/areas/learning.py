@@ -5,7 +5,7 @@ from msgspec import structs
 from dgamon.core.areas import parts
 from dgamon.core.areas.fit import Fit, Model, solve
 from dgamon.core.areas.parts import DEFORMED, UNMEASURED, VARIED, Part
-from dgamon.core.areas.shapes import half_widths, usual_shape
+from dgamon.core.areas.shapes import usual_shape
 from dgamon.core.instrument import Background
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import Track, reshape
@@ -27,8 +27,8 @@ def with_true_widths(naming: Naming, model: Model) -> Naming:
     freed = [parts.loosened(part, UNMEASURED) if part in touching else part for part in model.parts]
     tracks = {track.name: track for track in naming.tracks}
     for part in solve(model._replace(parts=freed)).parts:
-        if part.gas and part.kind is UNMEASURED:
-            front, back = half_widths(part.levels)
+        if part.gas and part.leeway is UNMEASURED:
+            front, back = part.halves
             tracks[part.gas] = structs.replace(tracks[part.gas], width_s=part.width_s, tailing=back / front)
     return structs.replace(naming, tracks=tuple(tracks.values()))
 
@@ -38,7 +38,7 @@ def with_shapes(naming: Naming, fit: Fit, *, standard: bool, first: bool) -> Nam
     tracks, forms, seen = naming.gases, {}, {}
     for part in fit.parts:
         gas, peak = part.gas, part.peak
-        is_usual = part.kind is not DEFORMED and (standard or part.kind is not VARIED)
+        is_usual = part.leeway is not DEFORMED and (standard or part.leeway is not VARIED)
         if gas and peak and peak.snr > 3 * CLEAR_SNR and is_usual and not tracks[gas].doubt:
             forms[gas] = part.unit_s, tracks[gas].tailing if peak.flags else peak.tailing
             seen[gas] = part
@@ -51,7 +51,7 @@ def with_shapes(naming: Naming, fit: Fit, *, standard: bool, first: bool) -> Nam
 
 
 def _taught(track: Track, part: Part) -> Track:
-    strain = part.strain + HALVING_STRAIN * (part.kind is VARIED)
+    strain = part.strain + HALVING_STRAIN * (part.leeway is VARIED)
     weight = STANDARD_WEIGHT / (1 + strain / HALVING_STRAIN) if track.shape else 1.0
     shape = (1 - weight) * usual_shape(track) + weight * part.values[SHAPE:]
     return structs.replace(track, shape=tuple(shape.round(3).tolist()))

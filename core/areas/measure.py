@@ -10,7 +10,7 @@ from dgamon.core.areas.fit import Fit
 from dgamon.core.areas.parts import DEFORMED, HEIGHT_DOUBT, VARIED, Part
 from dgamon.core.areas.peaks import SPOILT
 from dgamon.core.areas.resolve import SAME_PLACE_LARGE, Resolution
-from dgamon.core.areas.shapes import CORE, FALLS, OFFSETS, levels_at, levels_of, usual_shape
+from dgamon.core.areas.shapes import CORE, FALLS, OFFSETS, levels_at, usual_levels
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import SETTLED, Track, may_overload
 from dgamon.core.peaks import Peak
@@ -70,7 +70,7 @@ def _estimate(
     part: Part, track: Track, fit: Fit, exponent: float, covers: Mapping[Part, float], unseen: Container[Peak]
 ) -> tuple[float, float]:
     """The area and its uncertainty. `covers` are the other parts' signals under this one, over its own."""
-    usual = levels_of(usual_shape(track))[CORE]
+    usual = usual_levels(track)[CORE]
     if not track.shape:  # then its own stands in, at the usual width
         usual = levels_at(part.levels, OFFSETS[CORE] * part.width_s / part.unit_s)
     usual_area = part.height * track.width_s * STEP * float(usual.sum())
@@ -87,7 +87,7 @@ def _estimate(
             if (not other.peak or other.peak in unseen) and other.is_near_twin(part, SAME_PLACE_LARGE)
         ),
     ]
-    if part.kind in (VARIED, DEFORMED):
+    if part.leeway in (VARIED, DEFORMED):
         near_top, (spread, slopes) = spread, _spread(part, track, usual, exponent, emphasis=1)
         is_large = part.peak and may_overload(part.peak, track)
         errors += [

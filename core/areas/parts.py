@@ -1,4 +1,4 @@
-"""The peaks of a fit's model, and what is known about each kind beforehand."""
+"""The peaks of a fit's model, and what is known about each of them beforehand."""
 
 import math
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ TAIL_DOUBT = 0.35  # far from the top, where a standard shows little and a giant
 
 
 @dataclass(frozen=True)
-class Kind:
+class Leeway:
     """Standard deviations: of the top's time in widths, and of the logs of width and steepness."""
 
     apex: float
@@ -36,12 +36,12 @@ class Kind:
     error: float  # the share of its level that no shape may explain
 
 
-USUAL = Kind(0.2, 0.02, 0.02, 0.004)  # a column gives a gas the same shape in each run
-VARIED = Kind(0.2, 0.08, 0.12, 0.004)  # but another amount or injection can change it a little
-UNLEARNT = Kind(0.2, 0.02, 0.5, 0.004)  # until a standard has shown that shape
-UNMEASURED = Kind(0.3, 0.3, 0.5, 0.004)  # in that standard, where a neighbour hides the width
-DEFORMED = Kind(0.3, 0.3, 0.5, 0.015)
-FOREIGN = Kind(0.4, 0.4, 0.25, 0.008)
+USUAL = Leeway(0.2, 0.02, 0.02, 0.004)  # a column gives a gas the same shape in each run
+VARIED = Leeway(0.2, 0.08, 0.12, 0.004)  # but another amount or injection can change it a little
+UNLEARNT = Leeway(0.2, 0.02, 0.5, 0.004)  # until a standard has shown that shape
+UNMEASURED = Leeway(0.3, 0.3, 0.5, 0.004)  # in that standard, where a neighbour hides the width
+DEFORMED = Leeway(0.3, 0.3, 0.5, 0.015)
+FOREIGN = Leeway(0.4, 0.4, 0.25, 0.008)
 
 _AT_KNOTS = FALLS[OFFSETS.searchsorted(KNOTS - 1e-6)]
 # On each side of the top, steepness changes smoothly from knot to knot.
@@ -53,7 +53,7 @@ _SMOOTH = np.linalg.cholesky((1 + _APART) * np.exp(-_APART) * (KNOTS * KNOTS[:, 
 class Part:
     gas: str | None
     peak: Peak | None  # if the detector found it
-    kind: Kind
+    leeway: Leeway
     sign: int
     prior: Floats
     modes: Floats  # a column for each way in which it may leave the prior, by one standard deviation
@@ -81,9 +81,13 @@ class Part:
         """Of its shape's offsets. The shape decides how near that is to its width."""
         return math.exp(self.values[WIDTH])
 
+    @cached_property
+    def halves(self) -> tuple[float, float]:
+        return half_widths(self.levels)
+
     @property
     def width_s(self) -> float:
-        return self.unit_s * sum(half_widths(self.levels))
+        return self.unit_s * sum(self.halves)
 
     @property
     def strain(self) -> float:
@@ -101,23 +105,29 @@ class Part:
 
 
 def _part(
-    gas: str | None, peak: Peak | None, kind: Kind, height: float, apex_s: float, unit_s: float, shape: Floats
+    gas: str | None,
+    peak: Peak | None,
+    leeway: Leeway,
+    height: float,
+    apex_s: float,
+    unit_s: float,
+    shape: Floats,
 ) -> Part:
     prior = np.concatenate([(math.log(abs(height)), apex_s, math.log(unit_s)), shape])
     far = np.interp(_AT_KNOTS @ np.exp(shape), (-6, -1), (math.log(TAIL_DOUBT), math.log(USUAL.steepness)))
     modes = np.zeros((SIZE, SIZE))
     modes[HEIGHT, HEIGHT], modes[APEX, APEX], modes[WIDTH, WIDTH] = (
         HEIGHT_DOUBT,
-        kind.apex * unit_s,
-        kind.width,
+        leeway.apex * unit_s,
+        leeway.width,
     )
-    modes[SHAPE:, SHAPE:] = np.maximum(kind.steepness, np.exp(far))[:, None] * _SMOOTH
-    return Part(gas, peak, kind, 1 if height > 0 else -1, prior, modes, np.zeros(SIZE))
+    modes[SHAPE:, SHAPE:] = np.maximum(leeway.steepness, np.exp(far))[:, None] * _SMOOTH
+    return Part(gas, peak, leeway, 1 if height > 0 else -1, prior, modes, np.zeros(SIZE))
 
 
 def usual(track: Track, peak: Peak | None, height: float, apex_s: float) -> Part:
-    kind = USUAL if track.shape else UNLEARNT
-    return _part(track.name, peak, kind, height, apex_s, track.width_s, usual_shape(track))
+    leeway = USUAL if track.shape else UNLEARNT
+    return _part(track.name, peak, leeway, height, apex_s, track.width_s, usual_shape(track))
 
 
 def deformed(gas: str | None, peak: Peak) -> Part:
@@ -129,6 +139,6 @@ def foreign(nearest: Track, peak: Peak | None, height: float, apex_s: float, wid
     return _part(None, peak, FOREIGN, height, apex_s, width_s, usual_shape(nearest))
 
 
-def loosened(part: Part, kind: Kind) -> Part:
+def loosened(part: Part, leeway: Leeway) -> Part:
     height = part.sign * part.height
-    return _part(part.gas, part.peak, kind, height, part.apex_s, part.unit_s, part.values[SHAPE:])
+    return _part(part.gas, part.peak, leeway, height, part.apex_s, part.unit_s, part.values[SHAPE:])

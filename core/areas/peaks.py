@@ -11,7 +11,7 @@ from msgspec import structs
 
 from dgamon.core.areas.fit import Fit
 from dgamon.core.areas.parts import DEFORMED, Part
-from dgamon.core.areas.shapes import CORE, half_widths, levels_of, usual_shape
+from dgamon.core.areas.shapes import CORE, half_widths, usual_levels
 from dgamon.core.naming.tracks import Track, nearest_gas
 from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
 from dgamon.core.peaks.model import STEP
@@ -26,11 +26,11 @@ def _is_within(ratio: float, times: float) -> bool:
 def peak_of(part: Part, fit: Fit, tracks: Sequence[Track], detection: Detection) -> Peak | None:
     """The detector's own, unless it is clearly wrong. Of foreign peaks, only those that could be a gas."""
     seen = part.peak
-    if part.kind is DEFORMED or (seen and SPOILT & set(seen.flags)):
+    if part.leeway is DEFORMED or (seen and SPOILT & set(seen.flags)):
         return seen
     track = next((each for each in tracks if each.name == part.gas), None) or nearest_gas(tracks, part.apex_s)
     # A track has the width and the tailing that the detector gives its usual shape.
-    front, back = np.divide(half_widths(part.levels), usual := half_widths(levels_of(usual_shape(track))))
+    front, back = np.divide(part.halves, usual := half_widths(usual_levels(track)))
     width_s, tailing = part.width_s / sum(usual), float(track.tailing * back / front)
     height = part.sign * part.height
     is_near = abs(part.apex_s - track.retention_s) < 3 * track.width_s

@@ -9,7 +9,7 @@ from dgamon.core.areas import parts
 from dgamon.core.areas.fit import Fit, Model, solve
 from dgamon.core.areas.parts import DEFORMED, SIZE, UNLEARNT, USUAL, VARIED, Part
 from dgamon.core.areas.search import Candidate, Search, search_foreign, search_gas, strains
-from dgamon.core.areas.window import Window
+from dgamon.core.areas.window import FitWindow
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import Track, is_overloaded, may_overload, nearest_gas
 from dgamon.core.peaks import CLEAR_SNR, Detection, Peak
@@ -31,7 +31,9 @@ class Resolution(NamedTuple):
     missing: dict[str, Search]  # for each gas that has no part in the fit
 
 
-def first_model(naming: Naming, detection: Detection, window: Window, exponent: float, bend: float) -> Model:
+def first_model(
+    naming: Naming, detection: Detection, window: FitWindow, exponent: float, bend: float
+) -> Model:
     """The peaks that the detector found, on its baseline. `bend` is the ground's usual one, or 0."""
     tracks = naming.gases
     named = [
@@ -116,11 +118,11 @@ def _mended(fit: Fit, stranger: Candidate, time_s: float, tracks: Mapping[str, T
     for part in fit.parts:
         if not (part.gas and part.peak and -1.5 < (time_s - part.apex_s) / part.unit_s < 2.5):
             continue
-        if part.kind is UNLEARNT or (is_large(part) and part.kind is not DEFORMED):
+        if part.leeway is UNLEARNT or (is_large(part) and part.leeway is not DEFORMED):
             freer[part] = parts.loosened(part, DEFORMED)
-        elif part.strain > STRAINED_PART and part.kind is USUAL:
+        elif part.strain > STRAINED_PART and part.leeway is USUAL:
             freer[part] = parts.loosened(part, VARIED)
-        elif part.strain > STRAINED_PART and part.kind is VARIED and not added:
+        elif part.strain > STRAINED_PART and part.leeway is VARIED and not added:
             freer[part] = parts.loosened(part, DEFORMED)
     loose = fit.changed(list(freer.values()), list(freer)) if freer else None
     return loose if loose and loose.surprise < (added.surprise + PRICE if added else fit.surprise) else added

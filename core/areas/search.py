@@ -8,7 +8,7 @@ import numpy as np
 from dgamon.core.areas import parts
 from dgamon.core.areas.fit import Fit
 from dgamon.core.areas.parts import DEFORMED, UNLEARNT, Part
-from dgamon.core.areas.shapes import levels_at, levels_of, usual_shape
+from dgamon.core.areas.shapes import levels_at, usual_levels
 from dgamon.core.areas.window import POINTS_PER_WIDTH
 from dgamon.core.naming.tracks import Track
 from dgamon.core.runs import Floats
@@ -42,9 +42,7 @@ def search_gas(fit: Fit, track: Track, limit_height: float) -> Search:
     window, exponent = fit.window, fit.model.exponent
     apexes_s = track.retention_s + PLACES * max(track.doubt * track.retention_s, 0.08 * track.width_s)
     near = window.between(apexes_s[0] - 2 * track.width_s, apexes_s[-1] + 4 * track.width_s)
-    shapes = levels_at(
-        levels_of(usual_shape(track)), (window.times_s[near] - apexes_s[:, None]) / track.width_s
-    )
+    shapes = levels_at(usual_levels(track), (window.times_s[near] - apexes_s[:, None]) / track.width_s)
     others = np.maximum(track.sign * fit.signal[near], 0)
     tallest = max(40 * limit_height, 2 * (shapes * others).max(initial=0))
     heights = np.exp(np.linspace(math.log(0.5 * limit_height), math.log(tallest), 12))
@@ -84,11 +82,11 @@ def search_foreign(fit: Fit, nearest: Track, point: int) -> Candidate:
     apexes_s, widths_s = time_s + FOREIGN_OFFSETS * usual_s, FOREIGN_WIDTHS * usual_s
     near = window.between(time_s - 8 * usual_s, time_s + 12 * usual_s)
     offsets = (window.times_s[near] - apexes_s[:, None]) / widths_s[:, None]
-    added = levels_at(levels_of(usual_shape(nearest)), offsets)
+    added = levels_at(usual_levels(nearest), offsets)
     squares, matches = fit.tries(near, added)
     allowed = ((matches * nearest.sign > 0) | (FOREIGN_WIDTHS == SPIKE)) & (added.max(axis=1) > 0.5)
     for part in fit.parts:
-        if part.kind in (DEFORMED, UNLEARNT):  # its top may have any shape
+        if part.leeway in (DEFORMED, UNLEARNT):  # its top may have any shape
             allowed &= abs(apexes_s - part.apex_s) > part.unit_s
     # One that the other peaks can nearly stand in for would come out taller than the signal.
     rises = np.interp(apexes_s, window.times_s, abs(window.levels - fit.baseline))

@@ -1,6 +1,7 @@
 """A peak's shape, whatever its height, time and width. core/peaks/model.py says how one is held."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -40,6 +41,15 @@ def usual_shape(track: Track) -> Floats:
 def levels_of(shape: Floats) -> Floats:
     """At each offset, as a share of the height."""
     return np.asarray(np.exp(FALLS @ np.exp(shape)))
+
+
+def usual_levels(track: Track) -> Floats:
+    return _stored_levels(track.shape) if track.shape else levels_of(plain_shape(track.tailing))
+
+
+@lru_cache(128)
+def _stored_levels(shape: tuple[float, ...]) -> Floats:
+    return levels_of(np.array(shape))
 
 
 def levels_at(levels: Floats, offsets: Floats | float) -> Floats:

@@ -25,7 +25,7 @@ class Ground(NamedTuple):
     gaps_s: Floats  # from each of those knots to the next
 
 
-class Window(NamedTuple):
+class FitWindow(NamedTuple):
     times_s: Floats
     levels: Floats
     noises: Floats
@@ -37,7 +37,7 @@ class Window(NamedTuple):
         return slice(*self.times_s.searchsorted((start_s, end_s)).tolist())
 
 
-def window_of(detection: Detection, signal: Floats, tracks: Sequence[Track]) -> Window | None:
+def window_of(detection: Detection, signal: Floats, tracks: Sequence[Track]) -> FitWindow | None:
     """None if the trace has no sample near any gas. `signal` is the detection's, less any memory."""
     channel, retentions_s = detection.channel, [track.retention_s for track in tracks]
     track_widths_s = [max(track.width_s, 2 / channel.rate_hz) for track in tracks]
@@ -64,7 +64,9 @@ def window_of(detection: Detection, signal: Floats, tracks: Sequence[Track]) -> 
     noises = np.interp(times_s, retentions_s, [detection.noise(track.width_s) for track in tracks])
     noises = np.maximum(noises * np.sqrt(np.maximum(widths_s / 2.355 * channel.rate_hz / counts, 1)), 1e-12)
     ground = _ground(times_s, grid / KNOT_WIDTHS, grid_s)
-    return Window(times_s, _sums(signal, edges) / counts, noises, widths_s, ground, float(np.median(noises)))
+    return FitWindow(
+        times_s, _sums(signal, edges) / counts, noises, widths_s, ground, float(np.median(noises))
+    )
 
 
 def _sums(values: Floats, edges: Floats) -> Floats:

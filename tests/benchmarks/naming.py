@@ -29,7 +29,7 @@ from tests.benchmarks.measurement import (
     is_off,
 )
 
-SITES = 16  # of each group; so many seeds in a row cover every fault
+SITES = 48  # of each group; 16 seeds in a row cover every fault
 WINDOW = 0.05
 NO_TREE = Node((0, 3))  # the same odds for every peak; of 1, 3 and 10, these erred least in tuning
 NAMING_DOUBTS = {"uncertain", "stray", "unmatched", "misshapen", "hidden", "second_look"}
