@@ -33,6 +33,11 @@ class Background(Struct, frozen=True, omit_defaults=True):
     memory: tuple[Lag, ...] | None = None  # None until a standard is fitted; 0.2.0 fitted none
     bend: float = 0.0  # the usual curvature of the baseline, in signal per second squared; 0 until known
 
+    @property
+    def prompt_share(self) -> float:
+        """Of an area that the detector has summed. A fit, and so the calibration, counts only this."""
+        return math.prod(1 - lag.share for lag in self.memory or ())
+
 
 class InstrumentState(Struct, frozen=True):
     tracks: dict[str, tuple[Track, ...]]  # by channel

@@ -51,7 +51,7 @@ def quantify(gas: str, survey: Survey, response: Response, factor: float, certif
 
 def at_least(gas: str, survey: Survey, response: Response, factor: float) -> Value | None:
     """A lower bound, if the gas has clipped the detector. No doubt of its name may hide so much gas."""
-    detection, naming, areas, _ = survey
+    detection, naming, areas, background = survey
     area, flags = areas[gas].value, areas[gas].flags + naming.flags(gas)
     if not (area and "saturated" in flags):
         unclaimed = [
@@ -63,7 +63,7 @@ def at_least(gas: str, survey: Survey, response: Response, factor: float) -> Val
             == gas
             and abs(track.retention_s - peak.apex_s) < peak.width_s
         ]
-        area, flags = max(unclaimed, default=0.0), ("saturated", "uncertain")
+        area, flags = background.prompt_share * max(unclaimed, default=0.0), ("saturated", "uncertain")
     return Value(float(f"{factor * response.ppm(area):.6g}"), flags=flags) if area else None
 
 

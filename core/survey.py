@@ -84,7 +84,7 @@ def survey_channel(
         else:
             found = resolve(model_of(naming, detection, exponents, background) or model, naming, detection)
     naming = with_shapes(naming, found.fit, standard=standard, first=is_first)
-    areas = measure_areas(found, naming, exponents, unseen, standard)
+    areas = measure_areas(found, naming, exponents, background, unseen, standard)
     return Survey(detection, naming, areas, with_bend(background, found.fit))
 
 

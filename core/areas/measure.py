@@ -11,6 +11,7 @@ from dgamon.core.areas.parts import DEFORMED, HEIGHT_DOUBT, VARIED, Part
 from dgamon.core.areas.peaks import SPOILT
 from dgamon.core.areas.resolve import SAME_PLACE_LARGE, Resolution
 from dgamon.core.areas.shapes import CORE, FALLS, OFFSETS, levels_at, usual_levels
+from dgamon.core.instrument import Background
 from dgamon.core.naming.namer import Naming
 from dgamon.core.naming.tracks import SETTLED, Track, may_overload
 from dgamon.core.peaks import Peak
@@ -38,7 +39,12 @@ class Area(NamedTuple):
 
 
 def measure_areas(
-    found: Resolution, naming: Naming, exponents: Mapping[str, float], unseen: Container[Peak], standard: bool
+    found: Resolution,
+    naming: Naming,
+    exponents: Mapping[str, float],
+    background: Background,
+    unseen: Container[Peak],
+    standard: bool,
 ) -> dict[str, Area]:
     """`unseen` are the peaks that the detector missed. `exponents` are the responses', where known."""
     fit, areas = found.fit, {}
@@ -54,7 +60,7 @@ def measure_areas(
             floor_height = max(part.height * (1 + uncertainty), _unprovable_height(track, fit, naming))
             areas[part.gas] = Area(0.0, naming.flags(part.gas), floor_height)
         elif SPOILT & set(peak.flags):
-            areas[part.gas] = Area(abs(peak.area), peak.flags)
+            areas[part.gas] = Area(background.prompt_share * abs(peak.area), peak.flags)
         else:
             is_expected = standard or track.streak == SETTLED
             is_guess = peak in unseen and (sum(covers.values()) > DEEP or not is_expected)

@@ -198,6 +198,17 @@ def test_a_sensors_memory_is_learnt_from_the_standard_and_undone(share, recovery
     assert undone == pytest.approx(prompt, abs=0.005 * prompt.max())
 
 
+@pytest.mark.parametrize("shown", [0.9, 0.6])
+def test_a_clipped_gas_on_a_sensor_with_memory_is_at_least_its_value(shown):
+    sensor, ppm = Chromatograph(ghosts=0, detector=Detector(0.6, 0.35, 30)), HEALTHY_PPM | {"C2H2": 600}
+    signal = sensor.trace(ppm, 1).signal
+    full_scale = round(shown * signal.max() + (1 - shown) * signal.min())
+    sensor = replace(sensor, detector=replace(sensor.detector, full_scale=full_scale))
+    value = calibrated(sensor).analyze(run_of(sensor, ppm, 1)).result.values["C2H2"]
+    assert "saturated" in value.flags
+    assert 300 < value.ppm < 1.05 * 600
+
+
 def test_a_power_law_that_only_the_levels_show_is_used_for_crowded_peaks():
     sensor = Chromatograph(ghosts=0, detector=Detector(0.6, 0.3, 40))
     peaks = {gas: structs.replace(peak, exponent=None) for gas, peak in sensor.recipe().peaks.items()}
