@@ -36,7 +36,7 @@ RETURN_STANDARDS, RETURN_STEP = 3, 0.28  # after it, only a larger rise from one
 
 # How far a standard's response may move without the samples
 UNSHARED = 0.10
-UNCHECKED = 0.15  # in all, while a fault raises every gas; if it was a leak, results are 18 % high
+UNCHECKED = 0.18  # in all, while a fault raises every gas; the bottle and the gain then look alike
 OIL_PER_YEAR = 0.08  # ageing raises all gases, and hides so much of a fading gain
 SHARED_DOUBT = 0.15  # of the part that they do share
 OIL_FALL, OIL_RISE = 0.12, 0.06  # samples that move further by themselves show the oil, and not the gain

@@ -218,7 +218,7 @@ def test_a_leaking_bottle_does_not_ratchet_the_results(weekly, gases):
 
 def test_a_leak_does_not_ratchet_where_no_sample_can_tell():
     story = Story(runs=0)
-    assert [story.standard(0.93**n) for n in range(1, 6)] == [True, True, False, False, False]
+    assert [story.standard(0.92**n) for n in range(1, 6)] == [True, True, False, False, False]
 
 
 def test_a_disputed_bottle_stays_so_through_degassing_until_someone_vouches_for_it():
